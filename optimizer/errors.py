@@ -1,0 +1,20 @@
+"""The one error that bad input raises. Any other exception that leaves the package is a bug."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Names the file, the line and the cause. A line or column of 0 means that there is none to name."""
+
+    def __init__(self, path: Path | str, line: int, cause: str, column: int = 0) -> None:
+        super().__init__(path, line, cause, column)
+        self.path = Path(path)
+        self.line = line
+        self.cause = cause
+        self.column = column
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
+        return f"{place}: error: {self.cause}"

@@ -1,0 +1,45 @@
+"""What a run found and did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One region that was rewritten, or one site that was left alone."""
+
+    file: str
+    function: str
+    line: int
+    end_line: int
+    status: Literal["optimized", "skipped"]
+    reason: str
+    """What was done, or what blocked it."""
+    code: str = ""
+    """A stable name for the kind of obstacle."""
+    blocked_at: str = ""
+    """`file:line` of the obstacle, which may lie in a helper."""
+    patterns: tuple[str, ...] = ()
+    loops: tuple[str, ...] = ()
+    """The names that a schedule may use for the region's loops."""
+    steps: tuple[str, ...] = ()
+    guards: tuple[str, ...] = ()
+    missing_flags: tuple[str, ...] = ()
+    """Compiler flags that the fast path needs and the file's command lacks."""
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """One source file, before and after."""
+
+    path: Path
+    original: bytes
+    output: bytes
+    findings: tuple[Finding, ...]
+
+    @property
+    def changed(self) -> bool:
+        return self.output != self.original

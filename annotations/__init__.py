@@ -1,0 +1,1 @@
+"""What library routines mean, as YAML."""

@@ -1,0 +1,1 @@
+"""Effects, liveness, footprints, dependences and assumptions."""

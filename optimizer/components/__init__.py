@@ -1,0 +1,1 @@
+"""One rewrite per module, in one registry."""

@@ -1,0 +1,1 @@
+"""Compile commands, and source to IR. Nothing else imports libclang or pycparser."""

@@ -1,0 +1,1 @@
+"""Builds, compares and times the programs of a case."""

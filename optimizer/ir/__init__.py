@@ -1,0 +1,1 @@
+"""The loop IR: nodes, types, traversal, simplification and printing."""

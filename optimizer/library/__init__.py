@@ -1,0 +1,1 @@
+"""Annotations and inferred meanings, and the replacement of calls by them."""

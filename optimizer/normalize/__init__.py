@@ -1,0 +1,1 @@
+"""The normal form, and the regions of a function."""

@@ -1,0 +1,1 @@
+"""Patterns, schedules and the cost model."""

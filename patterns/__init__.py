@@ -1,0 +1,1 @@
+"""Loop patterns and their recipes, as YAML."""

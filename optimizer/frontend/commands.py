@@ -1,0 +1,161 @@
+"""How each source file is compiled: from the command line, `compile_commands.json` or `compile_flags.txt`."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from optimizer.errors import InputError
+from optimizer.files import read_text
+from optimizer.frontend.database import Database, Entry
+from optimizer.frontend.flags import anchored, parse_flags
+
+Language = Literal["c", "c++"]
+
+_DATABASE = "compile_commands.json"
+_FLAGS_FILE = "compile_flags.txt"
+_LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
+_CXX_SUFFIXES = frozenset({".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".hh", ".hpp", ".hxx", ".h++", ".H"})
+_CXX_DRIVER = re.compile(r"\+\+|cxx|icpc|icpx|CC$")
+_NAMED_LANGUAGES: dict[str, Language] = {"c": "c", "c-header": "c", "c++": "c++", "c++-header": "c++"}
+
+
+@dataclass(frozen=True)
+class CompileCommand:
+    file: Path
+    """Absolute, or relative to the working folder of this process."""
+    directory: Path
+    """Where the compiler runs: the base of relative paths in `flags`."""
+    compiler: str
+    flags: tuple[str, ...]
+    """Response files expanded; less the compiler, the inputs and the output."""
+
+    @property
+    def language(self) -> Language:
+        return _language(self) or "c"
+
+
+def find_commands(
+    files: Sequence[Path], build: Path | None = None, flags: Sequence[str] | None = None
+) -> list[CompileCommand | InputError]:
+    """One command per distinct file, in order, or the reason why that file has none. A broken database raises.
+
+    With `build`, commands come from its database, all of them if `files` is empty, and `flags` are appended. With
+    neither `build` nor `flags`, the folders above each file are searched for a database or a flags file.
+    """
+    extra = tuple(_expand(flags or (), Path.cwd()))
+    distinct: dict[str, Path] = {}
+    for file in files:
+        distinct.setdefault(os.path.realpath(file), file)
+    if build is not None:
+        return _from_build(list(distinct.values()), Database(build if build.is_file() else build / _DATABASE), extra)
+    databases: dict[Path, Database] = {}
+    return [
+        _checked(_discover(file, databases) if flags is None else _with_default_compiler(file, Path.cwd(), extra))
+        for file in distinct.values()
+    ]
+
+
+def _from_build(files: list[Path], database: Database, extra: tuple[str, ...]) -> list[CompileCommand | InputError]:
+    # The user's relative paths start in the working folder, not in the entry's.
+    appended = [word for flag in parse_flags(extra) for word in anchored(flag, Path.cwd())]
+    if files:
+        return [
+            _checked(_from_entry(file, entry, appended))
+            if (entry := database.find(file))
+            else InputError(file, 0, f"{database.path} has no command for this file")
+            for file in files
+        ]
+    commands = [_from_entry(entry.file, entry, appended) for entry in database]
+    wanted = [command for command in commands if isinstance(command, InputError) or _language(command)]
+    if not wanted:
+        raise InputError(database.path, 1, "the database lists no C or C++ file")
+    return wanted
+
+
+def _discover(file: Path, databases: dict[Path, Database]) -> CompileCommand | InputError:
+    folders = Path(os.path.normpath(file.absolute())).parents
+    for path in filter(os.path.isfile, (folder / _DATABASE for folder in folders)):
+        if path not in databases:
+            databases[path] = Database(path)
+        if entry := databases[path].find(file):
+            return _from_entry(file, entry, ())
+    for path in filter(os.path.isfile, (folder / _FLAGS_FILE for folder in folders)):
+        lines = (line.strip() for line in read_text(path).splitlines())
+        return _with_default_compiler(file, path.parent, [line for line in lines if line])
+    return _with_default_compiler(file, Path.cwd(), ())
+
+
+def _from_entry(file: Path, entry: Entry, appended: Sequence[str]) -> CompileCommand | InputError:
+    words = entry.words()
+    try:
+        command = _from_words(file, entry.directory, list(_expand(words, entry.directory)))
+    except InputError as error:
+        return InputError(file, 0, f"its command names the response file {error.path}: {error.cause}")
+    return replace(command, flags=(*command.flags, *appended))
+
+
+def _with_default_compiler(file: Path, directory: Path, flags: Sequence[str]) -> CompileCommand:
+    command = _from_words(file, directory, ["cc", *flags])
+    is_cxx = command.language == "c++" or (
+        file.suffix == ".h" and any(f.startswith("-std=") and "++" in f for f in flags)
+    )
+    variable, default = ("CXX", "c++") if is_cxx else ("CC", "cc")
+    driver = os.environ.get(variable, "").split() or [default]
+    return _from_words(file, directory, [*driver, *flags])
+
+
+def _from_words(file: Path, directory: Path, words: list[str]) -> CompileCommand:
+    while len(words) > 1 and not words[1].startswith("-") and _is_launcher(words[0]):
+        words = words[1:]
+    compiler = str(directory / words[0]) if os.sep in words[0] else words[0]
+    kept: list[str] = []
+    after_source = False
+    for flag in parse_flags(words[1:]):
+        if flag.is_input:
+            after_source |= Path(flag.name).name == file.name
+        elif flag.name not in ("-c", "-o", "--") and not (flag.name == "-x" and after_source):
+            kept += flag.words
+    return CompileCommand(file, directory, compiler, tuple(kept))
+
+
+def _is_launcher(word: str) -> bool:
+    return Path(word).name in _LAUNCHERS or re.match(r"\w+=", word) is not None
+
+
+def _expand(words: Sequence[str], directory: Path, within: tuple[Path, ...] = ()) -> Iterator[str]:
+    for word in words:
+        if not word.startswith("@"):
+            yield word
+            continue
+        path = directory / word[1:]
+        if path in within:
+            raise InputError(path, 0, "this response file includes itself")
+        try:
+            inner = shlex.split(read_text(path))
+        except ValueError as error:
+            raise InputError(path, 0, str(error).lower()) from error
+        yield from _expand(inner, directory, (*within, path))
+
+
+def _language(command: CompileCommand) -> Language | None:
+    named = [flag.value for flag in parse_flags(command.flags) if flag.name == "-x"]
+    if named and named[-1] != "none":
+        return _NAMED_LANGUAGES.get(named[-1])
+    if command.file.suffix in (".c", ".h"):
+        return "c++" if _CXX_DRIVER.search(Path(command.compiler).name) else "c"
+    return "c++" if command.file.suffix in _CXX_SUFFIXES else None
+
+
+def _checked(command: CompileCommand | InputError) -> CompileCommand | InputError:
+    # What is not a file at all gets a better message when it is read.
+    if isinstance(command, CompileCommand) and not _language(command) and os.path.isfile(command.file):  # noqa: PTH113
+        return InputError(
+            command.file, 0, "not a C or C++ source by its suffix; if it is one, add `-- -x c` or `-- -x c++`"
+        )
+    return command

@@ -1,0 +1,295 @@
+"""Read a YAML file into a pydantic model, and remember the line of every value.
+
+The values are built in one pass over libyaml's events, with an explicit stack. So a file that nests too deeply or
+whose aliases expand too far is refused at the place where it passes the limit, before anything recurses over it.
+"""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from optimizer.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+MAX_BYTES = 4 * 2**20
+MAX_DEPTH = 64
+MAX_VALUES = 200_000  # An alias counts as a copy of what it names.
+
+M = TypeVar("M", bound=BaseModel)
+Key = str | int
+
+_CONVERTED_TAGS = frozenset(f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float"))
+_EXPECTED = {
+    "bool": "true or false",
+    "dict": "a mapping",
+    "float": "a number",
+    "int": "an integer",
+    "list": "a list",
+    "model": "a mapping",
+    "string": "text",
+    "tuple": "a list",
+}
+
+
+class Strict(BaseModel):
+    """The base of every schema: immutable, and an unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+@dataclass(slots=True)
+class _Node:
+    """A value and its place. Under a key, the place is the key's."""
+
+    value: Any
+    line: int
+    column: int
+    text_line: int
+    children: dict[Key, _Node] = field(default_factory=dict)
+    size: int = 1  # The characters of an alias bomb are shared, but its values are each validated.
+    height: int = 0
+
+    def find(self, keys: Sequence[Key]) -> _Node:
+        """Skips keys that are not in the file: defaults, and the union members in pydantic's locations."""
+        node = self
+        for key in keys:
+            node = node.children.get(key, node)
+        return node
+
+
+@dataclass(frozen=True)
+class Document(Generic[M]):
+    """A validated file."""
+
+    value: M
+    path: Path
+    _root: _Node = field(repr=False, compare=False)
+
+    def line(self, *keys: Key) -> int:
+        """The line of the key or list item that `keys` lead to, or of its parent where the file leaves it out."""
+        return self._root.find(keys).line
+
+    def text_line(self, *keys: Key) -> int:
+        """The line on which the value itself starts: for a `|` block, the one below its key."""
+        return self._root.find(keys).text_line
+
+
+def load(path: Path, model: type[M]) -> Document[M]:
+    """Raises InputError, with the line and the column, for every fault of the file."""
+    root = _parse(path, _read(path))
+    try:
+        return Document(model.model_validate(root.value), path, root)
+    except ValidationError as failure:
+        raise _explain(path, root, model, failure.errors()) from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(path, 0, f"cannot read the file: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise InputError(path, 0, f"the file is larger than the limit of {MAX_BYTES // 2**20} MiB")
+    return data
+
+
+def _parse(path: Path, data: bytes) -> _Node:
+    try:
+        root = _Builder(path, data).build()
+    except yaml.MarkedYAMLError as error:
+        cause = f"invalid YAML: {error.problem}"
+        if error.context and error.context_mark:
+            cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
+        mark = error.problem_mark
+        raise InputError(path, mark.line + 1 if mark else 0, cause, mark.column + 1 if mark else 0) from None
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        column = error.position - data.rfind(b"\n", 0, error.position)
+        raise InputError(path, line, f"not valid UTF-8 text: {error.reason}", column) from None
+    if root is None or root.value is None:
+        raise InputError(path, 1, "the file is empty", 1)
+    return root
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or mapping whose end has not come yet, and the key that waits for its value."""
+
+    node: _Node
+    anchor: str | None
+    key: _Node | None = None
+
+
+class _Builder:
+    """Turns events into nodes."""
+
+    def __init__(self, path: Path, data: bytes) -> None:
+        self.path = path
+        self.loader: Any = yaml.CSafeLoader(data)
+        self.anchors: dict[str, _Node] = {}
+        self.stack: list[_Open] = []
+        self.root: _Node | None = None
+        self.values = 0
+
+    def build(self) -> _Node | None:
+        while (event := self.loader.get_event()) is not None:
+            line, column = event.start_mark.line + 1, event.start_mark.column + 1
+            if isinstance(event, yaml.ScalarEvent):
+                node = _Node(event.value, line, column, line + (event.style in ("|", ">")))
+                self._admit(node, event.tag)
+                if event.implicit[0] and not self._expects_key():
+                    node.value = self._convert(node)
+                self._add(node, event.anchor)
+            elif isinstance(event, yaml.CollectionStartEvent):
+                node = _Node({} if isinstance(event, yaml.MappingStartEvent) else [], line, column, line, height=1)
+                self._admit(node, event.tag)
+                self.stack.append(_Open(node, event.anchor))
+            elif isinstance(event, yaml.CollectionEndEvent):
+                done = self.stack.pop()
+                self._add(done.node, done.anchor)
+            elif isinstance(event, yaml.AliasEvent):
+                if (named := self.anchors.get(event.anchor or "")) is None:
+                    cause = f"`*{event.anchor}` names no anchor; put text that starts with `*` in quotes"
+                    raise InputError(self.path, line, cause, column)
+                node = _Node(named.value, line, column, named.text_line, named.children, named.size, named.height)
+                self._admit(node, None)
+                self._add(node, None)
+            elif isinstance(event, yaml.DocumentStartEvent) and self.root is not None:
+                raise InputError(self.path, line, "a second YAML document starts here; a file holds one", column)
+        return self.root
+
+    def _refuse(self, node: _Node, cause: str) -> InputError:
+        return InputError(self.path, node.line, cause, node.column)
+
+    def _admit(self, node: _Node, tag: str | None) -> None:
+        self.values += node.size
+        if tag is not None:
+            raise self._refuse(node, "YAML tags are not supported; put text that starts with `!` in quotes")
+        if self.values > MAX_VALUES:
+            raise self._refuse(node, f"the file passes the limit of {MAX_VALUES:,} values, with aliases expanded")
+        if len(self.stack) + node.height > MAX_DEPTH:
+            raise self._refuse(node, f"the nesting passes the limit of {MAX_DEPTH} levels")
+
+    def _expects_key(self) -> bool:
+        return bool(self.stack) and self.stack[-1].key is None and isinstance(self.stack[-1].node.value, dict)
+
+    def _convert(self, node: _Node) -> Any:
+        tag = self.loader.resolve(yaml.ScalarNode, node.value, (True, False))
+        if tag not in _CONVERTED_TAGS:
+            return node.value
+        try:
+            return self.loader.construct_object(yaml.ScalarNode(tag, node.value))
+        except (ValueError, OverflowError):
+            raise self._refuse(node, "this is not a valid number") from None
+
+    def _add(self, node: _Node, anchor: str | None) -> None:
+        if anchor is not None:
+            self.anchors[anchor] = node
+        if not self.stack:
+            self.root = node
+            return
+        top = self.stack[-1]
+        parent = top.node
+        parent.size += node.size
+        parent.height = max(parent.height, node.height + 1)
+        if isinstance(parent.value, list):
+            parent.children[len(parent.value)] = node
+            parent.value.append(node.value)
+        elif top.key is not None:
+            node.line, node.column = top.key.line, top.key.column
+            parent.children[top.key.value] = node
+            parent.value[top.key.value] = node.value
+            top.key = None
+        elif not isinstance(node.value, str):
+            raise self._refuse(node, "a key must be text")
+        elif first := parent.children.get(node.value):
+            raise self._refuse(node, f"duplicate key `{node.value}`, first given on line {first.line}")
+        else:
+            top.key = node
+
+
+def _explain(path: Path, root: _Node, model: type[BaseModel], errors: list[ErrorDetails]) -> InputError:
+    """Reports one error. Another version explains all others, and a misspelt key explains a missing one."""
+
+    def rank(error: ErrorDetails) -> tuple[bool, bool, int]:
+        other_version = error["loc"] == ("format",) and error["type"] == "literal_error"
+        return not other_version, error["type"] != "extra_forbidden", root.find(error["loc"]).line
+
+    error = min(errors, key=rank)
+    node = root.find(error["loc"])
+    return InputError(path, node.line, _cause(error, _subject(root, error["loc"]), model), node.column)
+
+
+def _subject(root: _Node, keys: Sequence[Key]) -> str:
+    node, subject = root, "the file"
+    for key in keys:
+        if key in node.children:
+            node = node.children[key]
+            subject = f"`{key}`" if isinstance(key, str) else f"item {key + 1} of {subject}"
+    return subject
+
+
+def _cause(error: ErrorDetails, subject: str, model: type[BaseModel]) -> str:
+    kind, keys, context = error["type"], error["loc"], error.get("ctx", {})
+    found = _describe(error["input"])
+    if kind == "extra_forbidden":
+        schema = model.model_json_schema()
+        known = sorted(set(_known_keys(schema, keys[:-1], schema.get("$defs", {}))))
+        if nearest := difflib.get_close_matches(str(keys[-1]).lower(), known, n=1):
+            return f"unknown key `{keys[-1]}`; did you mean `{nearest[0]}`?"
+        return f"unknown key `{keys[-1]}`" + (f"; the keys here are {', '.join(known)}" if known else "")
+    if kind == "missing" and isinstance(keys[-1], str):
+        return f"{subject} lacks the key `{keys[-1]}`"
+    if kind == "literal_error" and keys == ("format",):
+        return f"unsupported format {found}; this version of annopt reads format {context['expected']}"
+    if kind == "literal_error":
+        return f"{subject} must be {context['expected']}, not {found}"
+    if kind == "value_error":
+        return str(context["error"])
+    expected, _, fault = kind.partition("_")
+    if expected in _EXPECTED and fault in ("type", "parsing", "from_float"):
+        hint = "; put it in quotes" if expected == "string" and error["input"] is not None else ""
+        return f"{subject} must be {_EXPECTED[expected]}, not {found}{hint}"
+    return f"{subject}: {error['msg'][0].lower()}{error['msg'][1:]}"
+
+
+def _describe(value: object) -> str:
+    match value:
+        case None:
+            return "empty"
+        case dict():
+            return "a mapping"
+        case list():
+            return "a list"
+        case int() if value.bit_length() > 64:
+            return "a huge number"
+        case _:
+            text = repr(value)
+            return text if len(text) <= 40 else f"{text[:37]}..."
+
+
+def _known_keys(schema: dict[str, Any], keys: Sequence[Key], definitions: dict[str, Any]) -> Iterator[str]:
+    """The keys that a JSON Schema allows in the mapping that `keys` lead to."""
+    if "$ref" in schema:
+        yield from _known_keys(definitions[schema["$ref"].rpartition("/")[2]], keys, definitions)
+    elif members := schema.get("anyOf") or schema.get("oneOf"):
+        for member in members:
+            yield from _known_keys(member, keys, definitions)
+    elif not keys:
+        yield from schema.get("properties", ())
+    elif isinstance(keys[0], int):
+        yield from _known_keys(schema.get("items", {}), keys[1:], definitions)
+    else:
+        inner = schema.get("properties", {}).get(keys[0]) or schema.get("additionalProperties")
+        # A key that the schema lacks is pydantic's label for a union member.
+        yield from _known_keys(inner if isinstance(inner, dict) else schema, keys[1:], definitions)

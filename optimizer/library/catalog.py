@@ -1,0 +1,217 @@
+"""Every annotated routine by name: the shipped files, then the user's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Literal
+
+from optimizer import yamlfile
+from optimizer.errors import InputError
+from optimizer.library.schema import AnnotationFile
+
+MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
+
+_NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
+
+
+@dataclass(frozen=True)
+class Library:
+    """One annotation file."""
+
+    name: str
+    path: Path
+    headers: tuple[str, ...]
+    prelude: str
+    prelude_line: int
+    shipped: bool
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A C condition on a routine's parameters, and its line in the annotation file."""
+
+    text: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Routine:
+    """What a call does: either `means` or `effects` is set. Placeholders are already replaced."""
+
+    name: str
+    library: Library
+    line: int  # Of the first line of `means`, or else of the entry.
+    means: str
+    requires: tuple[Clause, ...]
+    usually: tuple[Clause, ...]
+    open_sums: bool
+    threaded: bool  # The library may run it on its own threads.
+    effects: Literal["", "pure", "io", "clock", "allocates", "releases"]
+    sets_errno: bool
+    builtin: bool  # gcc and clang both have `__builtin_<name>`.
+    cost: int  # Rough cycles of a pure call.
+    operation: Literal["", "sqrt", "abs"]  # The vector instruction that a pure call amounts to.
+
+
+Catalog = Mapping[str, tuple[Routine, ...]]  # Several routines under one name are overloads.
+
+
+def load_catalog(paths: Sequence[Path]) -> Catalog:
+    """`paths` are files or folders of files. A file's routines replace those of the same name that came before."""
+    sources: dict[str, list[_Source]] = {}
+    for path in _yaml_files(Path(str(resources.files("optimizer.annotations")))):
+        sources |= _read(path, shipped=True)
+    own = [_read(file, shipped=False) for path in paths for file in _yaml_files(path)]
+    for found in own:
+        sources |= found
+    catalog = _LazyCatalog(sources)
+    for found in own:
+        for overloads in found.values():
+            for source in overloads:
+                check_routine(source.routine, catalog)
+    return catalog
+
+
+def check_routine(routine: Routine, catalog: Catalog) -> None:
+    """Raises InputError for a fault in the C text that shows without the library's headers."""
+    if not routine.means:
+        return
+    from optimizer.frontend import clauses  # Importing pycparser costs more than loading the shipped files.
+
+    def is_pure(name: str) -> bool:
+        return any(callee.effects == "pure" for callee in catalog.get(name.removeprefix("__builtin_"), ()))
+
+    library = routine.library
+    scope = clauses.Scope(library.path, library.prelude, library.prelude_line, bool(library.headers), is_pure)
+    parameters = scope.check_meaning(routine.name, routine.means, routine.line)
+    for clause in routine.requires:
+        scope.check_clause(clause.text, clause.line, parameters, overlap_forms=True)
+    for clause in routine.usually:
+        scope.check_clause(clause.text, clause.line, parameters, overlap_forms=False)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """An entry with one choice of placeholder values. A run uses few routines, so each is built on demand."""
+
+    name: str
+    library: Library
+    document: yamlfile.Document[AnnotationFile]
+    index: int
+    values: Mapping[str, str]
+
+    @cached_property
+    def routine(self) -> Routine:
+        file = self.document.value
+        entry = file.functions[self.index]
+        keys = ("functions", self.index)
+        line = self.document.text_line(*keys, "means") if entry.means else self.document.line(*keys)
+        return Routine(
+            name=self.name,
+            library=self.library,
+            line=line,
+            means=_substitute(entry.means, self.values, self.library.path, line),
+            requires=self._clauses("requires", entry.requires),
+            usually=self._clauses("usually", entry.usually),
+            open_sums=(entry.summation or file.summation) == "open",
+            threaded=file.threaded if entry.threaded is None else entry.threaded,
+            effects=entry.effects or "",
+            sets_errno=entry.sets_errno,
+            builtin=entry.builtin,
+            cost=entry.cost,
+            operation=entry.operation or "",
+        )
+
+    def _clauses(self, key: str, texts: Sequence[str]) -> tuple[Clause, ...]:
+        clauses = []
+        for position, text in enumerate(texts):
+            line = self.document.text_line("functions", self.index, key, position)
+            # A variant that does without a clause gives its placeholder an empty value.
+            if filled := _substitute(text, self.values, self.library.path, line).strip():
+                clauses.append(Clause(filled, line))
+        return tuple(clauses)
+
+
+class _LazyCatalog(Mapping[str, tuple[Routine, ...]]):
+    def __init__(self, sources: Mapping[str, Sequence[_Source]]) -> None:
+        self._sources = sources
+
+    def __getitem__(self, name: str) -> tuple[Routine, ...]:
+        # Family members that differ only in placeholders which the entry does not use give the same routine.
+        return tuple(dict.fromkeys(source.routine for source in self._sources[name]))
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+
+def _yaml_files(path: Path) -> list[Path]:
+    try:
+        if not path.is_dir():
+            return [path]
+        files = sorted(file for file in path.iterdir() if file.suffix in (".yaml", ".yml") and file.name[0] != ".")
+    except OSError as error:
+        raise InputError(path, 0, f"cannot read it: {error.strerror}") from None
+    if not files:
+        raise InputError(path, 0, "the folder holds no .yaml or .yml file")
+    return files
+
+
+def _read(path: Path, *, shipped: bool) -> dict[str, list[_Source]]:
+    document = yamlfile.load(path, AnnotationFile)
+    file = document.value
+    library = Library(file.library, path, file.headers, file.prelude, document.text_line("prelude"), shipped)
+    sources: dict[str, list[_Source]] = {}
+    count = 0
+    for index, entry in enumerate(file.functions):
+        line = document.line("functions", index)
+        for values in _choices(file.families, entry.variants, path, line):
+            for pattern in entry.names or (entry.name,):
+                name = _substitute(pattern, values, path, line)
+                if not _NAME.fullmatch(name):
+                    raise InputError(path, line, f"`{name}` is not the name of a function")
+                if (count := count + 1) > MAX_ROUTINES:
+                    raise InputError(path, line, f"the file passes the limit of {MAX_ROUTINES:,} routines")
+                overloads = sources.setdefault(name, [])
+                first = overloads[0].index if overloads else index
+                if first != index and (entry.effects or file.functions[first].effects):
+                    where = document.line("functions", first)
+                    raise InputError(path, line, f"`{name}` is on line {where} too; only meanings can be overloads")
+                overloads.append(_Source(name, library, document, index, values))
+    return sources
+
+
+def _choices(
+    families: Sequence[dict[str, str]], variants: Sequence[dict[str, str]], path: Path, line: int
+) -> Iterator[dict[str, str]]:
+    """Each family member with each variant. A variant's values may use the member's."""
+    for member in families or ({},):
+        for variant in variants or ({},):
+            yield member | {key: _substitute(value, member, path, line) for key, value in variant.items()}
+
+
+def _substitute(text: str, values: Mapping[str, str], path: Path, line: int) -> str:
+    """`line` is the line on which `text` starts."""
+    if "$" not in text:
+        return text
+    try:
+        return Template(text).substitute(values)
+    except (KeyError, ValueError):
+        matches = Template.pattern.finditer(text)
+        bad = next(m for m in matches if not m["escaped"] and (m["named"] or m["braced"]) not in values)
+        if bad["invalid"] is None:
+            cause = f"`{bad[0]}` has no value in `families` or `variants`"
+        else:
+            cause = "`$` must start a placeholder such as `${T}`; write `$$` for the character itself"
+        raise InputError(path, line + text.count("\n", 0, bad.start()), cause) from None

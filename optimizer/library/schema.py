@@ -1,0 +1,58 @@
+"""The format of an annotation file. docs/annotations.md describes it for users."""
+
+from __future__ import annotations
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from optimizer.yamlfile import Strict
+
+Summation = Literal["open", "ordered"]
+
+
+class Entry(Strict):
+    """One routine or, with `names`, `variants` or the file's `families`, several that share a text."""
+
+    name: str = ""
+    names: tuple[str, ...] = ()
+    variants: tuple[dict[str, str], ...] = ()
+    means: str = ""
+    requires: tuple[str, ...] = ()
+    usually: tuple[str, ...] = ()
+    summation: Summation | None = None
+    threaded: bool | None = None
+    effects: Literal["pure", "io", "clock", "allocates", "releases"] | None = None
+    sets_errno: bool = False
+    builtin: bool = False
+    cost: int = Field(default=20, ge=0)
+    operation: Literal["sqrt", "abs"] | None = None
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        given = self.model_fields_set
+        if bool(self.name) == bool(self.names):
+            raise ValueError("an entry needs either `name` or `names`")
+        if bool(self.means.strip()) == bool(self.effects):
+            raise ValueError("an entry needs either `means` or `effects`")
+        if self.means and self.names:
+            raise ValueError("`means` defines one function: give it a `name`, and use `variants` for several")
+        if self.effects and (extra := given & {"requires", "usually", "summation"}):
+            raise ValueError(f"`{min(extra)}` needs `means`")
+        if self.effects != "pure" and (extra := given & {"cost", "operation"}):
+            raise ValueError(f"`{min(extra)}` needs `effects: pure`")
+        return self
+
+
+class AnnotationFile(Strict):
+    """A library's routines, and what their meanings need in order to parse."""
+
+    format: Literal[1]
+    library: str = Field(min_length=1)
+    headers: tuple[str, ...] = ()
+    link: tuple[str, ...] = ()
+    prelude: str = ""
+    families: tuple[dict[str, str], ...] = ()
+    summation: Summation = "ordered"
+    threaded: bool = False
+    functions: tuple[Entry, ...]

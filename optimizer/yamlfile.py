@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -20,13 +20,15 @@ from optimizer.errors import InputError
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
+# Towards each limit, an alias counts as a copy of what it names.
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 64
-MAX_VALUES = 200_000  # An alias counts as a copy of what it names.
+MAX_VALUES = 200_000
 
 M = TypeVar("M", bound=BaseModel)
 Key = str | int
 
+_LONGEST_NUMBER = 64  # Longer scalars are text: converting YAML's base-60 integers takes quadratic time.
 _CONVERTED_TAGS = frozenset(f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float"))
 _EXPECTED = {
     "bool": "true or false",
@@ -55,7 +57,8 @@ class _Node:
     column: int
     text_line: int
     children: dict[Key, _Node] = field(default_factory=dict)
-    size: int = 1  # The characters of an alias bomb are shared, but its values are each validated.
+    values: int = 1
+    characters: int = 0
     height: int = 0
 
     def find(self, keys: Sequence[Key]) -> _Node:
@@ -110,8 +113,8 @@ def _parse(path: Path, data: bytes) -> _Node:
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
             cause += f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        mark = error.problem_mark
-        raise InputError(path, mark.line + 1 if mark else 0, cause, mark.column + 1 if mark else 0) from None
+        line, column = (mark.line + 1, mark.column + 1) if (mark := error.problem_mark) else (0, 0)
+        raise InputError(path, line, cause + _invisible_cause(data, line), column) from None
     except yaml.reader.ReaderError as error:
         line = data.count(b"\n", 0, error.position) + 1
         column = error.position - data.rfind(b"\n", 0, error.position)
@@ -119,6 +122,16 @@ def _parse(path: Path, data: bytes) -> _Node:
     if root is None or root.value is None:
         raise InputError(path, 1, "the file is empty", 1)
     return root
+
+
+def _invisible_cause(data: bytes, line: int) -> str:
+    """Names white space that looks right in an editor. libyaml may trip over it only on the next line."""
+    for number, text in enumerate(data.splitlines()[:line], start=1):
+        if number == line and text.lstrip(b" ").startswith(b"\t"):
+            return "; indent with spaces, not tabs"
+        if number >= line - 1 and "\N{NO-BREAK SPACE}".encode() in text:
+            return f"; line {number} holds a no-break space"
+    return ""
 
 
 @dataclass(slots=True)
@@ -140,14 +153,15 @@ class _Builder:
         self.stack: list[_Open] = []
         self.root: _Node | None = None
         self.values = 0
+        self.characters = 0
 
     def build(self) -> _Node | None:
         while (event := self.loader.get_event()) is not None:
             line, column = event.start_mark.line + 1, event.start_mark.column + 1
             if isinstance(event, yaml.ScalarEvent):
-                node = _Node(event.value, line, column, line + (event.style in ("|", ">")))
+                node = _Node(event.value, line, column, line + (event.style in ("|", ">")), characters=len(event.value))
                 self._admit(node, event.tag)
-                if event.implicit[0] and not self._expects_key():
+                if event.implicit[0] and node.characters <= _LONGEST_NUMBER and not self._expects_key():
                     node.value = self._convert(node)
                 self._add(node, event.anchor)
             elif isinstance(event, yaml.CollectionStartEvent):
@@ -161,7 +175,7 @@ class _Builder:
                 if (named := self.anchors.get(event.anchor or "")) is None:
                     cause = f"`*{event.anchor}` names no anchor; put text that starts with `*` in quotes"
                     raise InputError(self.path, line, cause, column)
-                node = _Node(named.value, line, column, named.text_line, named.children, named.size, named.height)
+                node = replace(named, line=line, column=column)
                 self._admit(node, None)
                 self._add(node, None)
             elif isinstance(event, yaml.DocumentStartEvent) and self.root is not None:
@@ -172,11 +186,14 @@ class _Builder:
         return InputError(self.path, node.line, cause, node.column)
 
     def _admit(self, node: _Node, tag: str | None) -> None:
-        self.values += node.size
+        self.values += node.values
+        self.characters += node.characters
         if tag is not None:
             raise self._refuse(node, "YAML tags are not supported; put text that starts with `!` in quotes")
         if self.values > MAX_VALUES:
             raise self._refuse(node, f"the file passes the limit of {MAX_VALUES:,} values, with aliases expanded")
+        if self.characters > MAX_BYTES:
+            raise self._refuse(node, f"the file passes the limit of {MAX_BYTES // 2**20} MiB, with aliases expanded")
         if len(self.stack) + node.height > MAX_DEPTH:
             raise self._refuse(node, f"the nesting passes the limit of {MAX_DEPTH} levels")
 
@@ -189,7 +206,7 @@ class _Builder:
             return node.value
         try:
             return self.loader.construct_object(yaml.ScalarNode(tag, node.value))
-        except (ValueError, OverflowError):
+        except ValueError:
             raise self._refuse(node, "this is not a valid number") from None
 
     def _add(self, node: _Node, anchor: str | None) -> None:
@@ -200,7 +217,8 @@ class _Builder:
             return
         top = self.stack[-1]
         parent = top.node
-        parent.size += node.size
+        parent.values += node.values
+        parent.characters += node.characters
         parent.height = max(parent.height, node.height + 1)
         if isinstance(parent.value, list):
             parent.children[len(parent.value)] = node
@@ -251,7 +269,8 @@ def _cause(error: ErrorDetails, subject: str, model: type[BaseModel]) -> str:
     if kind == "missing" and isinstance(keys[-1], str):
         return f"{subject} lacks the key `{keys[-1]}`"
     if kind == "literal_error" and keys == ("format",):
-        return f"unsupported format {found}; this version of annopt reads format {context['expected']}"
+        hint = ", written without quotes" if isinstance(error["input"], str) else ""
+        return f"unsupported format {found}; this version of annopt reads format {context['expected']}{hint}"
     if kind == "literal_error":
         return f"{subject} must be {context['expected']}, not {found}"
     if kind == "value_error":
@@ -271,8 +290,6 @@ def _describe(value: object) -> str:
             return "a mapping"
         case list():
             return "a list"
-        case int() if value.bit_length() > 64:
-            return "a huge number"
         case _:
             text = repr(value)
             return text if len(text) <= 40 else f"{text[:37]}..."

@@ -93,6 +93,8 @@ class Scope:
         code = " ".join(_blank_comments(text).split())
         if re.search(r"[;{}#]", _blank_literals(code)):
             raise InputError(self._path, line, complaint)
+        if code.count("(") > code.count(")"):
+            raise InputError(self._path, line, f"{complaint}; between `[` and `]`, a clause with a comma needs quotes")
         # pycparser must know which names are types, and a cast is the only place for one.
         typedefs = "".join(f"typedef int {name};" for name in set(_CAST_TYPE.findall(code)) - _TYPE_KEYWORDS)
         unit = self._parse(f"#line {line}\n{typedefs} int clause(void) {{ return {code}; }}", line, complaint)
@@ -126,11 +128,14 @@ class Scope:
         return _WORD.sub(lambda word: self._constants.get(word[0], word[0]), text)
 
     def _parse(self, source: str, line: int, complaint: str) -> c_ast.FileAST:
+        parser = c_parser.CParser()
         try:
-            return c_parser.CParser().parse(source, "annotation")
+            return parser.parse(source, "annotation")
         except c_parser.ParseError as error:
             message = _PARSER_MESSAGE.match(str(error))
             where, detail = (message[1], message[2]) if message else (None, str(error))
+            if detail == "Invalid expression" and (token := parser._peek()):  # This message carries no line.
+                where = token.lineno
             raise InputError(self._path, int(where or line), f"{complaint} ({detail})") from None
         except RecursionError:
             raise InputError(self._path, line, "this C text nests too deeply") from None

@@ -96,7 +96,6 @@ functions:
       }
 
   - name: cblas_sdsdot
-    requires: [n > 0]  # For an empty sum, OpenBLAS returns 0 and the reference BLAS alpha.
     means: |
       float cblas_sdsdot(int n, float alpha, const float *x, int incx, const float *y, int incy) {
         return (float)(alpha + cblas_dsdot(n, x, incx, y, incy));

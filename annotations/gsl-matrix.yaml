@@ -55,8 +55,7 @@ functions:
       - {verb: sub, op: -=}
       - {verb: mul_elements, op: "*="}
       - {verb: div_elements, op: /=}
-      - {verb: memcpy, op: "="}
-    requires: &pairwise [a->size1 == b->size1, a->size2 == b->size2, "same_or_disjoint(a->data, b->data)"]
+    requires: [a->size1 == b->size1, a->size2 == b->size2, "same_or_disjoint(a->data, b->data)"]
     means: |
       int ${M}_${verb}(${M} *a, const ${M} *b) {
         for (size_t i = 0; i < a->size1; i++)
@@ -64,8 +63,22 @@ functions:
         return GSL_SUCCESS;
       }
 
+  # GSL gives each row to the BLAS here, so one array under two row lengths has no defined result.
+  - name: ${M}_memcpy
+    requires: &by_rows
+      - a->size1 == b->size1
+      - a->size2 == b->size2
+      - same_or_disjoint(a->data, b->data)
+      - a->tda == b->tda || a->data != b->data
+    means: |
+      int ${M}_memcpy(${M} *a, const ${M} *b) {
+        for (size_t i = 0; i < a->size1; i++)
+          for (size_t j = 0; j < a->size2; j++) a->data[i * a->tda + j] = b->data[i * b->tda + j];
+        return GSL_SUCCESS;
+      }
+
   - name: ${M}_swap
-    requires: *pairwise
+    requires: *by_rows
     means: |
       int ${M}_swap(${M} *a, ${M} *b) {
         for (size_t i = 0; i < a->size1; i++)

@@ -1,0 +1,32 @@
+"""Functions as the front end lowers them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from optimizer.ir.expr import Symbol
+from optimizer.ir.stmt import Block
+from optimizer.ir.types import Span
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    parameters: tuple[Symbol, ...]
+    """A method's first is its object."""
+    result: Symbol | None
+    body: Block
+    span: Span
+    local_names: frozenset[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Callee:
+    name: str
+    definition: Callable[[], Function] | None
+    """Lowers the body, if it is in the project and is the one that will run."""
+    external: bool
+    """Whether the name is one that a library could own."""
+    inline_copy: bool
+    """Whether the definition is a header's inline copy of an external function."""

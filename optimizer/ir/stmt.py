@@ -1,0 +1,294 @@
+"""Statements. The front end emits the raw ones; the normal form has `Assign`, `Reduce`, `If`, `Loop`, `While`,
+`break` and `Exit` alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Literal
+
+from optimizer.ir.expr import Change, Element, Expr, Poly, Symbol
+from optimizer.ir.types import Span
+
+if TYPE_CHECKING:
+    from optimizer.ir.function import Callee
+
+ALWAYS_OPEN = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a statement came from."""
+
+    file: str
+    line: int
+    """For a library's meaning, the line of the call."""
+    site: int = -1
+    """Which of the region's source statements holds it."""
+    routine: str = ""
+    """The library call that it is part of."""
+    threaded: bool = False
+    open_sums: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+class Stmt:
+    __slots__ = ()
+    origin: Origin
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        """What it evaluates itself, apart from its blocks."""
+        return ()
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return ()
+
+    def map(self, change: Change) -> Stmt:
+        """With `exprs` changed."""
+        return self
+
+    def map_blocks(self, change: Callable[[Block], Block]) -> Stmt:
+        return self
+
+
+Block = tuple[Stmt, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Assign(Stmt):
+    target: Symbol | Element
+    value: Expr
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.value, *self.target.operands)
+
+    def map(self, change: Change) -> Stmt:
+        target = self.target.map(change) if isinstance(self.target, Element) else self.target
+        return Assign(target, change(self.value), self.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Reduce(Stmt):
+    """`target += value`."""
+
+    target: Symbol | Element
+    value: Expr
+    open_loops: int
+    """Over how many of the loops around it, from the innermost, the sum may be reordered."""
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.value, *self.target.operands)
+
+    def map(self, change: Change) -> Stmt:
+        target = self.target.map(change) if isinstance(self.target, Element) else self.target
+        return Reduce(target, change(self.value), self.open_loops, self.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class If(Stmt):
+    condition: Expr
+    then: Block
+    orelse: Block
+    origin: Origin = field(compare=False)
+    rare: bool = False
+    """Whether `then` hardly ever runs."""
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.condition,)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.then, self.orelse)
+
+    def map(self, change: Change) -> Stmt:
+        return If(change(self.condition), self.then, self.orelse, self.origin, self.rare)
+
+    def map_blocks(self, change: Callable[[Block], Block]) -> Stmt:
+        return If(self.condition, change(self.then), change(self.orelse), self.origin, self.rare)
+
+
+@dataclass(frozen=True, slots=True)
+class Loop(Stmt):
+    """Runs `body` for each `index` in [start, stop), ascending. Its body writes nothing that the bounds read."""
+
+    index: Symbol
+    start: Poly
+    stop: Poly
+    body: Block
+    origin: Origin = field(compare=False)
+    name: str = ""
+    """What schedules call it."""
+    private_sums: frozenset[Symbol] = frozenset()
+    """Scalars and buffers of which each thread or lane sums into a copy of its own."""
+    parallel: bool = False
+    vector: bool = False
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.start, self.stop)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.body,)
+
+    @property
+    def trips(self) -> Poly:
+        """Zero or less if the loop is empty."""
+        return self.stop - self.start
+
+    def map(self, change: Change) -> Stmt:
+        return replace(self, start=Poly.of(change(self.start)), stop=Poly.of(change(self.stop)))
+
+    def map_blocks(self, change: Callable[[Block], Block]) -> Loop:
+        return replace(self, body=change(self.body))
+
+
+@dataclass(frozen=True, slots=True)
+class While(Stmt):
+    """Repeats: `test`; leave unless `condition`; `body`; `step`. `continue` goes to `step`.
+
+    In the normal form it has only a body, which a `break` ends.
+    """
+
+    test: Block
+    condition: Expr
+    body: Block
+    step: Block
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.condition,)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.test, self.body, self.step)
+
+    def map(self, change: Change) -> Stmt:
+        return replace(self, condition=change(self.condition))
+
+    def map_blocks(self, change: Callable[[Block], Block]) -> Stmt:
+        return While(change(self.test), self.condition, change(self.body), change(self.step), self.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Jump(Stmt):
+    """A `return` follows the assignment of the function's result."""
+
+    kind: Literal["break", "continue", "return", "goto"]
+    origin: Origin = field(compare=False)
+    label: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Exit(Stmt):
+    """Leaves the region, and hands back the values of its outputs."""
+
+    jump: Jump | None
+    """Where the user's function goes on; None for the statement after the region."""
+    results: tuple[tuple[Symbol, Expr], ...]
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return tuple(value for _, value in self.results)
+
+    def map(self, change: Change) -> Stmt:
+        return Exit(self.jump, tuple((output, change(value)) for output, value in self.results), self.origin)
+
+
+@dataclass(frozen=True, slots=True)
+class Call(Stmt):
+    result: Symbol | None
+    callee: Callee
+    arguments: tuple[Expr, ...]
+    sequenced: bool
+    """False if the language leaves open whether the rest of its expression is evaluated before or after it."""
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return self.arguments
+
+    def map(self, change: Change) -> Stmt:
+        return replace(self, arguments=tuple(map(change, self.arguments)))
+
+
+@dataclass(frozen=True, slots=True)
+class Clause(Stmt):
+    """One of an annotation's conditions: a truth value, or two pointers."""
+
+    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint"]
+    operands: tuple[Expr, ...]
+    text: str
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return self.operands
+
+    def map(self, change: Change) -> Stmt:
+        return replace(self, operands=tuple(map(change, self.operands)))
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque(Stmt):
+    """Code that the IR does not model. It may read `mentions`, and run its blocks in any order, any number of times."""
+
+    cause: str
+    mentions: tuple[Symbol, ...]
+    inner: tuple[Block, ...]
+    origin: Origin = field(compare=False)
+    label: str = ""
+    """Set if it is a place that control may jump to."""
+    code: str = "unmodelled"
+    has_work: bool = False
+    """Whether it hides a loop."""
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return self.mentions
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.inner
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    symbol: Symbol
+    initializer: tuple[int, int] | None
+    """Its bytes, if they stand plainly after an `=`."""
+    plain: bool
+    """A scalar whose initializer, if it has one, is such."""
+    converts: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Source(Stmt):
+    """One statement of the user's text, and what it does."""
+
+    body: Block
+    start: int
+    end: int | None
+    """None if a macro hides where it ends."""
+    opens: bool
+    """Whether text may be inserted before it."""
+    declarations: tuple[Declaration, ...] | None
+    """None unless it is a declaration."""
+    relies_on: frozenset[Span]
+    """Declarations and constant expressions whose meaning is built into `body`."""
+    origin: Origin
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.body,)

@@ -1,0 +1,95 @@
+"""The types of the IR. Qualifiers and typedef names are kept for printing, and never compared."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Int:
+    name: str
+    bits: int
+    signed: bool
+    alias: str = field(default="", compare=False)
+    enum: bool = field(default=False, compare=False)
+
+    @property
+    def least(self) -> int:
+        return -(1 << self.bits - 1) if self.signed else 0
+
+    @property
+    def greatest(self) -> int:
+        return (1 << self.bits - self.signed) - 1
+
+    def holds(self, other: Int) -> bool:
+        return self.least <= other.least and other.greatest <= self.greatest
+
+    def wrap(self, value: int) -> int:
+        """What C's conversion to this type gives."""
+        return int(value != 0) if self.bits == 1 else (value - self.least) % (1 << self.bits) + self.least
+
+
+@dataclass(frozen=True, slots=True)
+class Real:
+    name: str
+    bits: int
+    alias: str = field(default="", compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    """An array decays to one. A pointer to rows points to their first scalar."""
+
+    target: Type
+    const: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    key: str
+    """Equal in every translation unit that sees the same struct."""
+    name: str = field(compare=False)
+    """Empty if code at file scope cannot name the type."""
+    defined: Span | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Other:
+    """A type whose values the IR does not model."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    owner: Record
+    access: str = field(default="public", compare=False)
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """Bytes of a source file."""
+
+    file: str
+    start: int
+    end: int
+
+
+Type = Int | Real | Pointer | Record | Other
+
+BOOL = Int("_Bool", 1, signed=False)
+CHAR = Int("char", 8, signed=True)
+INT = Int("int", 32, signed=True)
+LONG = Int("long", 64, signed=True)
+DOUBLE = Real("double", 64)
+VOID = Other("void")
+
+
+def is_scalar(type_: Type) -> bool:
+    return isinstance(type_, Int | Real | Pointer)
+
+
+def size_of(type_: Type) -> int:
+    """In bytes, for a scalar."""
+    return max(type_.bits // 8, 1) if isinstance(type_, Int | Real) else 8

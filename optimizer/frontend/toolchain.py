@@ -20,6 +20,8 @@ from optimizer.frontend.commands import CompileCommand, Language
 from optimizer.frontend.flags import FORCED_INCLUDES, SEARCH_PATHS, TOOLCHAIN_PATHS, Flag, anchored, parse_flags
 
 _PROBE_SECONDS = 30
+_OPENMP_4_5 = 201511
+_WRAPPERS = Path(__file__).with_name("include")
 
 # Flags that change types, the language or the predefined macros, and that libclang knows.
 _SHARED = re.compile(
@@ -69,7 +71,7 @@ def clang_arguments(command: CompileCommand) -> list[str]:
         arguments += [f"-m{name}" for name in _X86_FEATURES if f"__{name.upper().replace('.', '_')}__" in probe.macros]
     # With -fopenmp itself, libclang hides the body of every parallel construct.
     if "_OPENMP" in probe.macros:
-        arguments.append(f"-D_OPENMP={probe.macros['_OPENMP']}")
+        arguments.append(f"-D_OPENMP={_openmp_version(probe)}")
     for flag in flags:
         if flag.name in ("-D", "-U") and flag.value:
             arguments.append(flag.name + flag.value)
@@ -107,12 +109,19 @@ def _default_standard(language: Language, probe: _Probe) -> str:
     return next(name for least, name in _STANDARDS[language] if version >= least)
 
 
+def _openmp_version(probe: _Probe) -> int:
+    version = int(probe.macros["_OPENMP"])
+    # From OpenMP 5.0 on, LLVM's omp.h holds `declare variant` blocks that are errors without -fopenmp.
+    return min(version, _OPENMP_4_5) if "__clang__" in probe.macros else version
+
+
 def _system_headers(probe: _Probe) -> list[str]:
     """The compiler's search list, with clang's builtin headers in place of its own, which libclang cannot parse."""
     own = next((folder for folder in probe.search_list if (folder / "varargs.h").exists()), None)
     arguments = []
     for folder in probe.search_list:
-        arguments += ["-isystem", str(_builtin_headers() if folder == own else folder)]
+        for seen in (_WRAPPERS, _builtin_headers()) if folder == own else (folder,):
+            arguments += ["-isystem", str(seen)]
     if own:
         # omp.h exists only there, and gcc's uses an attribute with arguments that clang does not take.
         arguments += ["-idirafter", str(own), "-D__malloc__(...)=__malloc__"]

@@ -1,0 +1,235 @@
+"""libclang: parsing, a plain tree over its cursors, and the calls that its Python bindings lack."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from ctypes import POINTER, Structure, byref, c_char_p, c_double, c_int, c_longlong, c_uint, c_void_p, cast
+from functools import cache
+from typing import Any
+
+from clang import cindex
+
+from optimizer.errors import InputError
+from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.toolchain import clang_arguments
+from optimizer.ir.types import Span
+
+Cursor = Any
+TranslationUnit = Any
+
+KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get_all_kinds()}
+
+# The order of CXBinaryOperatorKind and CXUnaryOperatorKind. `x++` is told from `++x` by its operand.
+_BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
+_UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__ co_await".split()  # noqa: SIM905
+_EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
+
+
+class _Ranges(Structure):
+    _fields_ = (("count", c_uint), ("ranges", POINTER(cindex.SourceRange)))
+
+
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "getCursorBinaryOperatorKind": (c_int, cindex.Cursor),
+    "getCursorUnaryOperatorKind": (c_int, cindex.Cursor),
+    "Cursor_Evaluate": (c_void_p, cindex.Cursor),
+    "EvalResult_getKind": (c_int, c_void_p),
+    "EvalResult_getAsLongLong": (c_longlong, c_void_p),
+    "EvalResult_getAsDouble": (c_double, c_void_p),
+    "EvalResult_dispose": (None, c_void_p),
+    "Cursor_isFunctionInlined": (c_uint, cindex.Cursor),
+    "Cursor_isVariadic": (c_uint, cindex.Cursor),
+    "Cursor_getVarDeclInitializer": (cindex.Cursor, cindex.Cursor),
+    "Location_isInSystemHeader": (c_int, cindex.SourceLocation),
+    "getCursorLocation": (cindex.SourceLocation, cindex.Cursor),
+    "getSkippedRanges": (POINTER(_Ranges), cindex.TranslationUnit, cindex.File),
+    "disposeSourceRangeList": (None, POINTER(_Ranges)),
+    "getExpansionLocation": (None, cindex.SourceLocation, c_void_p, c_void_p, c_void_p, c_void_p),
+    "getFileName": (cindex._CXString, c_void_p),
+    "getCString": (c_void_p, cindex._CXString),
+}
+
+
+@cache
+def native(name: str) -> Any:
+    function = cindex.conf.lib[f"clang_{name}"]
+    function.restype, *function.argtypes = _SIGNATURES[name]
+    return function
+
+
+def parse(command: CompileCommand, text: bytes, others: Mapping[str, bytes] | None = None) -> TranslationUnit:
+    """Raises InputError at the first error: a statement that holds one would be missing from the tree."""
+    name = str(command.file)
+    unit = parse_text(name, clang_arguments(command), {**(others or {}), name: text})
+    if error := first_error(unit):
+        raise error
+    return unit
+
+
+def parse_text(name: str, arguments: Sequence[str], files: Mapping[str, bytes]) -> TranslationUnit:
+    try:
+        return cindex.Index.create().parse(
+            os.fsencode(name),
+            [os.fsencode(argument) for argument in arguments],
+            [(os.fsencode(path), text) for path, text in files.items()],
+            cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
+        )
+    except cindex.TranslationUnitLoadError:
+        raise InputError(name, 0, "libclang cannot read it with these compiler flags") from None
+
+
+def first_error(unit: TranslationUnit) -> InputError | None:
+    for diagnostic in unit.diagnostics:
+        if diagnostic.severity >= cindex.Diagnostic.Error:
+            location = diagnostic.location
+            file = position(location)[0] or unit.spelling
+            return InputError(file, location.line, diagnostic.spelling, location.column)
+    return None
+
+
+def position(location: Any) -> tuple[str, int, int]:
+    """The file, line and offset; for text from a macro, those of the macro's use."""
+    file, line, offset = c_void_p(), c_uint(), c_uint()
+    native("getExpansionLocation")(location, byref(file), byref(line), None, byref(offset))
+    return file_name(file) if file else "", line.value, offset.value
+
+
+def file_name(file: Any) -> str:
+    string = native("getFileName")(file)
+    return os.fsdecode(cast(native("getCString")(string), c_char_p).value or b"")
+
+
+def span_of(cursor: Cursor) -> Span:
+    extent = cursor.extent
+    file, _, start = position(extent.start)
+    return Span(file, start, max(start + 1, position(extent.end)[2]))
+
+
+def in_system_header(cursor: Cursor) -> bool:
+    return bool(native("Location_isInSystemHeader")(native("getCursorLocation")(cursor)))
+
+
+def kind_of(cursor: Cursor) -> str:
+    return KINDS.get(cursor._kind_id, "UNKNOWN")
+
+
+def identity(declaration: Cursor) -> int:
+    return int(declaration.canonical.data[0])
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    found: list[Cursor] = []
+    cindex.conf.lib.clang_visitChildren(cursor, _collect, found)
+    for child in found:
+        child._tu = cursor._tu
+    return found
+
+
+@cindex.callbacks["cursor_visit"]  # type: ignore[untyped-decorator]
+def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
+    found.append(child)
+    return 1
+
+
+def skipped_ranges(unit: TranslationUnit, file: str) -> list[tuple[int, int]]:
+    found = native("getSkippedRanges")(unit, unit.get_file(os.fsencode(file)))
+    ranges = found.contents.ranges[: found.contents.count]
+    offsets = [(position(extent.start)[2], position(extent.end)[2]) for extent in ranges]
+    native("disposeSourceRangeList")(found)
+    return offsets
+
+
+def evaluate(cursor: Cursor) -> int | float | None:
+    """It ignores side effects, so it serves only for literals and their like."""
+    result = native("Cursor_Evaluate")(cursor)
+    if not result:
+        return None
+    kind = native("EvalResult_getKind")(result)
+    getter = {_EVALUATED_INT: "EvalResult_getAsLongLong", _EVALUATED_FLOAT: "EvalResult_getAsDouble"}.get(kind)
+    value = native(getter)(result) if getter else None
+    native("EvalResult_dispose")(result)
+    return value
+
+
+def spelt_at(cursor: Cursor) -> tuple[str, int] | None:
+    """Where a literal is written, even if that is in a macro's definition. Only the tokenizer tells."""
+    extent = cindex.SourceRange.from_locations(cursor.location, cursor.location)
+    for token in cursor._tu.get_tokens(extent=extent):
+        file, _, offset = position(token.location)
+        return file, offset
+    return None
+
+
+class TooDeep(Exception):
+    """The tree passes `Node.MAX_DEPTH`."""
+
+
+class Node:
+    """A cursor with its parent and children at hand."""
+
+    MAX_DEPTH = 400
+    __slots__ = ("children", "cursor", "kind", "parent")
+
+    def __init__(self, cursor: Cursor, parent: Node | None) -> None:
+        self.cursor = cursor
+        self.kind = kind_of(cursor)
+        self.parent = parent
+        self.children: list[Node] = []
+
+    @staticmethod
+    def tree(cursor: Cursor) -> Node:
+        """Built with no recursion: ctypes would swallow a RecursionError, and nodes would go missing."""
+        root = Node(cursor, None)
+        stack = [(root, 0)]
+        while stack:
+            node, depth = stack.pop()
+            if depth > Node.MAX_DEPTH:
+                raise TooDeep
+            node.children = [Node(child, node) for child in children(node.cursor)]
+            stack += [(child, depth + 1) for child in node.children]
+        return root
+
+    def walk(self) -> Iterator[Node]:
+        stack = [self]
+        while stack:
+            yield (node := stack.pop())
+            stack += reversed(node.children)
+
+    @property
+    def operator(self) -> str:
+        if self.kind == "UNARY_OPERATOR":
+            return str(_UNARY[native("getCursorUnaryOperatorKind")(self.cursor)])
+        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
+            return str(_BINARY[native("getCursorBinaryOperatorKind")(self.cursor)])
+        return ""
+
+    @property
+    def is_expression(self) -> bool:
+        return 100 <= int(self.cursor._kind_id) < 200
+
+    @property
+    def is_implicit(self) -> bool:
+        """Whether it is a conversion that the text does not show. Other unexposed nodes have text of their own."""
+        if self.kind != "UNEXPOSED_EXPR" or len(self.children) != 1:
+            return False
+        return bool(self.cursor.extent == self.children[0].cursor.extent)
+
+    @property
+    def bare(self) -> Node:
+        """Without brackets and implicit conversions."""
+        node = self
+        while node.kind == "PAREN_EXPR" or node.is_implicit:
+            node = node.children[0]
+        return node
+
+    @property
+    def start(self) -> int:
+        return position(self.cursor.extent.start)[2]
+
+    @property
+    def initializer(self) -> Node | None:
+        """Of a variable's declaration."""
+        if native("Cursor_getVarDeclInitializer")(self.cursor)._kind_id not in range(100, 200):
+            return None
+        return self.children[-1]

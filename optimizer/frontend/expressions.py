@@ -1,0 +1,485 @@
+"""Lower expressions. Their side effects become statements, which run before the pure expression that is left."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Node
+from optimizer.frontend.typetable import ClangType, Unsupported, is_array, is_reference, pointee, scalars_in
+from optimizer.frontend.variables import Variables
+from optimizer.ir.expr import (
+    COMPARISONS,
+    FALSE,
+    ZERO,
+    Address,
+    Apply,
+    Binary,
+    Const,
+    Element,
+    Expr,
+    Select,
+    Symbol,
+    Text,
+    Unary,
+)
+from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
+from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
+from optimizer.ir.types import INT, LONG, VOID, Int, Other, Pointer, Real, Record, Span, Type, is_scalar
+
+if TYPE_CHECKING:
+    from optimizer.frontend.unit import Unit
+
+_LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
+_CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+_PLACES = ("DECL_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR")
+_NON_FINITE = re.compile(r"__builtin_(inf|huge_val|nan)f?")
+
+
+class Expressions:
+    """Where a method takes `alone`, it says that nothing else in the full expression can observe a call's effects."""
+
+    def __init__(self, unit: Unit, variables: Variables, origin: Origin) -> None:
+        self._unit = unit
+        self._variables = variables
+        self.receiver: Symbol | None = None
+        self.origin = origin
+        self.out: list[Stmt] = []
+        self.relies_on: set[Span] = set()
+
+    @contextmanager
+    def collecting(self) -> Iterator[list[Stmt]]:
+        outer, self.out = self.out, []
+        try:
+            yield self.out
+        finally:
+            self.out = outer
+
+    def type_of(self, type_: ClangType) -> Type:
+        converted = self._unit.types.convert(type_, self.relies_on)
+        if isinstance(converted, Other) and converted != VOID:
+            raise Unsupported(f"it uses a value of the type `{type_.spelling}`")
+        return converted
+
+    def effect(self, node: Node) -> None:
+        """Evaluates it and drops its value."""
+        operator = node.operator
+        if node.kind == "PAREN_EXPR" or (node.kind in _CASTS and self.type_of(node.cursor.type) == VOID):
+            self.effect(node.children[-1])
+        elif node.is_implicit and node.bare.kind == "CALL_EXPR":
+            self.effect(node.bare)
+        elif operator == ",":
+            for child in node.children:
+                self.effect(child)
+        elif node.kind == "CALL_EXPR":
+            self._call(node, alone=True, wanted=False)
+        elif _assigns(operator):
+            self._assignment(node, alone=True, wanted=False)
+        elif node.kind == "CONDITIONAL_OPERATOR":
+            condition = self.condition(node.children[0])
+            with self.collecting() as then:
+                self.effect(node.children[1])
+            with self.collecting() as orelse:
+                self.effect(node.children[2])
+            self.out.append(If(condition, tuple(then), tuple(orelse), self.origin))
+        else:
+            self.value(node, alone=True)
+
+    def condition(self, node: Node, *, alone: bool = True) -> Expr:
+        return truth(self._scalar(node, alone=alone))
+
+    def store(self, target: Symbol | Element, declared: ClangType, node: Node, *, alone: bool = True) -> None:
+        """Initializes or assigns `target`. A struct is copied member by member."""
+        if is_reference(declared):
+            self.assign(target, self._bind(node))
+        elif isinstance(target.type, Record):
+            self._copy(target, self.place(node.bare, alone=alone), declared)
+        else:
+            self.assign(target, self._scalar(node, alone=alone))
+
+    def assign(self, target: Symbol | Element, value: Expr) -> None:
+        if isinstance(target.type, Int) and target.type.enum and self._unit.is_cxx:
+            raise Unsupported("it assigns to an enumeration")
+        self.out.append(Assign(target, self._convert(value, target.type), self.origin))
+
+    def value(self, node: Node, *, alone: bool = False) -> Expr:
+        kind, operator = node.kind, node.operator
+        if kind == "PAREN_EXPR" or operator == "__extension__":
+            return self.value(node.children[0], alone=alone)
+        if kind == "STRING_LITERAL":
+            if not re.fullmatch(r'"[A-Za-z0-9 ]*"', text := node.cursor.spelling):
+                raise Unsupported("it uses a string")
+            return Text(text[1:-1], self.type_of(node.cursor.type))
+        if kind in ("GNU_NULL_EXPR", "CXX_NULL_PTR_LITERAL_EXPR"):
+            return Const(0, Pointer(VOID))
+        type_ = self.type_of(node.cursor.type)
+        if node.is_implicit or kind in _CASTS:
+            return self._cast(node, type_, alone=alone)
+        if kind in _LITERALS or kind == "CXX_UNARY_EXPR":
+            return self._literal(node, type_)
+        if kind == "DECL_REF_EXPR" and node not in self._variables.references:
+            return self._enumerator(node, type_)
+        if kind in _PLACES or operator == "*" and kind == "UNARY_OPERATOR":  # noqa: RUF021
+            return self._array(node, type_) if is_array(node.cursor.type) else self.place(node)
+        if kind == "CXX_THIS_EXPR" and self.receiver:
+            return self.receiver
+        if kind == "CALL_EXPR":
+            return self._call(node, alone=alone, wanted=True)
+        if kind == "CONDITIONAL_OPERATOR":
+            return self._select(node, type_, alone=alone)
+        if _assigns(operator):
+            return self._assignment(node, alone=alone, wanted=True)
+        if kind == "UNARY_OPERATOR":
+            return self._unary(node, operator, type_, alone=alone)
+        if kind == "BINARY_OPERATOR":
+            return self._binary(node, operator, type_, alone=alone)
+        raise Unsupported(f"it holds {_describe(kind)}")
+
+    def place(self, node: Node, *, alone: bool = False) -> Symbol | Element:
+        if node.kind == "PAREN_EXPR":
+            return self.place(node.children[0])
+        type_ = self.type_of(node.cursor.type)
+        if symbol := self._variables.references.get(node):
+            declaration = node.cursor.referenced
+            self.type_of(declaration.type)
+            if symbol.declared:
+                self.relies_on.add(symbol.declared)
+            if declaration.access_specifier.name in ("PRIVATE", "PROTECTED"):
+                raise Unsupported(f"it uses the static member `{symbol.name}`, which is not public")
+            return Element(symbol, ZERO, type_) if is_reference(declaration.type) else symbol
+        if node.kind == "ARRAY_SUBSCRIPT_EXPR":
+            return self._element(self._subscript(node), type_)
+        if node.kind == "UNARY_OPERATOR" and node.operator == "*":
+            return self._element(self.value(node.children[0]), type_)
+        if node.kind == "MEMBER_REF_EXPR" and clang.kind_of(node.cursor.referenced) == "FIELD_DECL":
+            field = self._unit.types.field(node.cursor.referenced, self.relies_on)
+            return _as_place(fold(Element(self._object(node, field.owner), ZERO, type_, (field,))))
+        if node.kind == "CALL_EXPR":
+            return _as_place(self._call(node, alone=alone, wanted=True))
+        raise Unsupported(f"it takes {_describe(node.kind)} for an object")
+
+    def _scalar(self, node: Node, *, alone: bool = False) -> Expr:
+        value = self.value(node, alone=alone)
+        if not is_scalar(value.type):
+            raise Unsupported(f"it uses a value of the type `{node.cursor.type.spelling}`")
+        return value
+
+    def _object(self, member: Node, owner: Type) -> Expr:
+        """A pointer to the object whose member this is."""
+        operands = [child for child in member.children if child.is_expression]
+        if not operands:
+            pointer: Expr | None = self.receiver
+        elif isinstance(self.type_of(operands[0].cursor.type), Pointer):
+            pointer = self.value(operands[0])
+        else:
+            pointer = self._address(self.place(operands[0].bare))
+        if pointer is None or pointer.type != Pointer(owner):
+            raise Unsupported(f"it uses `{member.cursor.spelling}`, a member of a base class or of an unnamed struct")
+        return pointer
+
+    def _address(self, place: Symbol | Element) -> Expr:
+        if isinstance(place.type, Int) and place.type.enum:
+            raise Unsupported("it takes the address of an enumeration")
+        return fold(Address(place, Pointer(place.type)))
+
+    def _element(self, pointer: Expr, type_: Type) -> Symbol | Element:
+        if pointer.type != Pointer(type_):
+            raise Unsupported("it reaches memory through a pointer of another type")
+        return _as_place(fold(Element(pointer, ZERO, type_)))
+
+    def _bind(self, node: Node) -> Expr:
+        """The pointer that a reference stands for."""
+        inner = node.bare
+        is_place = inner.kind in _PLACES or (inner.kind == "UNARY_OPERATOR" and inner.operator == "*")
+        if inner.kind == "DECL_REF_EXPR":
+            is_place = inner in self._variables.references
+        if (is_place or inner.kind == "CALL_EXPR") and self.type_of(inner.cursor.type) == self.type_of(node.cursor.type):
+            return self._address(self.place(inner) if is_place else self._temporary(self.value(inner), keep=True))
+        if inner.kind == "CONDITIONAL_OPERATOR" or _assigns(inner.operator) or inner.operator == ",":
+            raise Unsupported("it binds a reference to the result of an operator")
+        return self._address(self._temporary(self._scalar(node)))
+
+    def _temporary(self, value: Expr, *, keep: bool = False) -> Symbol | Element:
+        if keep and isinstance(value, Element):
+            return value
+        held = Symbol("held", value.type)
+        self.assign(held, value)
+        return held
+
+    def _copy(self, target: Symbol | Element, source: Symbol | Element, record: ClangType) -> None:
+        if self._unit.is_cxx:
+            raise Unsupported("it copies an object")
+        for member in record.get_canonical().get_fields():
+            field, type_ = self._unit.types.field(member, self.relies_on), self.type_of(member.type)
+            if is_array(member.type):
+                raise Unsupported("it copies a struct that holds an array")
+            to, of = (_as_place(fold(Element(self._address(p), ZERO, type_, (field,)))) for p in (target, source))
+            if isinstance(type_, Record):
+                self._copy(to, of, member.type)
+            else:
+                self.assign(to, of)
+
+    def _array(self, node: Node, type_: Type) -> Expr:
+        """A pointer to its first scalar."""
+        if node.kind == "ARRAY_SUBSCRIPT_EXPR":
+            return self._subscript(node)
+        if node.kind == "UNARY_OPERATOR":
+            return self.value(node.children[0])
+        place = self.place(node)
+        if isinstance(place, Symbol):
+            return place
+        if not place.path or is_array(pointee(node.cursor.type)):
+            raise Unsupported("it uses a reference to an array, or a member that is an array of arrays")
+        return Address(Element(place.base, place.index, Other("array"), place.path), type_)
+
+    def _subscript(self, node: Node) -> Expr:
+        base, index = node.children
+        if not isinstance(self.type_of(base.cursor.type), Pointer):
+            base, index = index, base
+        return self._move(self.value(base), self._scalar(index), base)
+
+    def _move(self, pointer: Expr, steps: Expr, spelt: Node) -> Expr:
+        if not isinstance(pointer.type, Pointer) or isinstance(pointer.type.target, Other):
+            raise Unsupported("it does arithmetic on a pointer to a type that is not modelled")
+        row = scalars_in(pointee(spelt.cursor.type))
+        if row is None:
+            depth, root = 1, spelt.bare
+            while root.kind == "ARRAY_SUBSCRIPT_EXPR" and is_array(root.cursor.type):
+                depth, root = depth + 1, root.children[0].bare
+            if root not in self._variables.references:
+                raise Unsupported("it indexes an array of variable length that has no name")
+            steps = Binary("*", convert(steps, LONG), self._variables.shape(self._variables.references[root], depth), LONG)
+        elif row != 1:
+            steps = fold(Binary("*", convert(steps, LONG), Const(row, LONG), LONG))
+        return fold(Binary("+", pointer, steps, pointer.type))
+
+    def _cast(self, node: Node, type_: Type, *, alone: bool) -> Expr:
+        operand = node.children[-1]
+        if isinstance(type_, Record) and self.type_of(operand.cursor.type) == type_:
+            return self.value(operand, alone=alone)
+        if not node.is_implicit and isinstance(type_, Pointer) and is_array(pointee(node.cursor.type)):
+            raise Unsupported("it casts to a pointer to arrays")
+        return self._convert(self._scalar(operand, alone=alone), type_)
+
+    def _convert(self, value: Expr, type_: Type) -> Expr:
+        if isinstance(value.type, Int | Real) and isinstance(type_, Int | Real):
+            return convert(value, type_)
+        if isinstance(type_, Pointer):
+            if isinstance(value, Const) and value.value == 0:
+                return Const(0, type_)
+            if value.type == type_ or (isinstance(value.type, Pointer) and Pointer(VOID) in (type_, value.type)):
+                return convert(value, type_)
+        elif isinstance(type_, Int) and type_.bits == 1 and is_scalar(value.type):
+            return convert(truth(value), type_)
+        raise Unsupported("it casts a pointer to another type")
+
+    def _literal(self, node: Node, type_: Type) -> Expr:
+        value = clang.evaluate(node.cursor)
+        if value is None or not isinstance(type_, Int | Real):
+            raise Unsupported("it takes the size of an array of variable length")
+        literal = constant(value, type_)
+        if node.kind != "CXX_UNARY_EXPR":
+            return self._unit.symbolic(node, literal)
+        span = clang.span_of(node.cursor)
+        self.relies_on.add(span)
+        for inner in node.walk():
+            if inner.kind == "TYPE_REF" or inner.is_expression:
+                measured = self._unit.types.convert(inner.cursor.type, self.relies_on)
+                if isinstance(measured, Record) and measured.defined:
+                    self.relies_on.add(measured.defined)
+            if (symbol := self._variables.references.get(inner)) and symbol.declared:
+                self.relies_on.add(clang.span_of(inner.cursor.referenced))
+        return literal
+
+    def _enumerator(self, node: Node, type_: Type) -> Expr:
+        declaration = node.cursor.referenced
+        if clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
+            raise Unsupported(f"it uses `{node.cursor.spelling}` as a value")
+        pending = [declaration.semantic_parent]
+        while pending:
+            enumeration = pending.pop()
+            if not clang.in_system_header(enumeration) and (span := clang.span_of(enumeration)) not in self.relies_on:
+                self.relies_on.add(span)
+                used = (n.cursor.referenced for n in Node.tree(enumeration).walk() if n.kind == "DECL_REF_EXPR")
+                pending += [u.semantic_parent if clang.kind_of(u) == "ENUM_CONSTANT_DECL" else u for u in used]
+        return constant(declaration.enum_value, type_)
+
+    def _unary(self, node: Node, operator: str, type_: Type, *, alone: bool) -> Expr:
+        operand = node.children[0]
+        if operator == "&":
+            return self.value(operand) if is_array(operand.cursor.type) else self._address(self.place(operand))
+        if operator == "!":
+            return convert(negate(self.condition(operand, alone=alone)), type_)
+        if operator not in ("+", "-", "~"):
+            raise Unsupported(f"it uses the operator `{operator}`")
+        value = self._scalar(operand, alone=alone)
+        return value if operator == "+" else fold(Unary(operator, value, type_))
+
+    def _binary(self, node: Node, operator: str, type_: Type, *, alone: bool) -> Expr:
+        first, second = node.children
+        if operator == ",":
+            with self.collecting() as effects:
+                self.effect(first)
+            self.out += effects if alone else map(_unsequenced, effects)
+            return self.value(second, alone=alone)
+        if operator in ("&&", "||"):
+            left = self.condition(first, alone=alone)
+            with self.collecting() as effects:
+                right = self.condition(second, alone=alone)
+            if not effects:
+                return convert(fold(Binary(operator, left, right, INT)), type_)
+            result = self._temporary(left)
+            then = (*effects, Assign(result, right, self.origin))
+            self.out.append(If(truth(result) if operator == "&&" else negate(result), then, (), self.origin))
+            return convert(result, type_)
+        left = self._scalar(first, alone=alone and self._is_inert(second))
+        right = self._scalar(second, alone=alone and self._is_inert(first))
+        if operator in COMPARISONS:
+            return convert(fold(Binary(operator, left, right, INT)), type_)
+        if isinstance(right.type, Pointer):
+            if operator == "+":
+                return self._move(right, left, second)
+            if is_array(pointee(second.cursor.type)) or right.type == Pointer(VOID):
+                raise Unsupported("it subtracts pointers to arrays or to `void`")
+        elif isinstance(left.type, Pointer):
+            return self._move(left, right if operator == "+" else fold(Unary("-", convert(right, LONG), LONG)), first)
+        if operator in ("<=>", ".*", "->*"):
+            raise Unsupported(f"it uses the operator `{operator}`")
+        return fold(Binary(operator, left, right, type_))
+
+    def _is_inert(self, node: Node) -> bool:
+        """Whether no call can change its value."""
+        for inner in node.walk():
+            symbol = self._variables.references.get(inner)
+            if symbol and (symbol.exposed or symbol.spelling or symbol in self._variables.lent):
+                return False
+            if inner.kind in ("CALL_EXPR", *_PLACES[1:]) or (inner.kind == "UNARY_OPERATOR" and inner.operator == "*"):
+                return False
+        return True
+
+    def _select(self, node: Node, type_: Type, *, alone: bool) -> Expr:
+        condition = self.condition(node.children[0], alone=alone)
+        with self.collecting() as then:
+            left = self._convert(self._scalar(node.children[1], alone=alone), type_)
+        with self.collecting() as orelse:
+            right = self._convert(self._scalar(node.children[2], alone=alone), type_)
+        if not then and not orelse:
+            return fold(Select(condition, left, right, type_))
+        result = Symbol("chosen", type_)
+        sides = ((*then, Assign(result, left, self.origin)), (*orelse, Assign(result, right, self.origin)))
+        self.out.append(If(condition, *sides, self.origin))
+        return result
+
+    def _assignment(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
+        operator, spelt = node.operator, node.children[0]
+        target = self.place(spelt)
+        if isinstance(target.type, Pointer) and is_array(pointee(spelt.cursor.type)):
+            raise Unsupported("it assigns a pointer to arrays")
+        if operator == "=":
+            # `*out = f()` is safe: only a call that writes pointers could move its target, and none is inlined.
+            fixed = isinstance(target, Symbol) or all(self._is_inert(child) for child in spelt.bare.children)
+            if not wanted:
+                self.store(target, spelt.cursor.type, node.children[1], alone=alone and fixed)
+                return FALSE
+            new = self._scalar(node.children[1], alone=alone and fixed)
+        else:
+            if node.kind == "UNARY_OPERATOR":
+                op, operand = operator[-1], constant(1, INT)
+                change: Expr = operand
+            else:
+                op, change = operator[:-1], self._scalar(node.children[1], alone=alone and self._is_inert(spelt))
+            if isinstance(target.type, Pointer):
+                new = self._move(target, change if op == "+" else fold(Unary("-", convert(change, LONG), LONG)), spelt)
+            else:
+                shifts = op in ("<<", ">>")
+                common = _common(target.type, INT if shifts else change.type)
+                new = fold(Binary(op, convert(target, common), change if shifts else convert(change, common), common))
+        if not wanted:
+            self.assign(target, new)
+            return FALSE
+        result = self._temporary(target if operator.startswith("x") else self._convert(new, target.type))
+        self.assign(target, new if operator.startswith("x") else result)
+        return result
+
+    def _call(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
+        declaration = node.cursor.referenced
+        spelt = node.children[0].bare if node.children else node
+        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and spelt.cursor.referenced == declaration
+        if (callee := self._unit.callee(declaration)) is None or not named:
+            name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
+            raise Unsupported(f"it calls {name} through a pointer, an operator or a virtual table", "unknown-call")
+        operands = node.children[1:]
+        if callee.name == "__builtin_expect":
+            return self.value(operands[0], alone=alone)
+        if _NON_FINITE.fullmatch(callee.name) and (value := clang.evaluate(node.cursor)) is not None:
+            return constant(value, self.type_of(node.cursor.type))
+        try:
+            arguments = self._arguments(declaration, spelt, operands)
+            returned = self.type_of(declaration.result_type)
+        except Unsupported as unsupported:
+            raise self._unit.routines.why_opaque(callee) or unsupported from None
+        pure = self._unit.routines.pure(callee, clang.span_of(declaration))
+        if pure and all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments))):
+            return Apply(pure, arguments, returned)
+        result = Symbol("result", returned) if wanted and returned != VOID else None
+        self.out.append(Call(result, callee, arguments, alone, self.origin))
+        if result and is_reference(declaration.result_type):
+            return self._element(result, self.type_of(node.cursor.type))
+        return result or Const(0, VOID)
+
+    def _arguments(self, declaration: clang.Cursor, spelt: Node, operands: list[Node]) -> tuple[Expr, ...]:
+        arguments = []
+        if clang.kind_of(declaration) == "CXX_METHOD" and not declaration.is_static_method():
+            arguments.append(self._object(spelt, self.type_of(declaration.semantic_parent.type)))
+        parameters = list(declaration.get_arguments())
+        for position, operand in enumerate(operands):
+            if position < len(parameters) and is_reference(parameters[position].type):
+                arguments.append(self._bind(operand))
+            elif isinstance(type_ := self.type_of(operand.cursor.type), Record):
+                arguments.append(copy := Symbol("copy", type_))
+                self.store(copy, operand.cursor.type, operand, alone=False)
+            else:
+                arguments.append(self._scalar(operand))
+        return tuple(arguments)
+
+
+def is_rare(condition: Node) -> bool:
+    call = condition.bare
+    if call.kind != "CALL_EXPR" or call.cursor.spelling != "__builtin_expect":
+        return False
+    expected = clang.evaluate(call.children[2].cursor)
+    return expected is not None and number(constant(expected, LONG)) == 0
+
+
+def _assigns(operator: str) -> bool:
+    return operator.endswith(("++", "--")) or (operator.endswith("=") and operator not in COMPARISONS)
+
+
+def _unsequenced(stmt: Stmt) -> Stmt:
+    if isinstance(stmt, Call):
+        return Call(stmt.result, stmt.callee, stmt.arguments, False, stmt.origin)
+    return stmt.map_blocks(lambda block: tuple(map(_unsequenced, block)))
+
+
+def _as_place(expr: Expr) -> Symbol | Element:
+    if not isinstance(expr, Symbol | Element):
+        raise Unsupported("it takes a constant for an object")
+    return expr
+
+
+def _common(left: Type, right: Type) -> Type:
+    """C's usual arithmetic conversions."""
+    reals = [type_ for type_ in (left, right) if isinstance(type_, Real)]
+    if reals:
+        return max(reals, key=lambda real: real.bits)
+    if not isinstance(left, Int) or not isinstance(right, Int):
+        raise Unsupported("it does arithmetic on a type that is not modelled")
+    return max((INT if t.bits < 32 else t for t in (left, right)), key=lambda t: (t.bits, not t.signed))
+
+
+def _describe(kind: str) -> str:
+    words = kind.lower().removeprefix("cxx_").replace("_expr", " expression").replace("_", " ")
+    return f"an {words}" if words[0] in "aeiou" else f"a {words}"

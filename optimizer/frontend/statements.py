@@ -1,0 +1,296 @@
+"""Lower a function's statements, and find the bytes of each."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Node
+from optimizer.frontend.expressions import Expressions, is_rare
+from optimizer.frontend.typetable import Unsupported, is_array, is_reference
+from optimizer.frontend.variables import Variables
+from optimizer.ir.expr import TRUE, Const, Expr, Symbol
+from optimizer.ir.function import Function
+from optimizer.ir.simplify import negate
+from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.types import VOID, Int, Pointer, is_scalar
+
+if TYPE_CHECKING:
+    from optimizer.frontend.unit import Unit
+
+_LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
+_LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
+_WITH_BODY = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "SWITCH_STMT", "CXX_FOR_RANGE_STMT")
+# Any other pragma is taken to govern the statement after it.
+_FREE_STANDING = re.compile(r"(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic|omp (barrier|flush|taskwait)")
+_OPAQUE_STATEMENTS = {
+    "SWITCH_STMT": "a `switch`",
+    "CXX_FOR_RANGE_STMT": "a range-based `for`",
+    "CXX_TRY_STMT": "a `try` block",
+    "ASM_STMT": "inline assembly",
+}
+
+
+def lower_function(unit: Unit, cursor: clang.Cursor) -> Function:
+    span = clang.span_of(cursor)
+    origin = Origin(span.file, clang.position(cursor.location)[1])
+    try:
+        return _Statements(unit, Node.tree(cursor), origin).function()
+    except clang.TooDeep:
+        cause = f"`{cursor.spelling}` nests more than {Node.MAX_DEPTH} levels deep"
+        body = Opaque(cause, (), (), origin, code="too-deep", has_work=True)
+        source = Source((body,), span.start, None, False, None, frozenset(), origin)
+        return Function(cursor.spelling, (), None, (source,), span, frozenset())
+
+
+class _Statements:
+    def __init__(self, unit: Unit, root: Node, origin: Origin) -> None:
+        self._unit = unit
+        self._root = root
+        self._file = origin.file
+        self._text = unit.text_of(origin.file)
+        self._variables = Variables(unit, root)
+        self._lower = Expressions(unit, self._variables, origin)
+        self._result: Symbol | None = None
+
+    def function(self) -> Function:
+        cursor, types = self._root.cursor, self._unit.types
+        parameters = [self._variables.of(parameter) for parameter in cursor.get_arguments()]
+        if self._root.kind in ("CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR") and not cursor.is_static_method():
+            owner = types.convert(cursor.semantic_parent.type, set())
+            self._lower.receiver = Symbol("this", Pointer(owner), "receiver")
+            parameters.insert(0, self._lower.receiver)
+        if (returned := types.convert(cursor.result_type, set())) != VOID:
+            self._result = Symbol("value", returned, spelling="*" if is_reference(cursor.result_type) else "")
+        span = clang.span_of(cursor)
+        body = self._root.children[-1]
+        block = self._statement(body, len(self._text.raw), opens=False)
+        names = frozenset(symbol.name for symbol in self._variables.locals)
+        return Function(self._unit.qualified(cursor), tuple(parameters), self._result, block, span, names)
+
+    def _statement(self, node: Node, limit: int, *, opens: bool, after: int | None = None) -> Block:
+        """`limit` is where the next statement starts, and `after` where the one before ends."""
+        file, line, start = clang.position(node.cursor.extent.start)
+        origin = Origin(file, line)
+        if node.kind in _LABELS:
+            label = node.cursor.spelling if node.kind == "LABEL_STMT" else "case"
+            marker = Opaque("control can jump to this label", (), (), origin, label, "label")
+            inner = node.children[-1]
+            labelled = opens and self._before(inner.start) == b":"
+            return (
+                Source((marker,), start, None, False, None, frozenset(), origin),
+                *self._statement(inner, limit, opens=labelled),
+            )
+        after = self._text.previous_token(start) if after is None else after
+        end = self._end(node, limit) if file == self._file else None
+        outer, self._lower.relies_on = self._lower.relies_on, set()
+        declarations = None
+        with self._lower.collecting() as body:
+            self._lower.origin = origin
+            try:
+                if self._is_governed(after, start):
+                    body.append(self._opaque(node, Unsupported("a pragma governs it", "pragma"), (), after, end))
+                elif node.kind == "DECL_STMT":
+                    declarations = tuple(self._declare(child) for child in node.children)
+                else:
+                    self._dispatch(node, limit)
+            except Unsupported as unsupported:
+                self._lower.origin = origin
+                body[:] = [self._opaque(node, unsupported, self._inner_blocks(node, limit), start, end)]
+        relies_on, self._lower.relies_on = self._lower.relies_on, outer
+        outer |= relies_on
+        if node.kind == "DECL_STMT":
+            declarations = declarations or ()
+        opens &= file == self._file
+        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin),)
+
+    def _before(self, offset: int) -> bytes:
+        end = self._text.previous_token(offset)
+        return self._text.code[end - 1 : end]
+
+    def _is_governed(self, after: int, start: int) -> bool:
+        """Text between two statements is a `_Pragma`, or a macro that another build may turn into one."""
+        pragmas = [d.argument for d in self._text.directives_in(after, start) if d.name == "pragma"]
+        if any(not _FREE_STANDING.match(pragma) for pragma in pragmas) or self._text.code[after:start].strip():
+            return True
+        return "_Pragma" in self._unit.words_reached(self._file, after, start + 1)
+
+    def _end(self, node: Node, limit: int) -> int | None:
+        start = node.start
+        while node.kind in (*_WITH_BODY, *_LABELS) and node.children[-1].start > start:
+            node = node.children[-1]
+            start = node.start
+        if node.kind == "COMPOUND_STMT" and self._text.code[start] == ord("{"):
+            last = self._text.find(b"}", start + 1)
+        elif node.kind == "DO_STMT" and self._text.starts_with(b"do", start):
+            last = self._text.find(b";", self._end(node.children[0], limit) or limit)
+        elif node.kind in ("CXX_TRY_STMT", "UNEXPOSED_STMT"):
+            last = None
+        else:
+            last = self._text.find(b";", start)
+        if last is None or not clang.span_of(node.cursor).end <= last + 1 <= limit:
+            return None
+        return last + 1
+
+    def _compound(self, node: Node, limit: int) -> None:
+        literal = self._text.code[node.start] == ord("{")
+        after = node.start + 1 if literal else None
+        limits = [*(child.start for child in node.children[1:]), limit]
+        for child, child_limit in zip(node.children, limits, strict=False):
+            block = self._statement(child, child_limit, opens=literal and after is not None, after=after)
+            self._lower.out += block
+            last = block[-1]
+            after = last.end if literal and isinstance(last, Source) else None
+
+    def _body(self, node: Node, limit: int) -> Block:
+        """A statement that another one holds."""
+        parent, text, origin = node.parent, self._text, self._lower.origin
+        assert parent
+        start, after = node.start, None
+        opens = start > parent.start
+        if opens and node.kind != "COMPOUND_STMT":
+            # Its text must follow the head's closing bracket, an `else` or a `do`, with nothing between.
+            after = text.previous_token(start)
+            if not text.code.endswith((b"else", b"do"), 0, after):
+                bracket = text.code.find(b"(", parent.start, start)
+                closing = text.find(b")", bracket + 1) if bracket >= 0 else None
+                opens = closing is not None and closing < start
+                after = closing + 1 if closing is not None and opens else None
+        block = self._statement(node, limit, opens=opens and node.kind != "COMPOUND_STMT", after=after)
+        self._lower.origin = origin
+        return block
+
+    def _inner_blocks(self, node: Node, limit: int) -> tuple[Block, ...]:
+        if node.kind == "IF_STMT":
+            has_else = self._head_parts(node) == 1 and len(node.children) == 3 and node.children[0].is_expression
+            if has_else:
+                return (self._body(node.children[1], node.children[2].start), self._body(node.children[2], limit))
+            return (self._body(node.children[-1], limit),)
+        if node.kind in _WITH_BODY or node.kind == "DO_STMT":
+            return (self._body(node.children[0 if node.kind == "DO_STMT" else -1], limit),)
+        return (self._body(node.children[0], limit),) if node.kind == "CXX_TRY_STMT" else ()
+
+    def _opaque(self, node: Node, why: Unsupported, blocks: tuple[Block, ...], start: int, end: int | None) -> Opaque:
+        nodes = list(node.walk())
+        words = self._unit.words_reached(self._file, start, end or clang.span_of(node.cursor).end)
+        mentions = {symbol for inner in nodes if (symbol := self._variables.references.get(inner))}
+        mentions |= {symbol for symbol in self._variables.locals if symbol.name in words}
+        has_work = not blocks and any(inner.kind in _LOOPS and inner.kind != "DO_STMT" for inner in nodes)
+        # Control may enter at a label that stays hidden in it.
+        label = "*" if not blocks and any(inner.kind in _LABELS for inner in nodes) else ""
+        return Opaque(why.cause, tuple(mentions), blocks, self._lower.origin, label, why.code, has_work)
+
+    def _head_parts(self, node: Node) -> int:
+        return len(self._semicolons(node)) + 1
+
+    def _semicolons(self, node: Node) -> list[int]:
+        """In the brackets after its keyword; none if it comes from a macro."""
+        keyword = node.kind.removesuffix("_STMT").lower().encode()
+        found: list[int] = []
+        if self._text.starts_with(keyword, node.start):
+            at = self._text.code.find(b"(", node.start)
+            while (semicolon := self._text.find(b";", at + 1)) is not None:
+                found.append(at := semicolon)
+        return found
+
+    def _dispatch(self, node: Node, limit: int) -> None:
+        lower, kind, origin = self._lower, node.kind, self._lower.origin
+        if node.is_expression:
+            lower.effect(node)
+        elif kind == "COMPOUND_STMT":
+            self._compound(node, limit)
+        elif kind in _WITH_BODY[:3] and any(child.kind == "VAR_DECL" for child in node.children):
+            raise Unsupported("its condition declares a variable")
+        elif kind == "IF_STMT":
+            if self._head_parts(node) > 1 or not node.children[0].is_expression:
+                raise Unsupported("its condition has an initializer")
+            condition = lower.condition(node.children[0])
+            then, *orelse = self._inner_blocks(node, limit)
+            lower.out.append(If(condition, then, orelse[0] if orelse else (), origin, is_rare(node.children[0])))
+        elif kind == "FOR_STMT":
+            self._for(node, limit)
+        elif kind == "WHILE_STMT":
+            self._loop(node.children[0], node.children[1], None, limit)
+        elif kind == "DO_STMT":
+            with lower.collecting() as step:
+                step.append(self._leave_unless(lower.condition(node.children[1])))
+            lower.out.append(While((), TRUE, self._body(node.children[0], limit), tuple(step), origin))
+        elif kind == "RETURN_STMT":
+            if node.children and self._result:
+                lower.store(self._result, self._root.cursor.result_type, node.children[0])
+            elif node.children:
+                lower.effect(node.children[0])
+            lower.out.append(Jump("return", origin))
+        elif kind == "GOTO_STMT":
+            lower.out.append(Jump("goto", origin, node.children[0].cursor.spelling))
+        elif kind in ("BREAK_STMT", "CONTINUE_STMT"):
+            lower.out.append(Jump("break" if kind == "BREAK_STMT" else "continue", origin))
+        elif kind != "NULL_STMT":
+            raise Unsupported(f"it is {_OPAQUE_STATEMENTS.get(kind, 'a kind of statement that is not modelled')}")
+
+    def _leave_unless(self, condition: Expr) -> Stmt:
+        return If(negate(condition), (Jump("break", self._lower.origin),), (), self._lower.origin)
+
+    def _for(self, node: Node, limit: int) -> None:
+        *head, body = node.children
+        parts: list[Node | None] = list(head)
+        if len(head) != 3:  # libclang leaves out the parts that are missing.
+            semicolons = self._semicolons(node)
+            if len(semicolons) != 2:
+                raise Unsupported("a macro hides the parts of its `for`")
+            by_slot = {sum(part.start > semicolon for semicolon in semicolons): part for part in head}
+            parts = [by_slot.get(slot) for slot in range(3)]
+        first, condition, step = parts
+        if first and first.kind == "DECL_STMT":
+            for child in first.children:
+                self._declare(child)
+        elif first:
+            self._lower.effect(first)
+        self._loop(condition, body, step, limit)
+
+    def _loop(self, condition: Node | None, body: Node, step: Node | None, limit: int) -> None:
+        """Of `a && b`, only `a` is the loop's condition: it is the one that may count."""
+        lower = self._lower
+        others: list[Node] = []
+        while condition and condition.bare.operator == "&&":
+            condition, other = condition.bare.children
+            others.insert(0, other)
+        with lower.collecting() as test:
+            tested = lower.condition(condition) if condition else TRUE
+        with lower.collecting() as checks:
+            for other in others:
+                checks.append(self._leave_unless(lower.condition(other)))
+        with lower.collecting() as steps:
+            if step:
+                lower.effect(step)
+        lower.out.append(While(tuple(test), tested, (*checks, *self._body(body, limit)), tuple(steps), lower.origin))
+
+    def _declare(self, node: Node) -> Declaration:
+        if node.kind != "VAR_DECL":
+            raise Unsupported("it declares a type or a function")
+        symbol, declared, lower = self._variables.of(node.cursor), node.cursor.type, self._lower
+        if symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("("):
+            raise Unsupported(f"it declares `{symbol.name}`, an array or a static variable")
+        if any(child.cursor._kind_id in range(400, 500) for child in node.children):
+            raise Unsupported(f"it declares `{symbol.name}` with an attribute")
+        lower.type_of(declared)
+        assert symbol.declared
+        lower.relies_on.add(symbol.declared)
+        simple = is_scalar(symbol.type) and not symbol.spelling
+        simple &= not (isinstance(symbol.type, Int) and symbol.type.enum)
+        if (initializer := node.initializer) is None:
+            return Declaration(symbol, None, simple, converts=False)
+        lower.store(symbol, declared, initializer)
+        if isinstance(last := lower.out[-1], Assign):
+            self._variables.initialize(symbol, last.value if isinstance(last.value, Const) else _hint(last.value))
+        start = initializer.start
+        end = self._text.find(b",;", start)
+        plain = simple and end is not None and self._before(start) == b"=" and start > node.start
+        plain &= end is not None and end >= clang.span_of(initializer.cursor).end
+        converts = self._unit.types.convert(initializer.bare.cursor.type, set()) != symbol.type
+        return Declaration(symbol, (start, self._text.previous_token(end or 0)) if plain else None, plain, converts)
+
+
+def _hint(value: Expr) -> Const | None:
+    return value.hint if isinstance(value, Symbol) and value.storage == "macro" else None

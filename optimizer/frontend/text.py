@@ -1,0 +1,148 @@
+"""The bytes of a source file, with what libclang does not tell: directives, and where statements end."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+_SPLICE = rb"\\[ \t]*\r?\n"
+_LEXEME = re.compile(
+    rb"(?P<blank>//(?:%b|[^\n])*|/\*.*?\*/|%b|\A\xef\xbb\xbf)" % (_SPLICE, _SPLICE)
+    + rb"""|(?P<literal>R"(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|"(?:\\\r?.|[^"\\\n])*"|"""
+    + rb"""(?:(?<![0-9a-fA-F])|(?<=u8))'(?:\\\r?.|[^'\\\n])*')""",
+    re.DOTALL,
+)
+_DIRECTIVE = re.compile(rb"^[ \t\f]*(?:#|%:)[ \t]*(\w*)[^\n]*", re.MULTILINE)
+_WORD = re.compile(rb"(?<![\w.])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|(?<=\.)[A-Za-z_]\w*")
+_PUNCTUATION = re.compile(rb"[][(){};,]")
+_NOT_SPACE = re.compile(rb"\S")
+
+
+@dataclass(frozen=True)
+class Directive:
+    name: str
+    argument: str
+    start: int
+    end: int
+
+    @property
+    def condition(self) -> str:
+        if self.name.endswith("def"):
+            return f"{'!' if self.name.endswith('ndef') else ''}defined({self.argument})"
+        return "" if self.name == "else" else self.argument
+
+
+@dataclass
+class Conditional:
+    """From an `#if` through its `#endif`."""
+
+    directives: list[Directive] = field(default_factory=list)
+
+    @property
+    def start(self) -> int:
+        return self.directives[0].start
+
+    @property
+    def end(self) -> int:
+        return self.directives[-1].end
+
+
+class SourceText:
+    """`plain` is the text with comments and line splices blanked. `code` also lacks literals, directives, and the
+    branches that the preprocessor skipped. Offsets are the same in all three."""
+
+    def __init__(self, raw: bytes, skipped: Sequence[tuple[int, int]] = ()) -> None:
+        self.raw = raw
+        self.skipped = skipped
+        text = re.sub(rb"\r(?!\n)", b"\n", raw)
+        self._newlines = [match.start() for match in re.finditer(rb"\n", text)]
+        plain, code = bytearray(text), bytearray(text)
+        for match in _LEXEME.finditer(text):
+            start, end = match.span()
+            code[start:end] = (b" " if match["blank"] else b'"') * (end - start)
+            if match["blank"]:
+                plain[start:end] = code[start:end]
+        self.plain = bytes(plain)
+        self.lexed = bytes(code)
+        self.directives = [
+            Directive(match[1].decode(), " ".join(self._text(match.end(1), match.end()).split()), *match.span())
+            for match in _DIRECTIVE.finditer(self.lexed)
+        ]
+        for start, end in [*skipped, *((directive.start, directive.end) for directive in self.directives)]:
+            code[start:end] = b" " * (end - start)
+        self.code = bytes(code)
+
+    def _text(self, start: int, end: int) -> str:
+        return self.plain[start:end].decode(errors="surrogateescape")
+
+    @cached_property
+    def conditionals(self) -> list[Conditional]:
+        found, stack = [], []
+        for directive in self.directives:
+            if directive.name.startswith("if"):
+                stack.append(Conditional([directive]))
+            elif stack and directive.name.startswith(("el", "endif")):
+                stack[-1].directives.append(directive)
+                if directive.name == "endif":
+                    found.append(stack.pop())
+        return sorted(found, key=lambda conditional: conditional.start)
+
+    def directives_in(self, start: int, end: int) -> list[Directive]:
+        first, last = (bisect_left(self.directives, at, key=lambda directive: directive.start) for at in (start, end))
+        return self.directives[first:last]
+
+    def is_skipped(self, offset: int) -> bool:
+        return any(start < offset < end for start, end in self.skipped)
+
+    def is_balanced(self, start: int, end: int) -> bool:
+        """Whether the two offsets lie in the same branch of every conditional."""
+        depth = 0
+        for directive in self.directives_in(start, end):
+            if directive.name.startswith(("el", "endif")) and depth == 0:
+                return False
+            depth += directive.name.startswith("if") - (directive.name == "endif")
+        return depth == 0
+
+    def line(self, offset: int) -> int:
+        return bisect_right(self._newlines, offset - 1) + 1
+
+    def words(self, start: int, end: int) -> set[str]:
+        """The identifiers, in skipped branches and directives too. One that is cut short at `end` is read whole."""
+        while end < len(self.raw) and (self.raw[end : end + 1].isalnum() or self.raw[end] == ord("_")):
+            end += 1
+        text = self.lexed[start:end]
+        if re.search(_SPLICE, self.raw[start:end]):
+            text += b" " + re.sub(_SPLICE, b"", self.raw[start:end])
+        return {word.decode(errors="surrogateescape") for word in _WORD.findall(text)}
+
+    def next_token(self, offset: int) -> int:
+        match = _NOT_SPACE.search(self.code, offset)
+        return match.start() if match else len(self.code)
+
+    def previous_token(self, offset: int) -> int:
+        """The offset just after it, or 0."""
+        while offset and self.code[offset - 1 : offset].isspace():
+            offset -= 1
+        return offset
+
+    def find(self, wanted: bytes, start: int) -> int | None:
+        """The first of the `wanted` characters outside brackets. None if a bracket closes that did not open."""
+        depth = 0
+        for match in _PUNCTUATION.finditer(self.code, start):
+            if depth == 0 and match[0] in wanted:
+                return match.start()
+            depth += (match[0] in b"([{") - (match[0] in b")]}")
+            if depth < 0:
+                break
+        return None
+
+    def starts_with(self, keyword: bytes, offset: int) -> bool:
+        after = self.code[offset + len(keyword) : offset + len(keyword) + 1]
+        return self.code.startswith(keyword, offset) and not (after.isalnum() or after == b"_")
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\b[A-Za-z_]\w*", text)

@@ -1,0 +1,136 @@
+"""libclang's types as the IR's."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from optimizer.frontend import clang
+from optimizer.ir.types import VOID, Field, Int, Other, Pointer, Real, Record, Span, Type
+
+ClangType = Any
+
+# By CXTypeKind. The bindings raise on kinds that they do not know, so the numbers are read raw.
+_VOID, _BOOL, _POINTER, _REFERENCE, _RECORD, _ENUM, _TYPEDEF, _ELABORATED = 2, 3, 101, 103, 105, 106, 107, 119
+_CONSTANT_ARRAY, _NULLPTR = 112, 24
+_ARRAYS = (_CONSTANT_ARRAY, 114, 115)
+_UNSIGNED = {4: "char", 5: "unsigned char", 8: "unsigned short", 9: "unsigned", 10: "unsigned long"}
+_UNSIGNED |= {11: "unsigned long long"}
+_SIGNED = {13: "char", 14: "signed char", 16: "short", 17: "int", 18: "long", 19: "long long"}
+_REALS = {21: Real("float", 32), 22: Real("double", 64)}
+
+
+class Unsupported(Exception):
+    """The IR has no form for something."""
+
+    def __init__(self, cause: str, code: str = "unmodelled") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.code = code
+
+
+def is_array(type_: ClangType) -> bool:
+    return type_.get_canonical()._kind_id in _ARRAYS
+
+
+def is_reference(type_: ClangType) -> bool:
+    return bool(type_.get_canonical()._kind_id == _REFERENCE)
+
+
+def pointee(type_: ClangType) -> ClangType:
+    canonical = type_.get_canonical()
+    return canonical.element_type if canonical._kind_id in _ARRAYS else canonical.get_pointee()
+
+
+def scalars_in(type_: ClangType) -> int | None:
+    """1 for what is no array; None for an array of variable length."""
+    count, type_ = 1, type_.get_canonical()
+    while type_._kind_id == _CONSTANT_ARRAY:
+        count, type_ = count * type_.element_count, type_.element_type
+    return None if type_._kind_id in _ARRAYS else count
+
+
+class TypeTable:
+    def __init__(self, *, is_cxx: bool, may_alias: Callable[[clang.Cursor], bool]) -> None:
+        """`may_alias` says whether generated code may use the name of a typedef."""
+        self._is_cxx = is_cxx
+        self._may_alias = may_alias
+        self._known: dict[int, tuple[Type, frozenset[Span]]] = {}
+
+    def convert(self, type_: ClangType, relies_on: set[Span]) -> Type:
+        """Adds the project's typedefs that the type goes through to `relies_on`."""
+        key = type_.data[0]
+        if key not in self._known:
+            spans: set[Span] = set()
+            self._known[key] = (self._convert(type_, spans), frozenset(spans))
+        converted, found = self._known[key]
+        relies_on |= found
+        return converted
+
+    def field(self, declaration: clang.Cursor, relies_on: set[Span]) -> Field:
+        owner = declaration.semantic_parent
+        if declaration.is_bitfield() or clang.kind_of(owner) == "UNION_DECL" or not declaration.spelling.isidentifier():
+            raise Unsupported("it uses a union, a bit-field or an unnamed member")
+        record = self.convert(owner.type, relies_on)
+        if not isinstance(record, Record) or is_reference(declaration.type):
+            raise Unsupported(f"it uses the member `{declaration.spelling}`, whose type is not modelled")
+        if not clang.in_system_header(declaration):
+            relies_on.add(clang.span_of(declaration))
+        access = declaration.access_specifier.name.lower()
+        return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
+
+    def _convert(self, type_: ClangType, spans: set[Span]) -> Type:
+        canonical = type_.get_canonical()
+        if canonical.is_volatile_qualified():
+            return Other("volatile")
+        kind = type_._kind_id
+        if kind == _ELABORATED:
+            return self.convert(type_.get_named_type(), spans)
+        if kind == _TYPEDEF:
+            declaration = type_.get_declaration()
+            if any(child._kind_id in range(400, 500) for child in clang.children(declaration)):
+                return Other(type_.spelling)  # An attribute, such as `may_alias`.
+            if not clang.in_system_header(declaration):
+                spans.add(clang.span_of(declaration))
+            meant = self.convert(declaration.underlying_typedef_type, spans)
+            plain = not declaration.underlying_typedef_type.get_canonical().is_const_qualified()
+            if isinstance(meant, Real) or (isinstance(meant, Int) and not meant.enum):
+                return replace(meant, alias=declaration.spelling) if plain and self._may_alias(declaration) else meant
+            return meant
+        if kind in (_POINTER, _REFERENCE, *_ARRAYS):
+            target = type_.element_type if kind in _ARRAYS else type_.get_pointee()
+            const = canonical.is_const_qualified() if kind in _ARRAYS else False
+            converted = self.convert(target, spans)
+            if is_array(target):
+                return replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
+            if isinstance(converted, Int) and converted.enum:
+                return Other(type_.spelling)
+            return Pointer(converted, const or target.get_canonical().is_const_qualified())
+        return self._basic(type_) if kind == canonical._kind_id else self.convert(canonical, spans)
+
+    def _basic(self, type_: ClangType) -> Type:
+        kind = type_._kind_id
+        if kind in _REALS:
+            return _REALS[kind]
+        if kind in _SIGNED or kind in _UNSIGNED:
+            return Int((_SIGNED | _UNSIGNED)[kind], 8 * type_.get_size(), kind in _SIGNED)
+        if kind == _BOOL:
+            return Int("bool" if self._is_cxx else "_Bool", 1, signed=False)
+        declaration = type_.get_declaration()
+        if kind == _ENUM and not declaration.is_scoped_enum():
+            underlying = self.convert(declaration.enum_type, set())
+            return replace(underlying, enum=True, alias="") if isinstance(underlying, Int) else underlying
+        if kind == _RECORD:
+            return self._record(declaration.get_definition() or declaration)
+        return VOID if kind == _VOID else Pointer(VOID) if kind == _NULLPTR else Other(type_.spelling)
+
+    def _record(self, declaration: clang.Cursor) -> Record:
+        name = declaration.type.get_canonical().spelling.replace("(anonymous namespace)::", "")
+        parent = declaration.semantic_parent
+        local = clang.kind_of(parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+        if "(" in name or "<" in name or (local and declaration.access_specifier.name != "PUBLIC"):
+            name = ""
+        elif self._is_cxx:
+            name = f"::{name}"
+        return Record(declaration.get_usr(), name, clang.span_of(declaration))

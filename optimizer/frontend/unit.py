@@ -1,0 +1,251 @@
+"""One parsed file: its functions, the helpers that they can call, and the names that are taken."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Protocol
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Node
+from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.flags import parse_flags
+from optimizer.frontend.preprocessor import Preprocessor
+from optimizer.frontend.statements import lower_function
+from optimizer.frontend.text import SourceText, words_of
+from optimizer.frontend.typetable import TypeTable, Unsupported
+from optimizer.ir.expr import Const, Expr, Pure, Symbol
+from optimizer.ir.function import Callee, Function
+from optimizer.ir.types import Span
+
+_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+_CLASSES = ("STRUCT_DECL", "CLASS_DECL")
+_PREPROCESSING = range(500, 600)
+_VARYING_MACROS = frozenset({"__LINE__", "__COUNTER__"})
+
+
+class Routines(Protocol):
+    """What lowering needs to know of the annotations."""
+
+    def pure(self, callee: Callee, declared: Span) -> Pure | None: ...
+
+    def borrows(self, callee: Callee, position: int) -> str | None:
+        """`read` or `write`, if the routine cannot keep the pointer that it gets at this position."""
+
+    def why_opaque(self, callee: Callee) -> Unsupported | None: ...
+
+
+class Unit:
+    FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
+
+    def __init__(
+        self,
+        command: CompileCommand,
+        parsed: clang.TranslationUnit,
+        texts: Mapping[str, bytes],
+        routines: Routines,
+        *,
+        symbolic: bool = True,
+    ) -> None:
+        """`texts` has what was parsed in place of the files on disk, the main file among them."""
+        self.command = command
+        self.main = str(command.file)
+        self.is_cxx = command.language == "c++"
+        self.routines = routines
+        self.globals: dict[int, Symbol] = {}
+        self.types = TypeTable(is_cxx=self.is_cxx, may_alias=self._may_alias if symbolic else lambda _: False)
+        self.text_of: Callable[[str], SourceText] = cache(self._read)
+        self._parsed = parsed
+        self._texts = texts
+        self._symbolic = symbolic
+        self._callees: dict[int, Callee] = {}
+        self._functions: dict[int, Function] = {}
+        self._macro_symbols: dict[str, Symbol] = {}
+
+    @staticmethod
+    def parse(
+        command: CompileCommand, text: bytes, routines: Routines, original: Callable[[bytes, Path], bytes]
+    ) -> Unit:
+        """`original` takes earlier rewrites out of a file, so that helpers are read as their authors wrote them."""
+        texts = {str(command.file): text}
+        unit = Unit(command, clang.parse(command, text), texts, routines)
+        for file in unit.preprocessor.files[1:]:
+            if (before := original(current := Path(file).read_bytes(), Path(file))) != current:
+                texts[file] = before
+        return unit if len(texts) == 1 else Unit(command, clang.parse(command, text, texts), texts, routines)
+
+    def _read(self, file: str) -> SourceText:
+        raw = self._texts[file] if file in self._texts else Path(file).read_bytes()
+        return SourceText(raw, clang.skipped_ranges(self._parsed, file))
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        includes = []
+        for inclusion in self._parsed.get_includes():
+            start = self._parsed.get_location(inclusion.include.name, 0)
+            if not clang.native("Location_isInSystemHeader")(start):
+                file, _, offset = clang.position(inclusion.location)
+                includes.append((inclusion.include.name, Span(file or self.main, offset * bool(file), offset * bool(file))))
+        defines = [flag.value for flag in parse_flags(self.command.flags) if flag.name == "-D"]
+        return Preprocessor(self.main, self.text_of, includes, defines, self._expand)
+
+    @cached_property
+    def _top_level(self) -> list[clang.Cursor]:
+        return clang.children(self._parsed.cursor)
+
+    def definitions(self) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
+        """The main file's functions, each with the declaration at namespace scope that holds it."""
+
+        def visit(cursors: Sequence[clang.Cursor], holder: clang.Cursor) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
+            for cursor in cursors:
+                kind = clang.kind_of(cursor)
+                if kind in (*self.FUNCTIONS, *_SCOPES, *_CLASSES) and clang.position(cursor.location)[0] == self.main:
+                    if kind not in self.FUNCTIONS:
+                        yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
+                    elif cursor.is_definition() and _has_body(cursor):
+                        yield cursor, holder or cursor
+
+        return visit(self._top_level, None)
+
+    def functions(self) -> Iterator[tuple[Function, Span]]:
+        for cursor, holder in self.definitions():
+            yield self.lower(cursor), clang.span_of(holder)
+
+    def lower(self, definition: clang.Cursor) -> Function:
+        key = clang.identity(definition)
+        if key not in self._functions:
+            self._functions[key] = lower_function(self, definition)
+        return self._functions[key]
+
+    @cached_property
+    def taken_names(self) -> frozenset[str]:
+        """Macros, and what is declared at file scope, in system headers too."""
+        names, pending = set(self.preprocessor.macros), list(self._top_level)
+        while pending:
+            cursor = pending.pop()
+            kind = clang.kind_of(cursor)
+            if kind in ("ENUM_DECL", "LINKAGE_SPEC") or (kind == "NAMESPACE" and not clang.in_system_header(cursor)):
+                pending += clang.children(cursor)
+            if kind == "MACRO_DEFINITION" or cursor._kind_id not in _PREPROCESSING:
+                names.add(cursor.spelling)
+        return frozenset(names)
+
+    def qualified(self, declaration: clang.Cursor) -> str:
+        parts = []
+        while declaration is not None and clang.kind_of(declaration) != "TRANSLATION_UNIT":
+            parts.append("" if clang.kind_of(declaration) == "LINKAGE_SPEC" else declaration.spelling)
+            declaration = declaration.semantic_parent
+        return "::".join(part for part in reversed(parts) if part)
+
+    def callee(self, declaration: clang.Cursor) -> Callee | None:
+        """None unless the call goes to this very function."""
+        if declaration is None or clang.kind_of(declaration) not in self.FUNCTIONS[:2]:
+            return None
+        if clang.kind_of(declaration) == "CXX_METHOD" and declaration.is_virtual_method():
+            return None
+        key = clang.identity(declaration)
+        if key not in self._callees:
+            self._callees[key] = self._callee(declaration)
+        return self._callees[key]
+
+    def _callee(self, declaration: clang.Cursor) -> Callee:
+        name = declaration.spelling
+        is_external = declaration.linkage.name == "EXTERNAL"
+        system = clang.in_system_header(declaration.canonical)
+        c_linkage = is_external and (declaration.mangled_name == name or (system and not self.is_cxx))
+        name = name if c_linkage or name.startswith("__builtin_") else self.qualified(declaration)
+        definition = declaration.get_definition()
+        if definition is None or clang.in_system_header(definition) or not _has_body(definition):
+            return Callee(name, None, c_linkage or name.startswith("__builtin_"), inline_copy=False)
+        heads = [self._head(cursor) for cursor in (declaration.canonical, declaration, definition)]
+        if any("weak" in head or "__weak__" in head for head in heads) or self._is_weak_by_pragma(name):
+            return Callee(name, None, external=False, inline_copy=False)
+        if clang.native("Cursor_isVariadic")(definition):
+            return Callee(name, None, external=False, inline_copy=False)
+        inline = bool(clang.native("Cursor_isFunctionInlined")(definition))
+        in_header = clang.position(definition.location)[0] != self.main
+        return Callee(name, lambda: self.lower(definition), c_linkage, c_linkage and inline and in_header)
+
+    def _head(self, function: clang.Cursor) -> set[str]:
+        span = clang.span_of(function)
+        if span.file not in self.preprocessor.files:
+            return set()
+        body = self.text_of(span.file).find(b";{", span.start)
+        return self.words_reached(span.file, span.start, body or span.end)
+
+    def _is_weak_by_pragma(self, name: str) -> bool:
+        directives = (d for file in self.preprocessor.files for d in self.text_of(file).directives)
+        return any(d.name == "pragma" and words_of(d.argument)[:2] == ["weak", name] for d in directives)
+
+    def words_reached(self, file: str, start: int, end: int) -> set[str]:
+        """The identifiers of a piece of text, and of the project's macros that it uses in any configuration."""
+        words = self.text_of(file).words(start, end)
+        if self._symbolic:
+            macros = self.preprocessor.macros
+            pending = [word for word in words if word in macros]
+            while pending:
+                new = {word for macro in macros[pending.pop()] for word in words_of(macro.body)} - words
+                words |= new
+                pending += [word for word in new if word in macros]
+        return words
+
+    def symbolic(self, literal: Node, value: Const) -> Expr:
+        """The macro that consists of this literal, if there is one, else the value."""
+        file, _, offset = clang.position(literal.cursor.location)
+        text = self.text_of(file)
+        if not self._symbolic or not re.match(rb"[A-Za-z_]", text.code[offset : offset + 1]):
+            return value
+        bracket = text.next_token(offset + len(re.split(rb"\W", text.code[offset : offset + 256], maxsplit=1)[0]))
+        closing = text.find(b")", bracket + 1) if text.code[bracket : bracket + 1] == b"(" else None
+        words = self.words_reached(file, offset, closing or offset + 1)
+        if varying := words & _VARYING_MACROS:
+            raise Unsupported(f"it uses `{min(varying)}`", "macro")
+        spelt = clang.spelt_at(literal.cursor)
+        for name in sorted(words):
+            for macro in self.preprocessor.active(name):
+                if macro.is_literal and self.preprocessor.is_stable(name) and self._holds(macro.span, name, spelt):
+                    if name not in self._macro_symbols:
+                        self._macro_symbols[name] = Symbol(name, value.type, "macro", declared=macro.span, hint=value)
+                    return self._macro_symbols[name]
+        return value
+
+    def _holds(self, definition: Span | None, name: str, spelt: tuple[str, int] | None) -> bool:
+        definition = definition or self._command_line_macros.get(name)
+        return bool(definition and spelt and definition.file == spelt[0] and definition.start <= spelt[1] < definition.end)
+
+    @cached_property
+    def _command_line_macros(self) -> dict[str, Span]:
+        found = {}
+        for cursor in self._top_level:
+            if clang.kind_of(cursor) == "MACRO_DEFINITION":
+                if (span := clang.span_of(cursor)).file:
+                    break
+                found[cursor.spelling] = span
+        return found
+
+    def _expand(self, uses: Sequence[str]) -> Mapping[str, str]:
+        """What each use of a macro expands to, as a string literal."""
+        lines = ["", "", "#define ANNOPT_QUOTE_(...) #__VA_ARGS__", "#define ANNOPT_TEXT_(x) ANNOPT_QUOTE_(x)"]
+        lines += [f"static const char *annopt_text_{n}_ = ANNOPT_TEXT_({use});" for n, use in enumerate(uses)]
+        text = self._texts[self.main] + "\n".join([*lines, ""]).encode(errors="surrogateescape")
+        declarations = clang.children(clang.parse(self.command, text, self._texts).cursor)[-len(uses) :]
+        literals = [Node.tree(declaration).children[-1].bare.cursor.spelling for declaration in declarations]
+        return dict(zip(uses, literals, strict=True))
+
+    @cached_property
+    def _first_function(self) -> int:
+        return min((clang.span_of(holder).start for _, holder in self.definitions()), default=0)
+
+    def _may_alias(self, typedef: clang.Cursor) -> bool:
+        if clang.kind_of(typedef.semantic_parent) != "TRANSLATION_UNIT" or typedef.spelling.startswith("_"):
+            return False
+        if clang.in_system_header(typedef):
+            return typedef.spelling == "size_t"
+        return self.preprocessor.precedes(clang.span_of(typedef), self._first_function)
+
+
+def _has_body(function: clang.Cursor) -> bool:
+    parts = clang.children(function)
+    return bool(parts) and clang.kind_of(parts[-1]) == "COMPOUND_STMT"

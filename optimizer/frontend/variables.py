@@ -1,0 +1,125 @@
+"""The variables of one function: their symbols, and whether a pointer may reach them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Node
+from optimizer.frontend.typetable import is_array, is_reference, pointee
+from optimizer.ir.expr import Const, Symbol
+from optimizer.ir.printing import show
+from optimizer.ir.types import LONG, Pointer, Span
+
+if TYPE_CHECKING:
+    from optimizer.frontend.unit import Unit
+
+_CASTS = ("PAREN_EXPR", "UNEXPOSED_EXPR", "CSTYLE_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+
+
+class Variables:
+    def __init__(self, unit: Unit, root: Node) -> None:
+        self._unit = unit
+        self._locals: dict[int, Symbol] = {}
+        self._shapes: dict[tuple[Symbol, int], Symbol] = {}
+        self._written: set[Symbol] = set()
+        self.lent: set[Symbol] = set()
+        """Those that a library routine may write through a pointer."""
+        self.references: dict[Node, Symbol] = {}
+        for node in root.walk():
+            if node.kind in ("VAR_DECL", "PARM_DECL"):
+                symbol = self.of(node.cursor)
+                symbol.exposed |= any(child.cursor._kind_id in range(400, 500) for child in node.children)
+            elif node.kind in ("DECL_REF_EXPR", "VARIABLE_REF"):
+                declaration = node.cursor.referenced
+                if declaration is not None and clang.kind_of(declaration) in ("VAR_DECL", "PARM_DECL"):
+                    self.references[node] = symbol = self.of(declaration)
+                    if symbol.storage == "automatic":
+                        symbol.last_use = max(symbol.last_use, node.start)
+                        if not is_reference(declaration.type):
+                            self._classify(node, symbol)
+
+    @property
+    def locals(self) -> list[Symbol]:
+        return list(self._locals.values())
+
+    def of(self, declaration: clang.Cursor) -> Symbol:
+        key = clang.identity(declaration)
+        if known := self._locals.get(key) or self._unit.globals.get(key):
+            return known
+        name, declared = declaration.spelling, declaration.type
+        is_parameter = clang.kind_of(declaration) == "PARM_DECL"
+        is_local = is_parameter or clang.kind_of(declaration.lexical_parent) in self._unit.FUNCTIONS
+        storage = declaration.storage_class.name
+        is_static = not is_local or storage in ("STATIC", "EXTERN") or declaration.tls_kind.value != 0
+        symbol = Symbol(name, self._unit.types.convert(declared, set()), "static" if is_static else "automatic")
+        symbol.declared = self._declarator(declaration)
+        symbol.register = storage == "REGISTER"
+        fixed = is_reference(declared) or (is_array(declared) and not is_parameter)
+        symbol.const = fixed or declared.get_canonical().is_const_qualified()
+        symbol.exposed = is_static and not symbol.const
+        if not is_local and self._unit.is_cxx:
+            symbol.spelling = name = "::" + self._unit.qualified(declaration)
+        if is_reference(declared):
+            symbol.spelling = f"&{name}"
+        if isinstance(symbol.type, Pointer) and is_array(pointee(declared)):
+            symbol.spelling = f"({show.type(symbol.type)}){name}"
+        (self._locals if is_local else self._unit.globals)[key] = symbol
+        return symbol
+
+    def shape(self, array: Symbol, depth: int) -> Symbol:
+        """The number of scalars in `array[0]...[0]`, with `depth` subscripts."""
+        if (array, depth) not in self._shapes:
+            assert isinstance(array.type, Pointer)
+            spelling = f"(long)(sizeof {array.name}{'[0]' * depth} / sizeof({show.type(array.type.target)}))"
+            self._shapes[array, depth] = Symbol(f"{array.name}_row", LONG, "shape", spelling, array.declared)
+        return self._shapes[array, depth]
+
+    def initialize(self, symbol: Symbol, value: Const | None) -> None:
+        if symbol not in self._written:
+            symbol.hint = value
+
+    def _declarator(self, declaration: clang.Cursor) -> Span:
+        """The text that gives it its type."""
+        span = clang.span_of(declaration)
+        if clang.in_system_header(declaration) or not span.file:
+            return span
+        name = clang.position(declaration.location)[2]
+        equals = self._unit.text_of(span.file).code.find(b"=", name, span.end)
+        return span if equals < 0 else Span(span.file, span.start, equals)
+
+    def _classify(self, use: Node, symbol: Symbol) -> None:
+        """A use that is none of the plain kinds may bind a reference or keep a pointer."""
+        ancestor = use.parent
+        while self._unit.is_cxx and ancestor:
+            if ancestor.kind == "LAMBDA_EXPR":
+                symbol.exposed = True
+                self._written.add(symbol)
+            ancestor = ancestor.parent
+        parent = use.parent
+        while parent and parent.kind == "PAREN_EXPR":
+            use, parent = parent, parent.parent
+        assert parent
+        operator = parent.operator
+        is_read = parent.kind == "UNEXPOSED_EXPR" and not parent.cursor.type.get_canonical().is_const_qualified()
+        if is_read or parent.kind == "CXX_UNARY_EXPR" or (symbol.const and operator != "&"):
+            return
+        access = self._borrowed(parent) if operator == "&" else None
+        if access != "read":
+            self._written.add(symbol)
+        if access == "write":
+            self.lent.add(symbol)
+        assigns = operator.endswith(("++", "--")) or (operator.endswith("=") and use is parent.children[0])
+        if not (access or assigns or symbol.const or (operator != "&" and not self._unit.is_cxx)):
+            symbol.exposed = True
+        elif assigns and self._unit.is_cxx and parent.parent and parent.parent.operator == "&":
+            symbol.exposed = True
+
+    def _borrowed(self, address: Node) -> str | None:
+        """How a library routine uses the address, if it is passed straight to one that cannot keep it."""
+        while address.parent and address.parent.kind in _CASTS:
+            address = address.parent
+        call = address.parent
+        if call is None or call.kind != "CALL_EXPR" or (callee := self._unit.callee(call.cursor.referenced)) is None:
+            return None
+        return self._unit.routines.borrows(callee, call.children.index(address) - 1)

@@ -1,3 +1,61 @@
-"""annopt rewrites C and C++ that calls numerical libraries into fused, guarded OpenMP."""
+"""annopt rewrites C and C++ that calls numerical libraries into fused, guarded OpenMP.
+
+    outcome = optimizer.optimize(["solver.c"], flags=["-Iinclude"])
+    print(optimizer.summary(outcome))
+    optimizer.save(outcome)
+
+Each name is imported on first use, so that `annopt --help` and `annopt revert` do not load the compiler.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from optimizer.batch import optimize
+    from optimizer.errors import InputError
+    from optimizer.inplace import revert, save
+    from optimizer.pipeline import Options
+    from optimizer.report.diff import unified_diff
+    from optimizer.report.findings import Finding, Rewrite
+    from optimizer.report.jsonreport import json_report
+    from optimizer.report.outcome import Outcome
+    from optimizer.report.summary import summary
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Finding",
+    "InputError",
+    "Options",
+    "Outcome",
+    "Rewrite",
+    "__version__",
+    "json_report",
+    "optimize",
+    "revert",
+    "save",
+    "summary",
+    "unified_diff",
+]
+
+_MODULES = {
+    "Finding": "report.findings",
+    "InputError": "errors",
+    "Options": "pipeline",
+    "Outcome": "report.outcome",
+    "Rewrite": "report.findings",
+    "json_report": "report.jsonreport",
+    "optimize": "batch",
+    "revert": "inplace",
+    "save": "inplace",
+    "summary": "report.summary",
+    "unified_diff": "report.diff",
+}
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,0 +1,45 @@
+# Every target sets up what it needs: the virtual environment, and on Debian the missing system packages.
+
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/.installed
+
+DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
+BENCH_PACKAGES := $(DEMO_PACKAGES) libgsl-dev
+TEST_PACKAGES := $(BENCH_PACKAGES) g++ git patch libeigen3-dev clang-19 libomp-19-dev
+
+.PHONY: demo bench test test-all fuzz lint
+
+demo: $(INSTALLED)
+	@scripts/install-packages $(DEMO_PACKAGES)
+	$(BIN)/python -m optimizer.harness.demo cases/dense/bicg
+
+bench: $(INSTALLED)
+	@scripts/install-packages $(BENCH_PACKAGES)
+	$(BIN)/python -m optimizer.harness.bench cases
+
+test: $(INSTALLED)
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(BIN)/pytest -n auto -m "not exhaustive"
+
+test-all: $(INSTALLED)
+	@scripts/install-packages $(TEST_PACKAGES)
+	$(BIN)/pytest -n auto
+
+fuzz: $(INSTALLED)
+	@scripts/install-packages $(TEST_PACKAGES)
+	ANNOPT_FUZZ_EXAMPLES=2000 $(BIN)/pytest tests/test_differential.py
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-packages python3-venv
+	$(PYTHON) -m venv $(VENV)
+
+$(INSTALLED): setup.cfg pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@

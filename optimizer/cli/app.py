@@ -1,0 +1,65 @@
+"""The commands of `annopt`, and what they share: signals, errors and the exit status."""
+
+from __future__ import annotations
+
+import gc
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+import optimizer
+from optimizer.cli.optimize import optimize
+from optimizer.cli.revert import revert
+from optimizer.errors import InputError
+
+# Plain help: loading Rich for it would take longer than all the rest of `--help`.
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(optimize)
+app.command()(revert)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"annopt {optimizer.__version__}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _annopt(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Rewrite C and C++ that calls numerical libraries into fused, guarded OpenMP."""
+
+
+def main() -> None:
+    # This process only loads and waits. Nearly all that it allocates lives to the end, so collecting is wasted time.
+    gc.disable()
+    # As an exception, a request to terminate unwinds the run, which ends the children.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
+    arguments, flags = _split_compiler_flags(sys.argv[1:])
+    try:
+        app(arguments, prog_name="annopt", obj=flags)
+    except InputError as error:
+        typer.echo(error, err=True)
+        sys.exit(2)
+    except Exception as error:
+        from optimizer.frontend.isolation import Bug
+
+        typer.echo(f"annopt: error: {Bug.of(error)}", err=True)
+        sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the collection at exit.
+
+
+def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
+    """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
+    if arguments[:1] != ["optimize"] or "--" not in arguments:
+        return arguments, None
+    position = arguments.index("--")
+    return arguments[:position], arguments[position + 1 :]

@@ -1,0 +1,70 @@
+"""A case: a folder with `case.toml`, a kernel for annopt, a driver that calls it, and perhaps an expert's kernel.
+
+`driver check` prints results at edge sizes. `driver time` prints them at benchmark size, and `seconds=` on standard
+error.
+"""
+
+from __future__ import annotations
+
+import tomllib
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from optimizer.errors import InputError
+from optimizer.files import read_text
+
+
+class Case(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    folder: Path
+    about: str
+    source: str = "kernel.c"
+    driver: str = "driver.c"
+    cflags: tuple[str, ...] = ()
+    later_cflags: tuple[str, ...] = ()
+    """Flags of the build that annopt is not told of."""
+    libs: tuple[str, ...] = ()
+    packages: tuple[str, ...] = ()
+    """The Debian packages that the case needs."""
+    options: tuple[str, ...] = ()
+    """For `annopt optimize`."""
+    tolerance: float = 1e-9
+    timed: bool = True
+    must_change: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.folder.parent.name}/{self.folder.name}"
+
+    @property
+    def kernel(self) -> Path:
+        return self.folder / self.source
+
+    @property
+    def expert(self) -> Path:
+        return self.kernel.with_stem("expert")
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        return (f"-I{self.folder}", *self.cflags)
+
+
+def load_case(folder: Path) -> Case:
+    path = folder / "case.toml"
+    try:
+        return Case.model_validate(tomllib.loads(read_text(path)) | {"folder": folder.resolve()})
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(path, 0, str(error)) from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(path, 0, f"`{first['loc'][0]}`: {first['msg']}") from error
+
+
+def find_cases(folder: Path) -> list[Case]:
+    """The cases in `folder` and below it."""
+    cases = [load_case(path.parent) for path in sorted(folder.rglob("case.toml"))]
+    if not cases:
+        raise InputError(folder, 0, "no case.toml here or below")
+    return cases

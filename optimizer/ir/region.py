@@ -43,8 +43,6 @@ class Extent:
 class Disjoint:
     left: Extent
     right: Extent
-    or_same: bool = False
-    """Whether the two buffers may also be the very same."""
 
 
 @dataclass(frozen=True, slots=True)

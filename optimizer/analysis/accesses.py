@@ -1,0 +1,93 @@
+"""The reads and writes of a block in the normal form, each with the loops around it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from optimizer.ir.expr import Binary, Element, Expr, Poly, Select, Symbol
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, If, Loop, Reduce, Stmt, While
+from optimizer.ir.types import Field
+from optimizer.ir.walk import escapes
+
+Storage = tuple[Symbol, tuple[Field, ...] | None]
+"""A buffer with one member of its elements, or with None a scalar. No two overlap where either is written."""
+
+
+def storage_of(place: Symbol | Element) -> Storage:
+    return (place, None) if isinstance(place, Symbol) else (place.buffer, place.path)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Access:
+    place: Symbol | Element
+    writes: bool
+    stmt: Stmt
+    loops: tuple[Loop, ...]
+    sure: bool
+    """Whether it happens in every iteration of its loops, once the block is entered."""
+    repeats: int = 0
+    """How many `While` loops are around it."""
+
+    @property
+    def storage(self) -> Storage:
+        return storage_of(self.place)
+
+    @property
+    def subscript(self) -> Poly:
+        return Poly.of(self.place.index if isinstance(self.place, Element) else 0)
+
+    @property
+    def is_sum(self) -> bool:
+        return self.writes and isinstance(self.stmt, Reduce)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it adds to a sum that may be reordered over all its `loops`."""
+        if not (self.writes and isinstance(self.stmt, Reduce)):
+            return False
+        return self.stmt.open_loops >= min(len(self.loops) + self.repeats, ALWAYS_OPEN)
+
+
+def accesses(block: Iterable[Stmt]) -> list[Access]:
+    """In the order of the text. A `Reduce` counts once, as a write. A loop's own index does not count as written."""
+    found: list[Access] = []
+    _collect(block, (), 0, found, sure=True)
+    return found
+
+
+def _collect(block: Iterable[Stmt], loops: tuple[Loop, ...], repeats: int, found: list[Access], *, sure: bool) -> None:
+    for stmt in block:
+        for expr in stmt.exprs:
+            found += [Access(place, False, stmt, loops, sure and always, repeats) for place, always in _reads(expr)]
+        if isinstance(stmt, Assign | Reduce):
+            found.append(Access(stmt.target, True, stmt, loops, sure, repeats))
+            continue
+        if isinstance(stmt, Loop):
+            _collect(stmt.body, (*loops, stmt), repeats, found, sure=sure and not escapes(stmt.body))
+        elif isinstance(stmt, While):
+            _collect(stmt.body, loops, repeats + 1, found, sure=False)
+        elif isinstance(stmt, If):
+            for side in stmt.blocks:
+                _collect(side, loops, repeats, found, sure=False)
+        sure = sure and not escapes((stmt,))
+
+
+def _reads(expr: Expr) -> Iterator[tuple[Symbol | Element, bool]]:
+    pending = [(expr, True)]
+    while pending:
+        node, always = pending.pop()
+        if isinstance(node, Symbol):
+            yield node, always
+        elif isinstance(node, Element):
+            yield node, always
+            pending.append((node.index, always))
+        else:
+            is_lazy = isinstance(node, Select) or (isinstance(node, Binary) and node.op in ("&&", "||"))
+            pending += [(operand, always and not (is_lazy and at)) for at, operand in enumerate(node.operands)]
+
+
+def footprint(block: Iterable[Stmt]) -> tuple[set[Storage], set[Storage]]:
+    """All that it touches, and the part that it writes."""
+    found = accesses(block)
+    return {access.storage for access in found}, {access.storage for access in found if access.writes}

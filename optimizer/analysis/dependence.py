@@ -1,0 +1,131 @@
+"""Whether two accesses may touch one element, in iterations that stand in a given order."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from optimizer.analysis.accesses import Access
+from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.subscripts import row_and_column, strides
+from optimizer.ir.expr import Binary, Const, Expr, Monomial, Poly, Symbol, symbols
+from optimizer.ir.stmt import Loop
+
+Order = Sequence[str]
+"""For each level of loops from the outermost: how the first access's index compares with the second's."""
+
+_MAX_OPERATIONS = 200_000
+
+
+class Dependences:
+    """The accesses' own `loops` vary. Those in `around` are in one iteration for both."""
+
+    def __init__(self, facts: Facts, around: Sequence[Loop], written: Collection[Symbol]) -> None:
+        """`written` has the scalars and buffers that change between the accesses."""
+        self._facts = facts
+        self._around = tuple(around)
+        self._written = written
+
+    def may_meet(self, first: Access, second: Access, order: Order) -> bool:
+        if first.storage != second.storage:
+            return False
+        if isinstance(first.place, Symbol):
+            return True
+        indices = {loop.index for loop in (*first.loops, *second.loops)}
+        dimensions = self._dimensions(first, second, first.subscript, second.subscript, indices)
+        for left, right in dimensions:
+            for level, relation in enumerate(order):
+                mine, theirs = first.loops[level].index, second.loops[level].index
+                if relation != "=" and self._pins(left, right, mine, theirs, indices):
+                    return False
+        return _is_satisfiable(self._system(first, second, dimensions, order))
+
+    def _is_steady(self, expr: Expr, indices: Collection[Symbol]) -> bool:
+        return not any(symbol in indices or symbol in self._written for symbol in symbols(expr))
+
+    def _pins(self, left: Poly, right: Poly, mine: Symbol, theirs: Symbol, indices: Collection[Symbol]) -> bool:
+        """Whether equal subscripts force the two indices to be equal."""
+        (slope, rest), (other_slope, other_rest) = left.divide(mine), right.divide(theirs)
+        if not slope.terms or slope != other_slope or not self._is_steady(slope, indices):
+            return False
+        if not self._is_steady(rest, indices) or (gap := (rest - other_rest).constant) is None:
+            return False
+        if slope.constant is not None:
+            return gap == 0 or gap % slope.constant != 0
+        return gap == 0 and (self._facts.proves(slope - 1) or self._facts.proves(-slope - 1))
+
+    def _dimensions(
+        self, first: Access, second: Access, left: Poly, right: Poly, indices: Collection[Symbol]
+    ) -> list[tuple[Poly, Poly]]:
+        every = {*indices, *(loop.index for loop in self._around)}
+        for stride in dict.fromkeys((*strides(left, every), *strides(right, every))):
+            if not self._is_steady(stride, indices):
+                continue
+            (row, column), (other_row, other_column) = row_and_column(left, stride), row_and_column(right, stride)
+            if self._is_within(column, stride, first) and self._is_within(other_column, stride, second):
+                return [*self._dimensions(first, second, row, other_row, indices), (column, other_column)]
+        return [(left, right)]
+
+    def _is_within(self, column: Poly, stride: Poly, access: Access) -> bool:
+        scope = Scope.of((*self._around, *access.loops))
+        return self._facts.proves(column, scope) and self._facts.proves(stride - 1 - column, scope)
+
+    def _system(self, first: Access, second: Access, dimensions: list[tuple[Poly, Poly]], order: Order) -> str:
+        """An integer set for isl. A term that is not affine becomes a variable of its own, which may have any value."""
+        names: dict[tuple[int, Monomial], str] = {}
+        constraints: list[str] = []
+
+        def name(monomial: Monomial, side: int) -> str:
+            own = {loop.index for loop in (first, second)[side].loops}
+            varies = not all(self._is_steady(atom, own) for atom in monomial)
+            key = (side if varies else -1, monomial)
+            # A variable that the loops assign may change between a loop's bounds and the subscript.
+            if any(symbol in self._written and symbol not in own for atom in monomial for symbol in symbols(atom)):
+                key = (len(names) + 2, monomial)
+            if key not in names:
+                names[key] = f"v{len(names)}"
+                constraints.extend(define(names[key], monomial, side))
+            return names[key]
+
+        def define(variable: str, monomial: Monomial, side: int) -> list[str]:
+            match monomial:
+                case (Binary("min" | "max" as op, left, right),):
+                    return [f"{variable} = {op}({affine(Poly.of(left), side)}, {affine(Poly.of(right), side)})"]
+                case (Binary("/", Poly() as dividend, Const(int(divisor))),) if divisor > 0:
+                    whole, rest = affine(dividend, side), f"{affine(dividend, side)} - {divisor}{variable}"
+                    return [f"(({whole} >= 0 and 0 <= {rest} < {divisor}) or ({whole} < 0 and -{divisor} < {rest} <= 0))"]
+            return []
+
+        def affine(poly: Poly, side: int) -> str:
+            terms = (f"{factor}{name(monomial, side) if monomial else ''}" for monomial, factor in poly.terms)
+            return " + ".join(terms).replace("+ -", "- ") or "0"
+
+        for side, access in enumerate((first, second)):
+            for loop in (*self._around, *access.loops):
+                bounds = f"{affine(loop.start, side)} <= {name((loop.index,), side)} < {affine(loop.stop, side)}"
+                constraints.append(bounds)
+        constraints += [f"{affine(left, 0)} = {affine(right, 1)}" for left, right in dimensions]
+        for relation, mine, theirs in zip(order, first.loops, second.loops, strict=False):
+            constraints.append(f"{name((mine.index,), 0)} {relation} {name((theirs.index,), 1)}")
+        return f"{{ [{', '.join(names.values())}] : {' and '.join(dict.fromkeys(constraints))} }}"
+
+
+@cache
+def _context() -> Any:
+    import islpy  # Most files never need it, and it is slow to load.
+
+    context = islpy.Context()
+    context.set_max_operations(_MAX_OPERATIONS)
+    return context
+
+
+@lru_cache(maxsize=4096)
+def _is_satisfiable(system: str) -> bool:
+    import islpy
+
+    _context().reset_operations()
+    try:
+        return not islpy.Set.read_from_str(_context(), system).is_empty()
+    except islpy.Error:  # Past the limit of operations.
+        return True

@@ -1,0 +1,181 @@
+"""The flow of values through the scalars of the normal form."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from optimizer.ir.expr import Expr, Symbol
+from optimizer.ir.simplify import negate
+from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.walk import assigned, escapes, reads, rewrite, statements, target_of
+
+_Reaching = dict[Symbol, frozenset[int]]
+
+
+def tidy(body: Block) -> Block:
+    """Gives each unrelated use of a variable a symbol of its own, and drops what has no effect."""
+    return _sweep(_Webs(body).renamed())
+
+
+def needs(block: Block) -> set[Symbol]:
+    """The symbols that it may read before it has assigned them."""
+    found: set[Symbol] = set()
+    _exposed(block, set(), found)
+    return found
+
+
+def _exposed(block: Block, defined: set[Symbol], found: set[Symbol]) -> set[Symbol]:
+    for stmt in block:
+        found |= reads(stmt) - defined
+        if isinstance(stmt, If):
+            defined = _exposed(stmt.then, set(defined), found) & _exposed(stmt.orelse, set(defined), found)
+        elif isinstance(stmt, Loop | While):
+            _exposed(stmt.body, defined | ({stmt.index} if isinstance(stmt, Loop) else set()), found)
+        elif isinstance(stmt, Assign) and isinstance(stmt.target, Symbol):
+            defined.add(stmt.target)
+    return defined
+
+
+def read_outside(body: Block, inner: Stmt) -> set[Symbol]:
+    """What `body` reads anywhere but in `inner`, which is found by identity."""
+    found: set[Symbol] = set()
+    for stmt in body:
+        if stmt is not inner:
+            found |= reads(stmt)
+            for block in stmt.blocks:
+                found |= read_outside(block, inner)
+    return found
+
+
+def private(body: Block, loop: Loop) -> set[Symbol]:
+    """The scalars whose values never leave an iteration of `loop`."""
+    return assigned(loop.body) - needs(loop.body) - read_outside(body, loop) | {loop.index}
+
+
+class _Webs:
+    """Assignments that reach a common read belong to one web. Statements are numbered in the order of the text."""
+
+    def __init__(self, body: Block) -> None:
+        self._body = body
+        indices = {stmt.index for stmt in statements(body) if isinstance(stmt, Loop)}
+        self._variables = assigned(body) - indices
+        self._parent: dict[int, int] = {}
+        self._used: dict[tuple[int, Symbol], int] = {}
+        self._position = 0
+        self._symbols: dict[int, Symbol] = {}
+        self._taken: set[Symbol] = set()
+        self._flow(body, {}, [])
+
+    def _find(self, web: int) -> int:
+        while (parent := self._parent.get(web, web)) != web:
+            web = parent
+        return web
+
+    def _flow(self, block: Block, reaching: _Reaching, breaks: list[_Reaching]) -> _Reaching:
+        for stmt in block:
+            self._position += 1
+            position = self._position
+            for symbol in reads(stmt) & self._variables:
+                webs = [self._find(web) for web in reaching.get(symbol, ())]
+                webs += [self._find(position)] if isinstance(stmt, Reduce) and stmt.target is symbol else []
+                if webs:
+                    self._used[position, symbol] = root = min(webs)
+                    self._parent |= dict.fromkeys(webs, root)
+            if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
+                reaching[stmt.target] = frozenset((position,))
+            elif isinstance(stmt, If):
+                reaching = _join([self._flow(side, dict(reaching), breaks) for side in stmt.blocks])
+            elif isinstance(stmt, Loop | While):
+                reaching = self._loop(stmt.body, reaching)
+            elif isinstance(stmt, Jump | Exit):
+                breaks += [reaching] if isinstance(stmt, Jump) else []
+                reaching = {}
+        return reaching
+
+    def _loop(self, body: Block, entry: _Reaching) -> _Reaching:
+        start, breaks = self._position, list[_Reaching]()
+        head = _join([entry, self._flow(body, dict(entry), breaks)])
+        if not needs(body).isdisjoint(assigned(body)):
+            self._position = start
+            self._flow(body, dict(head), breaks)
+        return _join([head, *breaks])
+
+    def renamed(self) -> Block:
+        self._position = 0
+        return self._rename(self._body)
+
+    def _symbol(self, web: int | None, old: Symbol) -> Symbol:
+        if web is None:
+            return old
+        if (root := self._find(web)) not in self._symbols:
+            self._symbols[root] = old.fresh() if old in self._taken else old
+            self._taken.add(old)
+        return self._symbols[root]
+
+    def _rename(self, block: Block) -> Block:
+        return tuple(map(self._rename_one, block))
+
+    def _rename_one(self, stmt: Stmt) -> Stmt:
+        self._position += 1
+        position = self._position
+        names = {old: self._symbol(self._used.get((position, old)), old) for old in reads(stmt) & self._variables}
+
+        def change(expr: Expr) -> Expr:
+            return names.get(expr, expr) if isinstance(expr, Symbol) else expr.map(change)
+
+        if any(new is not old for old, new in names.items()):
+            stmt = stmt.map(change)
+        if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
+            return replace(stmt, target=self._symbol(position, stmt.target))
+        if isinstance(stmt, Loop) and stmt.private_sums:
+            new = stmt.map_blocks(self._rename)
+            pairs = zip(statements(stmt.body), statements(new.body), strict=True)
+            targets = {target_of(old): target_of(now) for old, now in pairs}
+            sums = (now if isinstance(now := targets.get(old), Symbol) else old for old in stmt.private_sums)
+            return replace(new, private_sums=frozenset(sums))
+        return stmt.map_blocks(self._rename)
+
+
+def _join(states: list[_Reaching]) -> _Reaching:
+    joined = dict(states[0])
+    for state in states[1:]:
+        for symbol, webs in state.items():
+            if (known := joined.get(symbol)) is not webs:
+                joined[symbol] = webs if known is None else known | webs
+    return joined
+
+
+def _sweep(body: Block) -> Block:
+    feeds: dict[Symbol | None, set[Symbol]] = {}
+
+    def collect(block: Block, controls: set[Symbol]) -> None:
+        for stmt in block:
+            if isinstance(stmt, If | Loop):
+                for inner in stmt.blocks:
+                    collect(inner, controls | reads(stmt))
+                continue
+            target = target_of(stmt)
+            feeds.setdefault(target if isinstance(target, Symbol) else None, set()).update(controls, reads(stmt))
+            for inner in stmt.blocks:
+                collect(inner, controls)
+
+    collect(body, set())
+    live, pending = set(), list(feeds.get(None, ()))
+    while pending:
+        if (symbol := pending.pop()) not in live:
+            live.add(symbol)
+            pending += feeds.get(symbol, ())
+
+    def keep(stmt: Stmt) -> Block:
+        if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
+            is_idle = isinstance(stmt, Assign) and stmt.value is stmt.target
+            return (stmt,) if stmt.target in live and not is_idle else ()
+        if isinstance(stmt, If | Loop) and not any(stmt.blocks):
+            return ()
+        if isinstance(stmt, If) and not stmt.then:
+            return (If(negate(stmt.condition), stmt.orelse, (), stmt.origin),)
+        if isinstance(stmt, While) and stmt.body and isinstance(stmt.body[-1], Jump) and not escapes(stmt.body[:-1]):
+            return stmt.body[:-1]
+        return (stmt,)
+
+    return rewrite(body, keep)

@@ -1,0 +1,151 @@
+"""Put the meaning of each call in its place."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from optimizer.ir.expr import Address, Const, Element, Expr, Symbol, Text, nodes, symbols
+from optimizer.ir.function import Function
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import convert, fold
+from optimizer.ir.stmt import Assign, Block, Call, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.types import Record, Span
+from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
+from optimizer.library.jumps import without
+from optimizer.library.routines import Meaning, Routines
+
+MAX_STATEMENTS = 2000
+"""In one statement of the user's, once its calls are inlined."""
+
+
+@dataclass
+class Inlined:
+    """One statement of the user's, with no `Source`, `Call` or `Opaque` left, and no `continue` in its loops."""
+
+    body: Block = ()
+    owned: set[Symbol] = field(default_factory=set)
+    """The variables of the inlined functions."""
+    helpers: set[Span] = field(default_factory=set)
+    relies_on: set[Span] = field(default_factory=set)
+
+
+def inline(source: Source, routines: Routines) -> Inlined:
+    inliner = _Inliner(routines)
+    inliner.result.body = inliner.block((source,), None)
+    return inliner.result
+
+
+class _Inliner:
+    def __init__(self, routines: Routines) -> None:
+        self.result = Inlined()
+        self._routines = routines
+        self._active: list[Function] = []
+        self._size = 0
+
+    def block(self, block: Block, library: Origin | None) -> Block:
+        """Within a meaning, every statement gets the origin `library`."""
+        return tuple(new for stmt in block for new in self._statement(stmt, library))
+
+    def _statement(self, stmt: Stmt, library: Origin | None) -> Block:
+        if isinstance(stmt, Source):
+            if library is None:
+                self.result.relies_on |= stmt.relies_on
+            return self.block(stmt.body, library)
+        if library:
+            stmt = replace(stmt, origin=library)  # type: ignore[type-var]
+        self._size += 1
+        if self._size > MAX_STATEMENTS:
+            raise Refusal("too-large", stmt.origin, f"with its calls it has more than {MAX_STATEMENTS} statements")
+        if isinstance(stmt, Opaque):
+            cause = f"in the meaning of `{library.routine}`, {stmt.cause}" if library else stmt.cause
+            raise Refusal(stmt.code, stmt.origin, cause)
+        if isinstance(stmt, Call):
+            clause = self._routines.clause(stmt)
+            return (clause,) if clause else self._call(stmt, self._routines.meaning(stmt), library)
+        stmt = stmt.map_blocks(lambda inner: self.block(inner, library))
+        return (replace(stmt, body=without("continue", stmt.body)) if isinstance(stmt, While) else stmt,)
+
+    def _call(self, call: Call, meaning: Meaning, library: Origin | None) -> Block:
+        function, name = meaning.function, call.callee.name
+        if function in self._active:
+            raise Refusal("recursion", call.origin, f"`{name}` calls itself")
+        if routine := meaning.routine:
+            outermost = call.origin.routine or routine.name
+            library = replace(call.origin, routine=outermost, threaded=routine.threaded, open_sums=routine.open_sums)
+        elif library is None:
+            self.result.helpers.add(function.span)
+        self._active.append(function)
+        body = without("return", self.block(function.body, library))
+        self._active.pop()
+
+        used = mentions(body)
+        if any(symbol.storage == "shape" for symbol in used):
+            raise Refusal("unmodelled", call.origin, f"`{name}` takes an array of variable length")
+        own = [symbol for symbol in ordered(used) if symbol.storage in ("automatic", "receiver")]
+        values: dict[Symbol, Expr] = {symbol: symbol.fresh() for symbol in own}
+        if call.result and function.result and call.result.type == function.result.type:
+            values[function.result] = call.result
+        changed = assigned(body) | _addressed(body)
+        lent = {symbol for argument in meaning.arguments for symbol in _addressed_in(argument)}
+        copies = []
+        for parameter, argument in zip(function.parameters, meaning.arguments, strict=True):
+            if isinstance(parameter.type, Record) or (parameter not in changed and _is_steady(argument, lent)):
+                values[parameter] = argument
+            elif isinstance(copy := values.get(parameter), Symbol):
+                copies.append(Assign(copy, argument, library or call.origin))
+        fresh = {values[symbol] for symbol in own} - {*meaning.arguments, call.result}
+        self.result.owned |= {symbol for symbol in fresh if isinstance(symbol, Symbol)}
+        body = (*copies, *bind(body, values))
+        if call.result and function.result in values and (value := values[function.result]) is not call.result:
+            body = (*body, Assign(call.result, convert(value, call.result.type), call.origin))
+        if not call.sequenced and _has_effects(body, self.result.owned | {call.result}):
+            cause = f"`{name}` writes memory, and the language leaves open when in this expression it runs"
+            raise Refusal("unsequenced", call.origin, cause)
+        return body
+
+
+def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
+    """Replaces symbols wherever they stand. What is reached through the address of a variable becomes the variable."""
+
+    def change(expr: Expr) -> Expr:
+        if isinstance(expr, Symbol):
+            return values.get(expr, expr)
+        if isinstance(expr, Address):
+            return fold(Address(place(expr.place), expr.type))
+        return fold(expr.map(change)) if expr.operands else expr
+
+    def place(old: Symbol | Element) -> Symbol | Element:
+        new = change(old)
+        return new if isinstance(new, Symbol | Element) else old
+
+    def one(stmt: Stmt) -> Block:
+        if isinstance(stmt, Assign):
+            return (Assign(place(stmt.target), change(stmt.value), stmt.origin),)
+        return (stmt.map(change),)
+
+    return rewrite(block, one)
+
+
+def _addressed_in(expr: Expr) -> set[Symbol]:
+    return {node.place for node in nodes(expr) if isinstance(node, Address) and isinstance(node.place, Symbol)}
+
+
+def _addressed(block: Block) -> set[Symbol]:
+    return {symbol for stmt in statements(block) for expr in stmt.exprs for symbol in _addressed_in(expr)}
+
+
+def _is_steady(argument: Expr, lent: set[Symbol]) -> bool:
+    """Whether it has one value throughout the call."""
+    match argument:
+        case Symbol():
+            return not argument.exposed and argument not in lent
+        case Address(Element(base, index)):
+            return _is_steady(base, lent) and not symbols(index) and not isinstance(index, Element)
+    return isinstance(argument, Const | Text | Address)
+
+
+def _has_effects(block: Block, own: set[Symbol | None] | set[Symbol]) -> bool:
+    """Temporaries of the front end have no declaration."""
+    written = [store.base.place if isinstance(store.base, Address) else None for store in stores(block)]
+    return any(not isinstance(place, Symbol) or (place.declared and place not in own) for place in (*written, *assigned(block)))

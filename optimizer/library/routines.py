@@ -1,0 +1,216 @@
+"""What the calls of one file mean: an annotation's meaning, or a helper's own body."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.meanings import Piece, parse_meanings
+from optimizer.frontend.text import words_of
+from optimizer.frontend.typetable import Unsupported
+from optimizer.ir.expr import Cast, Const, Expr, Pure
+from optimizer.ir.function import Callee, Function
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import convert, truth
+from optimizer.ir.stmt import Call, Clause, Opaque, Stmt, While
+from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Span
+from optimizer.ir.walk import statements, stores
+from optimizer.library.catalog import Catalog, Routine
+
+_CLAUSE = "annopt_clause_"
+_OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
+_EFFECTS = {"io": "does input or output", "clock": "reads a clock", "allocates": "allocates", "releases": "frees memory"}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    function: Function
+    routine: Routine | None
+    """None for a helper of the project."""
+    arguments: tuple[Expr, ...]
+
+
+class Routines:
+    """Meanings are parsed on first use, with the flags of the file that uses them."""
+
+    def __init__(self, catalog: Catalog, command: CompileCommand, text: bytes) -> None:
+        self._catalog = catalog
+        self._command = command
+        self._words = set(words_of(text.decode("latin-1")))
+        self._parsed: dict[str, tuple[Function, Routine]] = {}
+        self._clauses: list[tuple[str, str]] = []
+        self._loops: dict[Callee, bool] = {}
+
+    def annotations(self, callee: Callee) -> tuple[Routine, ...]:
+        """A user's annotation always holds. A shipped one yields to a function of the project's own."""
+        found = self._catalog.get(callee.name.removeprefix("__builtin_"), ())
+        is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
+        return found if found and (is_foreign or not found[0].library.shipped) else ()
+
+    def effects(self, callee: Callee) -> str:
+        return next((routine.effects for routine in self.annotations(callee)), "")
+
+    def pure(self, callee: Callee, declared: Span) -> Pure | None:
+        for routine in self.annotations(callee):
+            is_builtin = callee.name.startswith("__builtin_")
+            if routine.effects == "pure" and (is_builtin or not (routine.sets_errno and "errno" in self._words)):
+                if routine.builtin:
+                    return Pure(f"__builtin_{routine.name}", routine.cost, routine.operation)
+                return Pure(callee.name, routine.cost, routine.operation, declared)
+        return None
+
+    def borrows(self, callee: Callee, position: int) -> str | None:
+        overloads = list(self._overloads(callee))
+        if not overloads or any(self._may_keep(function) for function, _ in overloads):
+            return None
+        types = [f.parameters[position].type if position < len(f.parameters) else VOID for f, _ in overloads]
+        return "read" if all(isinstance(type_, Pointer) and type_.const for type_ in types) else "write"
+
+    def why_opaque(self, callee: Callee) -> Unsupported | None:
+        effects = self.effects(callee)
+        if effects in _EFFECTS:
+            return Unsupported(f"it calls `{callee.name}`, which {_EFFECTS[effects]}", "effects")
+        if effects == "pure":
+            return Unsupported(f"it calls `{callee.name}`, which may set `errno` or write through a pointer", "effects")
+        if callee.definition is None and not self.annotations(callee):
+            return Unsupported(f"it calls `{callee.name}`, which has no annotation and no body here", "unknown-call")
+        return None
+
+    def meaning(self, call: Call) -> Meaning:
+        callee = call.callee
+        if why := self.why_opaque(callee):
+            raise Refusal(why.code, call.origin, why.cause)
+        candidates: list[tuple[Function, Routine | None]] = list(self._overloads(callee))
+        if not candidates and callee.definition:
+            candidates = [(callee.definition(), None)]
+        for function, routine in candidates:
+            if (arguments := _match(call, function, is_library=routine is not None)) is not None:
+                return Meaning(function, routine, arguments)
+        cause = f"the types in this call of `{callee.name}` are not those of its meaning"
+        raise Refusal("signature", call.origin, cause)
+
+    def clause(self, call: Call) -> Clause | None:
+        """The clause that this call in a meaning stands for, if it is one."""
+        if call.callee.name != _CLAUSE:
+            return None
+        key, *operands = call.arguments
+        assert isinstance(key, Const)
+        kind, text = self._clauses[int(key.value)]
+        if overlap := _OVERLAP.fullmatch(text):
+            same = overlap[1] == "same_or_disjoint"
+            return Clause("same_or_disjoint" if same else "disjoint", tuple(operands), text, call.origin)
+        return Clause("usually" if kind == "usually" else "requires", (truth(operands[0]),), text, call.origin)
+
+    def has_work(self, block: Iterable[Stmt]) -> bool:
+        """Whether it loops, itself or in a call."""
+        return any(
+            isinstance(stmt, While)
+            or (isinstance(stmt, Opaque) and stmt.has_work)
+            or (isinstance(stmt, Call) and self._has_loop(stmt.callee))
+            for stmt in statements(block)
+        )
+
+    def _has_loop(self, callee: Callee) -> bool:
+        if callee not in self._loops:
+            self._loops[callee] = False
+            functions = [function for function, _ in self._overloads(callee)]
+            if not functions and callee.definition:
+                functions = [callee.definition()]
+            self._loops[callee] = any(self.has_work(function.body) for function in functions)
+        return self._loops[callee]
+
+    def _may_keep(self, function: Function) -> bool:
+        if function.result and isinstance(function.result.type, Pointer | Record):
+            return True
+        for stmt in statements(function.body):
+            if isinstance(stmt, Opaque):
+                return True
+            if isinstance(stmt, Call) and stmt.callee.name != _CLAUSE:
+                inner = self._parsed.get(stmt.callee.name)
+                if inner is None or inner[0] is function or self._may_keep(inner[0]):
+                    return True
+        return any(isinstance(store.type, Pointer) for store in stores(function.body))
+
+    def _overloads(self, callee: Callee) -> Iterator[tuple[Function, Routine]]:
+        if callee.name in self._parsed:
+            yield self._parsed[callee.name]
+            return
+        for position, routine in enumerate(self.annotations(callee)):
+            if routine.means:
+                if _alias(routine.name, position) not in self._parsed:
+                    self._parse(routine)
+                yield self._parsed[_alias(routine.name, position)]
+
+    def _parse(self, wanted: Routine) -> None:
+        """One parse serves all that the file names of the same library."""
+        named = sorted(word for word in self._words if word in self._catalog)
+        order: dict[str, None] = {}
+        for name in (wanted.name, *(name for name in named if self._catalog[name][0].library == wanted.library)):
+            self._close(name, order, ())
+        routines = {_alias(name, at): r for name in order for at, r in enumerate(self._catalog[name]) if r.means}
+        libraries = dict.fromkeys(routine.library for routine in routines.values())
+        pieces = [Piece(f"#include <{name}>", library.path, 1) for library in libraries for name in library.headers]
+        pieces.append(Piece(f"void {_CLAUSE}(int, ...);", wanted.library.path, 1))
+        pieces += [Piece(library.prelude, library.path, library.prelude_line) for library in libraries]
+        for alias, routine in routines.items():
+            pieces += self._pieces(alias, routine)
+        functions = parse_meanings(self._command, pieces, self)
+        self._parsed |= {alias: (functions[alias], routine) for alias, routine in routines.items()}
+
+    def _callees(self, routine: Routine) -> list[str]:
+        """An overloaded routine is left out: it is called through its header's prototype, as from a program."""
+        names = dict.fromkeys(re.findall(r"\b(\w+)\s*\(", routine.means))
+        return [n for n in names if n != routine.name and len(found := self._catalog.get(n, ())) == 1 and found[0].means]
+
+    def _close(self, name: str, order: dict[str, None], callers: tuple[str, ...]) -> None:
+        if name not in order and name not in callers:
+            for routine in self._catalog[name]:
+                for callee in self._callees(routine):
+                    self._close(callee, order, (*callers, name))
+            order[name] = None
+
+    def _pieces(self, alias: str, routine: Routine) -> list[Piece]:
+        """The meaning under a name that no header declares, with its clauses as the first statements."""
+        names = {name: _alias(name, 0) for name in self._callees(routine)} | {routine.name: alias}
+        text = re.sub(r"\b[\w:]+(?=\s*\()", lambda word: names.get(word[0], word[0]), routine.means)
+        brace = next(m for m in re.finditer(r"//[^\n]*|/\*.*?\*/|\{", text, re.DOTALL) if m[0] == "{").end()
+        path = routine.library.path
+        pieces = [Piece(text[:brace], path, routine.line)]
+        for kind, clauses in (("requires", routine.requires), ("usually", routine.usually)):
+            for clause in clauses:
+                overlap = _OVERLAP.fullmatch(clause.text)
+                operands = overlap[2] if overlap else f"({clause.text}\n)"
+                pieces.append(Piece(f"{_CLAUSE}({len(self._clauses)}, {operands});", path, clause.line))
+                self._clauses.append((kind, clause.text))
+        return [*pieces, Piece(text[brace:], path, routine.line + text.count("\n", 0, brace))]
+
+
+def _alias(name: str, overload: int) -> str:
+    return f"annopt_{overload}_{name.replace('::', '_')}"
+
+
+def _match(call: Call, function: Function, *, is_library: bool) -> tuple[Expr, ...] | None:
+    """The arguments, if the call fits. Fortran's callers may pass the lengths of strings after them."""
+    extra = call.arguments[len(function.parameters) :]
+    if len(call.arguments) < len(function.parameters) or not all(is_library and isinstance(a.type, Int) for a in extra):
+        return None
+    if call.result and (function.result is None or not _passes(call.result, function.result)):
+        return None
+    arguments = []
+    for argument, parameter in zip(call.arguments, function.parameters, strict=False):
+        if isinstance(argument, Cast) and argument.type == Pointer(VOID) != parameter.type:
+            argument = argument.operand
+        if not _passes(argument, parameter):
+            return None
+        is_number = isinstance(argument.type, Int | Real)
+        arguments.append(convert(argument, parameter.type) if is_number else argument)
+    return tuple(arguments)
+
+
+def _passes(given: Expr, wanted: Expr) -> bool:
+    """An enumeration passes for an `int`. Integers of another width mean another build of the library."""
+    if isinstance(given.type, Int) and isinstance(wanted.type, Int):
+        return given.type.bits == wanted.type.bits
+    return given.type == wanted.type

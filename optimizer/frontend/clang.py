@@ -43,6 +43,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "Cursor_getVarDeclInitializer": (cindex.Cursor, cindex.Cursor),
     "Location_isInSystemHeader": (c_int, cindex.SourceLocation),
     "getCursorLocation": (cindex.SourceLocation, cindex.Cursor),
+    "getLocationForOffset": (cindex.SourceLocation, cindex.TranslationUnit, c_void_p, c_uint),
     "getSkippedRanges": (POINTER(_Ranges), cindex.TranslationUnit, cindex.File),
     "disposeSourceRangeList": (None, POINTER(_Ranges)),
     "getExpansionLocation": (None, cindex.SourceLocation, c_void_p, c_void_p, c_void_p, c_void_p),
@@ -130,6 +131,20 @@ def children(cursor: Cursor) -> list[Cursor]:
 def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
     found.append(child)
     return 1
+
+
+def project_includes(unit: TranslationUnit) -> list[tuple[str, Span]]:
+    """Each inclusion of a file that is no system header, and where it stands. `-include` stands before the main file."""
+    found = []
+
+    def visit(file: Any, stack: Any, depth: int, _: object) -> None:
+        # `TranslationUnit.get_includes` keeps pointers into `stack`, which lives only during this call.
+        if depth and not native("Location_isInSystemHeader")(native("getLocationForOffset")(unit, file, 0)):
+            includer, _, offset = position(stack[0])
+            found.append((file_name(file), Span(includer, offset, offset) if includer else Span(unit.spelling, 0, 0)))
+
+    cindex.conf.lib.clang_getInclusions(unit, cindex.callbacks["translation_unit_includes"](visit), found)
+    return found
 
 
 def skipped_ranges(unit: TranslationUnit, file: str) -> list[tuple[int, int]]:

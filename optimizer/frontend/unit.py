@@ -82,12 +82,7 @@ class Unit:
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
-        includes = []
-        for inclusion in self._parsed.get_includes():
-            start = self._parsed.get_location(inclusion.include.name, 0)
-            if not clang.native("Location_isInSystemHeader")(start):
-                file, _, offset = clang.position(inclusion.location)
-                includes.append((inclusion.include.name, Span(file or self.main, offset * bool(file), offset * bool(file))))
+        includes = clang.project_includes(self._parsed)
         defines = [flag.value for flag in parse_flags(self.command.flags) if flag.name == "-D"]
         return Preprocessor(self.main, self.text_of, includes, defines, self._expand)
 

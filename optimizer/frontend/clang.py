@@ -119,6 +119,11 @@ def identity(declaration: Cursor) -> int:
     return int(declaration.canonical.data[0])
 
 
+def same(one: Cursor | None, other: Cursor | None) -> bool:
+    """The bindings' `==` raises on None."""
+    return one is not None and other is not None and bool(one == other)
+
+
 def children(cursor: Cursor) -> list[Cursor]:
     found: list[Cursor] = []
     cindex.conf.lib.clang_visitChildren(cursor, _collect, found)

@@ -407,7 +407,7 @@ class Expressions:
     def _call(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
         declaration = node.cursor.referenced
         spelt = node.children[0].bare if node.children else node
-        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and spelt.cursor.referenced == declaration
+        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and clang.same(spelt.cursor.referenced, declaration)
         if (callee := self._unit.callee(declaration)) is None or not named:
             name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
             raise Unsupported(f"it calls {name} through a pointer, an operator or a virtual table", "unknown-call")

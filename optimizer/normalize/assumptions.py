@@ -1,0 +1,104 @@
+"""The guards of a region, as they are gathered."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from optimizer.analysis.facts import EVERYWHERE, Facts, Scope, conjuncts, difference
+from optimizer.ir.expr import TRUE, ZERO, Binary, Element, Expr, Poly, Symbol
+from optimizer.ir.region import Assume, Disjoint, Extent, Guard, Let, Region, Scan, is_fixed
+from optimizer.ir.simplify import compare, substitute
+from optimizer.ir.types import Int
+from optimizer.ir.walk import put
+
+
+class Assumptions:
+    def __init__(self, inputs: Iterable[Symbol], guards: Iterable[Guard] = ()) -> None:
+        self.guards = list(guards)
+        self.facts = Facts(self.guards)
+        self.fixed = {*inputs, *(guard.symbol for guard in self.guards if isinstance(guard, Let))}
+
+    def can_guard(self, expr: Expr) -> bool:
+        return is_fixed(expr, self.fixed) and self.facts.is_total(expr)
+
+    def assume(self, condition: Expr) -> bool:
+        """False, with no guard added, if a guard cannot test it or would always fail."""
+        parts = [(part, self.facts.decide(part)) for part in conjuncts(condition)]
+        if any(known is False or (known is None and not self.can_guard(part)) for part, known in parts):
+            return False
+        for part, known in parts:
+            if known is None:
+                self.guards.append(Assume(part))
+                self.facts.learn(part)
+        return True
+
+    def require(self, poly: Poly, scope: Scope = EVERYWHERE) -> bool:
+        """Proves that `poly >= 0` throughout `scope`, or guards its least value."""
+        if self.facts.proves(poly, scope):
+            return True
+        least = self.facts.bound(poly, scope.ranges, upper=False)
+        return least is not None and self.assume(at_least_zero(least))
+
+    def define(self, symbol: Symbol, value: Expr) -> None:
+        if symbol not in self.fixed:
+            self.guards.append(Let(symbol, value))
+            self.fixed.add(symbol)
+
+
+def at_least_zero(poly: Poly) -> Expr:
+    """As a person would write it, with no negative term."""
+    positive = Poly(tuple(term for term in poly.terms if term[1] > 0))
+    negative = positive - poly
+    if negative.offset == 1:
+        return compare(">", positive, negative - 1)
+    return compare("<=", negative, positive) if positive.constant is not None else compare(">=", positive, negative)
+
+
+def equate(region: Region, symbol: Symbol, value: Poly) -> Region:
+    """Guards that a fixed integer has this value, and puts the value in its place."""
+    defined = {symbol, *value.operands}
+    at = max((n + 1 for n, g in enumerate(region.guards) if isinstance(g, Let) and g.symbol in defined), default=0)
+    tests = [compare("==", Poly.of(symbol), value)]
+    if isinstance(symbol.type, Int) and not symbol.type.signed:
+        tests.append(compare(">=", value, ZERO))
+    values = {symbol: value}
+    later = [_put(guard, values) for guard in region.guards[at:]]
+    guards = (*region.guards[:at], *map(Assume, tests), *later)
+    return replace(region, guards=tuple(g for g in guards if g != Assume(TRUE)), body=put(region.body, values))
+
+
+def unify(region: Region) -> Region:
+    """Of two integers that the guards hold equal, the body names only the earlier."""
+    done: set[Symbol] = set()
+    while True:
+        order = [*region.inputs, *(guard.symbol for guard in region.guards if isinstance(guard, Let))]
+        pairs = (_equality(guard.condition, order) for guard in region.guards if isinstance(guard, Assume))
+        if not (pair := next((pair for pair in pairs if pair and pair[0] not in done), None)):
+            return region
+        done.add(pair[0])
+        region = equate(region, *pair)
+
+
+def _equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | None:
+    if not isinstance(condition, Binary) or condition.op != "==" or not (gap := difference(condition)):
+        return None
+    atoms = [symbol for symbol in order if symbol in gap.operands]
+    if not atoms or len(atoms) < len(gap.operands):
+        return None
+    slope, rest = gap.divide(atoms[-1])
+    return (atoms[-1], -rest * slope) if slope.constant in (1, -1) else None
+
+
+def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
+    def element(old: Element) -> Element:
+        return old.map(lambda operand: substitute(operand, values))
+
+    match guard:
+        case Let(symbol, value):
+            return Let(symbol, substitute(value, values))
+        case Assume(condition):
+            return Assume(substitute(condition, values))
+        case Disjoint(left, right):
+            return Disjoint(*(Extent(element(side.first), element(side.last)) for side in (left, right)))
+    return Scan(put(guard.body, values), guard.results)

@@ -1,0 +1,157 @@
+"""Find the variables that a loop steps evenly, and from them how often it runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from optimizer.ir.expr import COMPARISONS, ZERO, Binary, Cast, Expr, Poly, Symbol, int_type, symbols
+from optimizer.ir.simplify import convert, quotient, substitute
+from optimizer.ir.stmt import Assign, Block, While
+from optimizer.ir.types import LONG, Int, Pointer
+from optimizer.ir.walk import assigned, ordered
+from optimizer.normalize.values import Place, Values, moved
+
+
+@dataclass(frozen=True)
+class Induction:
+    variable: Symbol
+    base: Expr | None
+    """For a pointer, what it is an offset from."""
+    first: Poly
+    step: Poly
+    wraps: bool
+
+    def after(self, steps: Poly) -> Expr:
+        value = self.first + self.step * steps
+        if self.base is not None:
+            return moved(self.base, value)
+        return convert(value, self.variable.type) if self.wraps else Poly(value.terms, self.variable.type)
+
+
+@dataclass(frozen=True)
+class Count:
+    index: Symbol
+    start: Poly
+    stop: Poly
+    inductions: tuple[Induction, ...]
+
+    def known(self, index: Poly) -> dict[Symbol, Expr]:
+        return {each.variable: each.after(index - self.start) for each in self.inductions}
+
+
+def count(loop: While, before: Place, inside: Place, values: Values) -> Count | None:
+    """`inside` knows only what the loop does not assign."""
+    test = loop.condition
+    if not all(isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) for stmt in loop.test):
+        return None
+    test = substitute(test, _effects(loop.test))
+    if not isinstance(test, Binary) or test.op not in COMPARISONS or not isinstance(test.left.type, Int | Pointer):
+        return None
+    inductions = _inductions(loop, before, inside, values)
+    tested = [each for each in inductions if each.variable in symbols(test)]
+    if not tested:
+        return None
+    leader = tested[0]
+    index = Symbol(leader.variable.name if leader.base is None else "i", LONG)
+    values.indices.add(index)
+    start = leader.first if leader.base is None and leader.step.constant == 1 else ZERO
+    counted = Count(index, start, start, tuple(inductions))
+
+    sides = _sides(test, replace(inside, known=inside.known | counted.known(Poly.of(index))), values)
+    if sides is None or not all(map(values.is_steady, sides)):
+        return None
+    # First as if nothing wrapped; then each test, the last included, is shown to see those very values.
+    ideal = [values.integers(inside).residue(side, 0) for side in sides]
+    if (stop := _stop(test.op, ideal[0] - ideal[1], counted, inside, values)) is None:
+        return None
+    for last in (start, stop):
+        integers = values.integers(replace(inside, scope=inside.scope.within(index, start, last)))
+        if [integers.exact(side) for side in sides] != ideal:
+            return None
+    return replace(counted, stop=stop)
+
+
+def _sides(test: Binary, place: Place, values: Values) -> tuple[Expr, Expr] | None:
+    left, right = values.of(test.left, place), values.of(test.right, place)
+    if isinstance(left.type, Int):
+        return left, right
+    (base, offset), (other, other_offset) = values.pointer(left), values.pointer(right)
+    return (offset, other_offset) if base == other else None
+
+
+def _stop(op: str, gap: Poly, counted: Count, place: Place, values: Values) -> Poly | None:
+    """The first index at which `gap op 0` fails."""
+    if (slope := gap.slope(counted.index)) is None or not slope.terms or op == "==":
+        return None
+    gap = gap.put({counted.index: counted.start})
+    if op == "!=":
+        if slope.constant not in (1, -1) or not values.assumptions.require(trips := -gap * slope, place.scope):
+            return None
+        return counted.start + trips
+    distance, stride = (-gap, slope) if op[0] == "<" else (gap, -slope)
+    distance += int(op.endswith("="))
+    if not values.assumptions.require(stride - 1, place.scope):
+        return None
+    if stride.constant is not None:
+        return counted.start + quotient(distance + (stride - 1), stride.constant)
+    if stride.atom and not (parts := distance.divide(stride.atom))[1].terms:
+        return counted.start + parts[0]
+    return counted.start + Binary("/", distance + (stride - 1), stride, LONG)
+
+
+def _effects(block: Block) -> dict[Symbol, Expr]:
+    """Each variable after the block, in terms of the variables before it. A fresh symbol stands for the unknown."""
+    effects: dict[Symbol, Expr] = {}
+    for stmt in block:
+        if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and isinstance(stmt.target.type, Int | Pointer):
+            value = substitute(stmt.value, effects)
+            effects[stmt.target] = value if _is_small(value) else stmt.target.fresh()
+        else:
+            effects |= {symbol: symbol.fresh() for symbol in assigned((stmt,))}
+    return effects
+
+
+def _is_small(expr: Expr, depth: int = 24) -> bool:
+    return depth > 0 and all(_is_small(operand, depth - len(expr.operands)) for operand in expr.operands)
+
+
+def _inductions(loop: While, before: Place, inside: Place, values: Values) -> list[Induction]:
+    effects = _effects((*loop.test, *loop.body, *loop.step))
+    integers, found = values.integers(inside), []
+    for variable in ordered(effects.keys() & before.known.keys()):
+        if not isinstance(variable.type, Int | Pointer) or (parts := _steps(effects[variable], variable)) is None:
+            continue
+        amounts = [(sign, values.of(amount, inside.unsure())) for sign, amount in parts]
+        if not all(values.is_steady(amount) for _, amount in amounts):
+            continue
+        bits = variable.type.bits if isinstance(variable.type, Int) else 64
+        step = sum((integers.residue(amount, bits) * sign for sign, amount in amounts), ZERO)
+        if isinstance(variable.type, Pointer):
+            found.append(Induction(variable, *values.pointer(before.known[variable]), step, wraps=False))
+        elif (first := integers.exact(before.known[variable])) is not None:
+            exact = [integers.exact(amount) for _, amount in amounts if variable.type.signed]
+            is_exact = exact == [integers.residue(amount, bits) for _, amount in amounts]
+            plain = is_exact and not integers.wraps and not _converts(effects[variable], variable)
+            found.append(Induction(variable, None, first, step, wraps=not plain))
+    return found
+
+
+def _steps(expr: Expr, variable: Symbol) -> list[tuple[int, Expr]] | None:
+    """The signed amounts that `expr` adds to `variable`, if that is all it does."""
+    match expr:
+        case Symbol() if expr is variable:
+            return []
+        case Cast(operand, Int(bits=bits)) if isinstance(operand.type, Int) and isinstance(variable.type, Int):
+            return _steps(operand, variable) if bits >= max(int_type(variable).bits, 2) else None
+        case Binary("+" | "-" as op, left, right):
+            if (steps := _steps(left, variable)) is not None:
+                return [*steps, (1 if op == "+" else -1, right)]
+            if op == "+" and (steps := _steps(right, variable)) is not None:
+                return [*steps, (1, left)]
+    return None
+
+
+def _converts(expr: Expr, variable: Symbol) -> bool:
+    """Whether the variable passes through another type on its way, where it may wrap."""
+    inner = (operand for operand in expr.operands if variable in symbols(operand))
+    return isinstance(expr, Cast) or any(_converts(operand, variable) for operand in inner)

@@ -1,0 +1,169 @@
+"""Statements in the normal form: loops counted, branches decided, sums marked, annotations' clauses discharged."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from optimizer.analysis.facts import conjuncts, inequalities
+from optimizer.ir.expr import TRUE, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary, nodes
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import compare, extreme, fold, negate, number
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.types import INT, Int, Real
+from optimizer.ir.walk import assigned, ends, escapes, statements
+from optimizer.normalize.counting import Count, count
+from optimizer.normalize.values import Place, Values
+
+Result = tuple[Block, Place]
+
+
+class Flow:
+    """Every assignment is kept, so a variable is right even where its value is not known."""
+
+    def __init__(self, values: Values, *, reassociate: bool) -> None:
+        self._values = values
+        self._reassociate = reassociate
+
+    def block(self, block: Block, place: Place) -> Result:
+        result: list[Stmt] = []
+        for stmt in block:
+            self._values.origin = stmt.origin
+            new, place = self._statement(stmt, place)
+            result += new
+            if ends(new):
+                break
+        return tuple(result), place
+
+    def _statement(self, stmt: Stmt, place: Place) -> Result:
+        match stmt:
+            case Assign():
+                return self._assign(stmt, place)
+            case If():
+                return self._branch(stmt, place)
+            case While():
+                return self._loop(stmt, place)
+            case Clause():
+                self._discharge(stmt, place)
+                return (), place
+            case Exit():
+                results = ((output, self._values.of(value, place)) for output, value in stmt.results)
+                return (replace(stmt, results=tuple(pair for pair in results if pair[0] is not pair[1])),), place
+        return (stmt,), place
+
+    def _assign(self, stmt: Assign, place: Place) -> Result:
+        target, value = stmt.target, self._values.of(stmt.value, place)
+        if isinstance(target, Element):
+            target = self._values.element(target, place)
+        else:
+            known = {symbol: old for symbol, old in place.known.items() if symbol is not target}
+            if (settled := self._values.settled(value, target.name)) is not None:
+                known[target] = value = settled
+            place = replace(place, known=known)
+        if not (terms := _terms(value, target)):
+            return (Assign(target, value, stmt.origin),), place
+        is_free = self._reassociate or isinstance(target.type, Int)
+        open_loops = ALWAYS_OPEN if is_free else place.library_loops if stmt.origin.open_sums else 0
+        return tuple(Reduce(target, term, open_loops, stmt.origin) for term in terms), place
+
+    def _branch(self, stmt: If, place: Place) -> Result:
+        condition = self._values.condition(stmt.condition, place)
+        if (known := number(condition)) is not None:
+            return self.block(stmt.then if known else stmt.orelse, place)
+        is_steady = self._values.is_steady(condition)
+        sides = []
+        for block, claim in ((stmt.then, condition), (stmt.orelse, negate(condition))):
+            scope = place.scope.given(claim) if is_steady else place.scope
+            sides.append(self.block(block, replace(place, scope=scope, reached_if=None)))
+        (then, first), (orelse, second) = sides
+        new = (If(condition, then, orelse, stmt.origin, stmt.rare),)
+        if ends(then) or ends(orelse):
+            return new, second if ends(then) else first
+        merged = {}
+        for symbol, value in first.known.items():
+            if (other := second.known.get(symbol)) == value:
+                merged[symbol] = value
+            elif other is not None and is_steady:
+                choice = self._values.settled(Select(condition, value, other, symbol.type), symbol.name)
+                merged |= {} if choice is None else {symbol: choice}
+        return new, replace(place, known=merged, reached_if=None if escapes(new) else place.reached_if)
+
+    def _loop(self, loop: While, before: Place) -> Result:
+        changed = assigned((loop,))
+        after = replace(before, known={s: value for s, value in before.known.items() if s not in changed})
+        inside = replace(after, library_loops=before.library_loops + 1 if loop.origin.routine else 0)
+        if any(isinstance(stmt, Exit) for stmt in statements((loop,))):
+            after = after.unsure()
+        breaks = _breaks((*loop.body, *loop.step))
+        counted = None if breaks and loop.test else count(loop, before, inside, self._values)
+        if counted is None:
+            leave = If(negate(loop.condition), (Jump("break", loop.origin),), (), loop.origin)
+            body, _ = self.block((*loop.test, leave, *loop.body, *loop.step), inside)
+            return (While((), TRUE, body, (), loop.origin),), after
+        new = self._counted(loop, counted, inside)
+        if breaks:
+            return new, after
+        facts = self._values.assumptions.facts
+        never_negative = facts.proves(counted.stop - counted.start, before.scope)
+        final = counted.known(counted.stop if never_negative else extreme("max", counted.start, counted.stop))
+        last_test, after = self.block(loop.test, replace(after, known=after.known | final))
+        return (*new, *(Assign(symbol, value, loop.origin) for symbol, value in final.items()), *last_test), after
+
+    def _counted(self, loop: While, counted: Count, place: Place) -> Block:
+        index, start, stop = counted.index, counted.start, counted.stop
+        assumptions = self._values.assumptions
+        if assumptions.facts.proves(start - stop, place.scope):
+            return ()
+        runs = compare(">", stop, start)
+        reached_if = place.reached_if
+        if reached_if is not None and not assumptions.facts.decide(runs, place.scope):
+            reached_if = (*reached_if, runs) if assumptions.can_guard(runs) else None
+        known = place.known | counted.known(Poly.of(index))
+        place = replace(place, known=known, scope=place.scope.within(index, start, stop - 1), reached_if=reached_if)
+        body, _ = self.block((*loop.test, *loop.body, *loop.step), place)
+        return (Loop(index, start, stop, body, loop.origin),)
+
+    def _discharge(self, clause: Clause, place: Place) -> None:
+        values, assumptions = self._values, self._values.assumptions
+        if clause.kind in ("disjoint", "same_or_disjoint"):
+            left, right = (values.buffer(values.of(_uncast(operand), place)) for operand in clause.operands)
+            if left[0] is not right[0] or (clause.kind == "same_or_disjoint" and left == right):
+                return
+        else:
+            parts = conjuncts(values.condition(clause.operands[0], place, may_guard=True))
+            if clause.kind == "usually":
+                for part in parts:
+                    assumptions.assume(part)
+                return
+            if all(assumptions.assume(part) or self._holds_throughout(part, place) for part in parts):
+                return
+        cause = f"`{clause.origin.routine}` requires `{clause.text}`, which no guard can test before the code runs"
+        raise Refusal("precondition", clause.origin, cause)
+
+    def _holds_throughout(self, condition: Expr, place: Place) -> bool:
+        parts = inequalities(condition)
+        return bool(parts) and all(self._values.assumptions.require(part, place.scope) for part in parts)
+
+
+def _uncast(pointer: Expr) -> Expr:
+    return _uncast(pointer.operands[0]) if isinstance(pointer, Cast) else pointer
+
+
+def _breaks(block: Block) -> bool:
+    inner = (each for stmt in block if not isinstance(stmt, While) for each in stmt.blocks)
+    return any(isinstance(stmt, Jump) for stmt in block) or any(map(_breaks, inner))
+
+
+def _terms(value: Expr, target: Symbol | Element) -> list[Expr]:
+    """What the assignment adds to its target, one after the other, if that is all it does."""
+    type_ = target.type
+    if not isinstance(value, Binary) or not (isinstance(type_, Real) or (isinstance(type_, Int) and type_.bits >= INT.bits)):
+        return []
+    if value.op == "+" and value.right == target:
+        value = Binary("+", target, value.left, type_)
+    if not (value.op == "+" or (value.op == "-" and isinstance(type_, Real))) or target in nodes(value.right):
+        return []
+    term = value.right if value.op == "+" else fold(Unary("-", value.right, type_))
+    if value.left == target:
+        return [term]
+    earlier = _terms(value.left, target) if isinstance(target, Symbol) else []
+    return [*earlier, term] if earlier else []

@@ -1,0 +1,80 @@
+"""From a run of inlined statements to a region in the normal form."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from optimizer.analysis.accesses import Storage, storage_of
+from optimizer.analysis.scalars import tidy
+from optimizer.ir.expr import Expr, Symbol, symbols
+from optimizer.ir.region import Assume, Disjoint, Guard, Let, Region
+from optimizer.ir.simplify import compare
+from optimizer.ir.stmt import Block, Loop, Stmt
+from optimizer.ir.walk import assigned, mentions, stores
+from optimizer.normalize.assumptions import unify
+from optimizer.normalize.extents import separate
+from optimizer.normalize.flow import Flow
+from optimizer.normalize.places import Closed
+from optimizer.normalize.values import Place, Values, is_plain_number
+
+
+@dataclass(frozen=True)
+class Semantics:
+    """What the user's flags allow."""
+
+    reassociate: bool = False
+    wraps: bool = False
+    strict_aliasing: bool = True
+
+
+def normalize(closed: Closed, scratch: Iterable[Symbol], semantics: Semantics) -> Region:
+    """The first pass takes all memory for constant. It is repeated if the region writes what it relied on."""
+    written: set[Storage] = set()
+    names: dict[Expr, Symbol] = {}
+    while True:
+        values = Values(closed.inputs, written, names, wraps=semantics.wraps)
+        known: dict[Symbol, Expr] = {}
+        for symbol in closed.inputs:
+            if symbol.hint and is_plain_number(symbol) and values.assumptions.assume(compare("==", symbol, symbol.hint)):
+                known[symbol] = symbol.hint
+        body, _ = Flow(values, reassociate=semantics.reassociate).block(closed.body, Place(known))
+        written = written | set(map(storage_of, stores(body)))
+        if written.isdisjoint(values.trusted):
+            break
+    body = _named(tidy(body), {})
+    region = prune(unify(Region(tuple(values.assumptions.guards), body, closed.inputs, frozenset(scratch))))
+    return separate(region, strict_aliasing=semantics.strict_aliasing)
+
+
+def prune(region: Region) -> Region:
+    """Without the names and inputs that nothing reads."""
+    needed = mentions(region.body) - assigned(region.body)
+    kept: list[Guard] = []
+    for guard in reversed(region.guards):
+        if not isinstance(guard, Let) or guard.symbol in needed:
+            kept.append(guard)
+            needed |= guard_symbols(guard)
+    return replace(region, guards=tuple(reversed(kept)), inputs=tuple(s for s in region.inputs if s in needed))
+
+
+def guard_symbols(guard: Guard) -> set[Symbol]:
+    match guard:
+        case Let(_, expr) | Assume(expr):
+            return symbols(expr)
+        case Disjoint(left, right):
+            return {symbol for edge in (left.first, left.last, right.first, right.last) for symbol in symbols(edge)}
+    return mentions(guard.body)
+
+
+def _named(block: Block, seen: dict[str, int]) -> Block:
+    """Loops are called after their indices: `i`, and the next of that name `i#2`."""
+
+    def one(stmt: Stmt) -> Stmt:
+        if isinstance(stmt, Loop):
+            name = stmt.index.name
+            seen[name] = seen.get(name, 0) + 1
+            stmt = replace(stmt, name=name if seen[name] == 1 else f"{name}#{seen[name]}")
+        return stmt.map_blocks(lambda inner: _named(inner, seen))
+
+    return tuple(map(one, block))

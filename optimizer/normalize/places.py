@@ -1,0 +1,119 @@
+"""Decide where each variable lives: in a register of the fast path, or in memory that it reaches through a pointer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from optimizer.analysis.scalars import needs
+from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import fold, number
+from optimizer.ir.stmt import Assign, Block, Exit, Jump, Origin, Stmt, While
+from optimizer.ir.types import Field, Int, Pointer, is_scalar
+from optimizer.ir.walk import assigned, ends, mentions, ordered, rename, replace_places, rewrite, statements, target_of
+
+Live = Callable[[Jump | None], Collection[Symbol]]
+
+
+@dataclass(frozen=True)
+class Closed:
+    """A block that never assigns its `inputs`, takes no variable's address, and ends in `Exit`s."""
+
+    body: Block
+    inputs: tuple[Symbol, ...]
+
+
+def close(body: Block, owned: Collection[Symbol], declared: Collection[Symbol], live: Live) -> Closed:
+    """Nothing outside can name what is `owned`. What is `declared` has no value before the block."""
+    body, members = _split_records(body, owned)
+    owned = {*owned, *members}
+    body = _into_cells(body, owned, declared)
+    changed = ordered(assigned(body) - owned)
+    copies = {symbol: symbol.fresh() for symbol in changed}
+
+    def leave(jump: Jump | None, origin: Origin) -> Exit:
+        outputs = [symbol for symbol in changed if symbol in live(jump)]
+        for symbol in outputs:
+            if symbol.register or (symbol.spelling and symbol.storage != "static") or _is_enum(symbol):
+                raise Refusal("unmodelled", origin, f"the fast path cannot hand back the value of `{symbol.name}`")
+        return Exit(jump, tuple((symbol, copies[symbol]) for symbol in outputs), origin)
+
+    first, last = body[0].origin, body[-1].origin
+    body = _exits(rename(body, copies), leave, in_loop=False)
+    if not ends(body):
+        body = (*body, leave(None, last))
+    early = needs(body)
+    given = [old for old, new in copies.items() if new in early and old not in declared]
+    body = (*(Assign(copies[old], old, first) for old in given), *body)
+    inputs = [s for s in ordered(mentions(body) - assigned(body) - owned) if s.storage != "macro"]
+    return Closed(body, tuple(symbol for symbol in inputs if symbol not in declared))
+
+
+def _is_enum(symbol: Symbol) -> bool:
+    return isinstance(symbol.type, Int) and symbol.type.enum
+
+
+def _exits(block: Block, leave: Callable[[Jump, Origin], Exit], *, in_loop: bool) -> Block:
+    result: list[Stmt] = []
+    for stmt in block:
+        if isinstance(stmt, Jump):
+            return (*result, stmt if in_loop and stmt.kind == "break" else leave(stmt, stmt.origin))
+        inside = in_loop or isinstance(stmt, While)
+        result.append(stmt.map_blocks(lambda inner: _exits(inner, leave, in_loop=inside)))  # noqa: B023
+    return tuple(result)
+
+
+def _split_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, Collection[Symbol]]:
+    members: dict[tuple[Symbol, tuple[Field, ...]], Symbol] = {}
+
+    def change(place: Symbol | Element) -> Symbol | Element:
+        match place:
+            case Element(Address(Symbol() as record), index, type_, path) if record in owned and number(index) == 0:
+                if path and is_scalar(type_):
+                    return members.setdefault((record, path), Symbol(f"{record.name}_{path[-1].name}", type_))
+        return place
+
+    return replace_places(body, change), members.values()
+
+
+def _into_cells(body: Block, owned: Collection[Symbol], declared: Collection[Symbol]) -> Block:
+    """A variable that a pointer may reach becomes the only element of a buffer."""
+    cells: dict[Symbol, Symbol] = {}
+    for stmt in statements(body):
+        target = target_of(stmt)
+        for node in (node for expr in (*stmt.exprs, *([target] if target else [])) for node in nodes(expr)):
+            if isinstance(node, Address) and isinstance(node.place, Symbol):
+                variable = node.place
+            elif isinstance(node, Symbol) and (not is_scalar(node.type) or (node.exposed and node not in owned)):
+                variable = node
+            else:
+                continue
+            is_whole = node is variable and not is_scalar(variable.type)
+            if variable in owned or variable in declared or variable.register or is_whole:
+                raise Refusal("unmodelled", stmt.origin, f"`{variable.name}` must live in memory")
+            if variable not in cells:
+                cells[variable] = _cell(variable)
+    if not cells:
+        return body
+
+    def change(expr: Expr) -> Expr:
+        if isinstance(expr, Symbol):
+            return Element(cells[expr], ZERO, expr.type) if expr in cells else expr
+        if isinstance(expr, Address) and isinstance(expr.place, Symbol):
+            return cells[expr.place]
+        return fold(expr.map(change))
+
+    def one(stmt: Stmt) -> Block:
+        stmt = stmt.map(change)
+        if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and stmt.target in cells:
+            return (replace(stmt, target=Element(cells[stmt.target], ZERO, stmt.target.type)),)
+        return (stmt,)
+
+    return rewrite(body, one)
+
+
+def _cell(variable: Symbol) -> Symbol:
+    pointer = Pointer(variable.type, const=variable.const)
+    spelling = f"&{variable.spelling or variable.name}"
+    return Symbol(variable.name, pointer, variable.storage, spelling, variable.declared)

@@ -1,0 +1,198 @@
+"""Expressions in the normal form: known values put in, pointers resolved to buffers, fixed loads named."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+
+from optimizer.analysis.accesses import Storage, storage_of
+from optimizer.analysis.facts import EVERYWHERE, Scope
+from optimizer.ir.expr import (
+    COMPARISONS,
+    ZERO,
+    Address,
+    Binary,
+    Cast,
+    Const,
+    Element,
+    Expr,
+    Poly,
+    Select,
+    Symbol,
+    Text,
+    Unary,
+    nodes,
+    symbols,
+)
+from optimizer.ir.printing import show
+from optimizer.ir.region import Refusal, is_fixed
+from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
+from optimizer.ir.stmt import Origin
+from optimizer.ir.types import Int, Pointer, Real
+from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.integers import Integers
+
+_MAX_NODES = 60
+"""In the value of a variable that is put in its place."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """What holds at one point of the region."""
+
+    known: dict[Symbol, Expr] = field(default_factory=dict)
+    """The values of variables, in terms of what cannot change."""
+    scope: Scope = EVERYWHERE
+    reached_if: tuple[Expr, ...] | None = ()
+    """Fixed conditions under which control is sure to come here. None if there are none."""
+    library_loops: int = 0
+
+    def unsure(self) -> Place:
+        return replace(self, reached_if=None)
+
+
+class Values:
+    def __init__(
+        self, inputs: Iterable[Symbol], written: Collection[Storage], names: dict[Expr, Symbol], *, wraps: bool
+    ) -> None:
+        """What is not `written` is taken to keep its value. `names` has the symbols of the `Let`s."""
+        self.assumptions = Assumptions(inputs)
+        self.trusted: set[Storage] = set()
+        """The storage of which that was relied on."""
+        self.indices: set[Symbol] = set()
+        self.origin: Origin | None = None
+        self._written = written
+        self._names = names
+        self._wraps = wraps
+        self._objects: set[tuple[Expr, Expr]] = set()
+
+    def integers(self, place: Place, *, may_guard: bool = True) -> Integers:
+        return Integers(self.assumptions, place.scope, self._wraps, may_guard)
+
+    def of(self, expr: Expr, place: Place) -> Expr:
+        match expr:
+            case Symbol():
+                return place.known.get(expr, expr)
+            case Element():
+                return self._load(expr, place)
+            case Address(Element() as element):
+                if not element.path:
+                    return self.of(Binary("+", element.base, element.index, element.base.type), place)
+                return self._fixed_pointer(Address(self.element(element, place), expr.type), element.path[-1].name)
+            case Select(condition, then, orelse):
+                condition = self.condition(condition, place)
+                if (known := number(condition)) is not None:
+                    return self.of(then if known else orelse, place)
+                return fold(Select(condition, self.of(then, place.unsure()), self.of(orelse, place.unsure()), expr.type))
+            case Binary("&&" | "||") | Unary("!"):
+                return self.condition(expr, place)
+            case Binary("+", left, right, Pointer()):
+                buffer, offset = self.pointer(self.of(left, place))
+                return moved(buffer, offset + self.integers(place).residue(self.of(right, place), 64))
+            case Binary(op, left, right) if isinstance(left.type, Pointer):
+                return self._relate(op, self.of(left, place), self.of(right, place), expr)
+        return fold(expr.map(lambda operand: self.of(operand, place)))
+
+    def condition(self, expr: Expr, place: Place, *, may_guard: bool = False) -> Expr:
+        match expr:
+            case Binary("&&" | "||" as op, left, right):
+                left = self.condition(left, place, may_guard=may_guard)
+                if (known := number(left)) is not None and bool(known) == (op == "||"):
+                    return left
+                rest = place if known is not None else place.unsure()
+                return fold(Binary(op, left, self.condition(right, rest, may_guard=may_guard), expr.type))
+            case Unary("!", operand):
+                return negate(self.condition(operand, place, may_guard=may_guard))
+        condition = self.integers(place, may_guard=may_guard).condition(truth(self.of(expr, place)))
+        hints = {symbol: symbol.hint for symbol in symbols(condition) if symbol.hint}
+        if hints and (likely := number(substitute(condition, hints))) is not None:  # noqa: SIM102
+            if self.assumptions.assume(condition if likely else negate(condition)):
+                return Const(int(likely), condition.type)
+        return condition
+
+    def element(self, element: Element, place: Place) -> Element:
+        buffer, offset = self.buffer(self.of(element.base, place))
+        index = offset + self.integers(place).residue(self.of(element.index, place), 64)
+        return Element(buffer, index, element.type, element.path)
+
+    def pointer(self, value: Expr) -> tuple[Expr, Poly]:
+        match value:
+            case Binary("+", base, Poly() as offset):
+                return base, offset
+        return value, ZERO
+
+    def buffer(self, value: Expr) -> tuple[Symbol, Poly]:
+        """A fixed part of an array, such as `work + n`, is a buffer of its own: guards tell the parts apart."""
+        base, offset = self.pointer(value)
+        if isinstance(base, Cast | Select) and self.assumptions.can_guard(base):
+            base = self._fixed_pointer(base, min((s.name for s in symbols(base)), default="p"))
+        if not isinstance(base, Symbol) or base not in self.assumptions.fixed:
+            cause = f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
+            raise Refusal("varying-pointer", self.origin, cause)
+        if offset.constant is None and self.assumptions.can_guard(offset):
+            return self._name(moved(base, offset - offset.offset), base.name), Poly.of(offset.offset)
+        return base, offset
+
+    def settled(self, value: Expr, name: str) -> Expr | None:
+        """What may stand for a variable with this value from here on, if anything."""
+        if isinstance(value, Const | Text) or (isinstance(value, Symbol) and is_fixed(value, self.assumptions.fixed)):
+            return value
+        if isinstance(value.type, Real):
+            return self._name(value, name) if self.assumptions.can_guard(value) else None
+        return value if self.is_steady(value) else None
+
+    def is_steady(self, value: Expr) -> bool:
+        """Whether it has one value wherever its loop indices do."""
+        parts = list(nodes(value))
+        loaded = {storage_of(part) for part in parts if isinstance(part, Element)}
+        variables = (part for part in parts if isinstance(part, Symbol) and part not in self.indices)
+        if len(parts) > _MAX_NODES or not all(is_fixed(variable, self.assumptions.fixed) for variable in variables):
+            return False
+        if any(storage in self._written for storage in loaded) or any(isinstance(p.type, Real) and isinstance(p, Element) for p in parts):
+            return False
+        self.trusted |= loaded
+        return True
+
+    def _load(self, raw: Element, place: Place) -> Expr:
+        base = self.of(raw.base, place)
+        if isinstance(base, Text) and isinstance(letter := fold(Element(base, self.of(raw.index, place), raw.type)), Const):
+            return letter
+        element = self.element(raw, place)
+        if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
+            return element
+        is_loaded = self._names.get(element) in self.assumptions.fixed
+        if not is_loaded and not (element.path and (element.base, element.index) in self._objects):  # noqa: SIM102
+            if place.reached_if is None or not all(map(self.assumptions.assume, place.reached_if)):
+                return element
+        self._objects.add((element.base, element.index))
+        self.trusted.add(storage_of(element))
+        return self._name(element, element.path[-1].name if element.path else element.buffer.name)
+
+    def _fixed_pointer(self, value: Expr, name: str) -> Expr:
+        return self._name(value, name) if all(map(self.assumptions.can_guard, value.operands)) else value
+
+    def _name(self, value: Expr, name: str) -> Symbol:
+        if value not in self._names:
+            self._names[value] = Symbol(name, value.type)
+        self.assumptions.define(self._names[value], value)
+        return self._names[value]
+
+    def _relate(self, op: str, left: Expr, right: Expr, raw: Binary) -> Expr:
+        """Two pointers into one buffer compare as their offsets do."""
+        (base, offset), (other, other_offset) = self.pointer(left), self.pointer(right)
+        if base != other:
+            return Binary(op, left, right, raw.type)
+        return compare(op, offset, other_offset) if op in COMPARISONS else convert(offset - other_offset, raw.type)
+
+
+def moved(base: Expr, offset: Poly) -> Expr:
+    return Binary("+", base, offset, base.type) if offset.terms else base
+
+
+def is_plain_number(symbol: Symbol) -> bool:
+    """Whether its hint is worth a guard of its own: a unit factor, a zero offset, or an option's letter."""
+    if symbol.hint is None or symbol.storage == "macro":
+        return False
+    if isinstance(symbol.type, Int):
+        return symbol.type.bits == 8 or symbol.hint.value in (-1, 0, 1)
+    return isinstance(symbol.type, Real) and symbol.hint.value in (-1, 1)

@@ -225,6 +225,11 @@ class Node:
         return ""
 
     @property
+    def assigns(self) -> bool:
+        operator = self.operator
+        return operator == "=" or operator.endswith(("++", "--")) or self.kind == "COMPOUND_ASSIGNMENT_OPERATOR"
+
+    @property
     def is_expression(self) -> bool:
         return 100 <= int(self.cursor._kind_id) < 200
 

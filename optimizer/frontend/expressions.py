@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
-from optimizer.frontend.typetable import ClangType, Unsupported, is_array, is_reference, pointee, scalars_in
+from optimizer.frontend.typetable import ClangType, Unsupported, has_rows, is_array, is_reference, pointee, scalars_in
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import (
     COMPARISONS,
@@ -25,10 +25,12 @@ from optimizer.ir.expr import (
     Symbol,
     Text,
     Unary,
+    loads,
 )
 from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
 from optimizer.ir.types import INT, LONG, VOID, Int, Other, Pointer, Real, Record, Span, Type, is_scalar
+from optimizer.ir.walk import assigned
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -36,6 +38,11 @@ if TYPE_CHECKING:
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
 _CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 _PLACES = ("DECL_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR")
+_DESCRIPTIONS = {
+    "StmtExpr": "a statement inside an expression, as `assert` does",
+    "UNEXPOSED_EXPR": "a kind of expression that is not modelled",
+    "INIT_LIST_EXPR": "an initializer in braces",
+}
 _NON_FINITE = re.compile(r"__builtin_(inf|huge_val|nan)f?")
 
 
@@ -69,14 +76,14 @@ class Expressions:
         operator = node.operator
         if node.kind == "PAREN_EXPR" or (node.kind in _CASTS and self.type_of(node.cursor.type) == VOID):
             self.effect(node.children[-1])
-        elif node.is_implicit and node.bare.kind == "CALL_EXPR":
-            self.effect(node.bare)
+        elif node.is_implicit:
+            self.effect(node.children[0])
         elif operator == ",":
             for child in node.children:
                 self.effect(child)
         elif node.kind == "CALL_EXPR":
             self._call(node, alone=True, wanted=False)
-        elif _assigns(operator):
+        elif node.assigns:
             self._assignment(node, alone=True, wanted=False)
         elif node.kind == "CONDITIONAL_OPERATOR":
             condition = self.condition(node.children[0])
@@ -96,7 +103,8 @@ class Expressions:
         if is_reference(declared):
             self.assign(target, self._bind(node))
         elif isinstance(target.type, Record):
-            self._copy(target, self.place(node.bare, alone=alone), declared)
+            source = self.place(node.bare, alone=alone)
+            self._copy(self._pinned(target), self._pinned(source), declared)
         else:
             self.assign(target, self._scalar(node, alone=alone))
 
@@ -130,7 +138,7 @@ class Expressions:
             return self._call(node, alone=alone, wanted=True)
         if kind == "CONDITIONAL_OPERATOR":
             return self._select(node, type_, alone=alone)
-        if _assigns(operator):
+        if node.assigns:
             return self._assignment(node, alone=alone, wanted=True)
         if kind == "UNARY_OPERATOR":
             return self._unary(node, operator, type_, alone=alone)
@@ -147,6 +155,10 @@ class Expressions:
             self.type_of(declaration.type)
             if symbol.declared:
                 self.relies_on.add(symbol.declared)
+            if has_rows(declaration.type):
+                self.relies_on |= self._unit.types.constants(declaration)
+            if symbol in self._variables.foreign:
+                raise Unsupported(f"it uses `{symbol.name}`, which is declared `extern` inside the function")
             if declaration.access_specifier.name in ("PRIVATE", "PROTECTED"):
                 raise Unsupported(f"it uses the static member `{symbol.name}`, which is not public")
             return Element(symbol, ZERO, type_) if is_reference(declaration.type) else symbol
@@ -159,7 +171,7 @@ class Expressions:
             return _as_place(fold(Element(self._object(node, field.owner), ZERO, type_, (field,))))
         if node.kind == "CALL_EXPR":
             return _as_place(self._call(node, alone=alone, wanted=True))
-        raise Unsupported(f"it takes {_describe(node.kind)} for an object")
+        raise Unsupported(f"it holds {_describe(node.kind)}")
 
     def _scalar(self, node: Node, *, alone: bool = False) -> Expr:
         value = self.value(node, alone=alone)
@@ -193,21 +205,32 @@ class Expressions:
     def _bind(self, node: Node) -> Expr:
         """The pointer that a reference stands for."""
         inner = node.bare
-        is_place = inner.kind in _PLACES or (inner.kind == "UNARY_OPERATOR" and inner.operator == "*")
-        if inner.kind == "DECL_REF_EXPR":
-            is_place = inner in self._variables.references
-        if (is_place or inner.kind == "CALL_EXPR") and self.type_of(inner.cursor.type) == self.type_of(node.cursor.type):
-            return self._address(self.place(inner) if is_place else self._temporary(self.value(inner), keep=True))
-        if inner.kind == "CONDITIONAL_OPERATOR" or _assigns(inner.operator) or inner.operator == ",":
+        if self._is_object(inner) and self.type_of(inner.cursor.type) == self.type_of(node.cursor.type):
+            return self._address(self.place(inner))
+        if inner.kind == "CONDITIONAL_OPERATOR" or inner.assigns or inner.operator == ",":
             raise Unsupported("it binds a reference to the result of an operator")
         return self._address(self._temporary(self._scalar(node)))
 
-    def _temporary(self, value: Expr, *, keep: bool = False) -> Symbol | Element:
-        if keep and isinstance(value, Element):
-            return value
+    def _is_object(self, node: Node) -> bool:
+        """Whether it is an lvalue. Where one is read, an implicit conversion stands around it."""
+        while node.kind == "PAREN_EXPR":
+            node = node.children[0]
+        if node.kind == "DECL_REF_EXPR":
+            return node in self._variables.references
+        if node.kind == "CALL_EXPR":
+            return (called := node.cursor.referenced) is not None and is_reference(called.result_type)
+        return node.kind in _PLACES or (node.kind == "UNARY_OPERATOR" and node.operator == "*")
+
+    def _temporary(self, value: Expr) -> Symbol:
         held = Symbol("held", value.type)
         self.assign(held, value)
         return held
+
+    def _pinned(self, place: Symbol | Element) -> Symbol | Element:
+        """The same object, even if copying a member overwrites what leads to it, as in `*p = *p->next`."""
+        if not any(loads(operand) for operand in place.operands):
+            return place
+        return self._element(self._temporary(self._address(place)), place.type)
 
     def _copy(self, target: Symbol | Element, source: Symbol | Element, record: ClangType) -> None:
         if self._unit.is_cxx:
@@ -231,7 +254,7 @@ class Expressions:
         place = self.place(node)
         if isinstance(place, Symbol):
             return place
-        if not place.path or is_array(pointee(node.cursor.type)):
+        if not place.path or has_rows(node.cursor.type):
             raise Unsupported("it uses a reference to an array, or a member that is an array of arrays")
         return Address(Element(place.base, place.index, Other("array"), place.path), type_)
 
@@ -251,7 +274,9 @@ class Expressions:
                 depth, root = depth + 1, root.children[0].bare
             if root not in self._variables.references:
                 raise Unsupported("it indexes an array of variable length that has no name")
-            steps = Binary("*", convert(steps, LONG), self._variables.shape(self._variables.references[root], depth), LONG)
+            steps = Binary(
+                "*", convert(steps, LONG), self._variables.shape(self._variables.references[root], depth), LONG
+            )
         elif row != 1:
             steps = fold(Binary("*", convert(steps, LONG), Const(row, LONG), LONG))
         return fold(Binary("+", pointer, steps, pointer.type))
@@ -260,8 +285,10 @@ class Expressions:
         operand = node.children[-1]
         if isinstance(type_, Record) and self.type_of(operand.cursor.type) == type_:
             return self.value(operand, alone=alone)
-        if not node.is_implicit and isinstance(type_, Pointer) and is_array(pointee(node.cursor.type)):
+        if not node.is_implicit and isinstance(type_, Pointer) and has_rows(node.cursor.type):
             raise Unsupported("it casts to a pointer to arrays")
+        if not node.is_implicit and self._unit.is_cxx and self._is_object(operand):
+            raise Unsupported("it casts to a reference")
         return self._convert(self._scalar(operand, alone=alone), type_)
 
     def _convert(self, value: Expr, type_: Type) -> Expr:
@@ -283,34 +310,29 @@ class Expressions:
         literal = constant(value, type_)
         if node.kind != "CXX_UNARY_EXPR":
             return self._unit.symbolic(node, literal)
-        span = clang.span_of(node.cursor)
-        self.relies_on.add(span)
+        self.relies_on |= self._unit.types.constants(node.cursor)
         for inner in node.walk():
             if inner.kind == "TYPE_REF" or inner.is_expression:
                 measured = self._unit.types.convert(inner.cursor.type, self.relies_on)
                 if isinstance(measured, Record) and measured.defined:
                     self.relies_on.add(measured.defined)
             if (symbol := self._variables.references.get(inner)) and symbol.declared:
-                self.relies_on.add(clang.span_of(inner.cursor.referenced))
+                self.relies_on.add(symbol.declared)
         return literal
 
     def _enumerator(self, node: Node, type_: Type) -> Expr:
         declaration = node.cursor.referenced
-        if clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
-            raise Unsupported(f"it uses `{node.cursor.spelling}` as a value")
-        pending = [declaration.semantic_parent]
-        while pending:
-            enumeration = pending.pop()
-            if not clang.in_system_header(enumeration) and (span := clang.span_of(enumeration)) not in self.relies_on:
-                self.relies_on.add(span)
-                used = (n.cursor.referenced for n in Node.tree(enumeration).walk() if n.kind == "DECL_REF_EXPR")
-                pending += [u.semantic_parent if clang.kind_of(u) == "ENUM_CONSTANT_DECL" else u for u in used]
+        if declaration is None or clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
+            name = node.cursor.spelling
+            raise Unsupported(f"it uses `{name}` as a value" if name else "it uses a template's argument")
+        self.relies_on |= self._unit.types.constants(declaration.semantic_parent)
         return constant(declaration.enum_value, type_)
 
     def _unary(self, node: Node, operator: str, type_: Type, *, alone: bool) -> Expr:
         operand = node.children[0]
         if operator == "&":
-            return self.value(operand) if is_array(operand.cursor.type) else self._address(self.place(operand))
+            # The operand's type does not tell: a parameter that is written as an array is a pointer.
+            return self.value(operand) if has_rows(node.cursor.type) else self._address(self.place(operand))
         if operator == "!":
             return convert(negate(self.condition(operand, alone=alone)), type_)
         if operator not in ("+", "-", "~"):
@@ -342,7 +364,7 @@ class Expressions:
         if isinstance(right.type, Pointer):
             if operator == "+":
                 return self._move(right, left, second)
-            if is_array(pointee(second.cursor.type)) or right.type == Pointer(VOID):
+            if has_rows(second.cursor.type) or right.type == Pointer(VOID):
                 raise Unsupported("it subtracts pointers to arrays or to `void`")
         elif isinstance(left.type, Pointer):
             return self._move(left, right if operator == "+" else fold(Unary("-", convert(right, LONG), LONG)), first)
@@ -360,6 +382,11 @@ class Expressions:
                 return False
         return True
 
+    def _observes(self, operands: list[Node], effects: list[Stmt]) -> bool:
+        """C++17 evaluates the right side of an assignment first; here the left side's effects come first."""
+        changed = assigned(effects)
+        return bool(changed) and any(self._variables.references.get(n) in changed for o in operands for n in o.walk())
+
     def _select(self, node: Node, type_: Type, *, alone: bool) -> Expr:
         condition = self.condition(node.children[0], alone=alone)
         with self.collecting() as then:
@@ -375,8 +402,11 @@ class Expressions:
 
     def _assignment(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
         operator, spelt = node.operator, node.children[0]
+        earlier = len(self.out)
         target = self.place(spelt)
-        if isinstance(target.type, Pointer) and is_array(pointee(spelt.cursor.type)):
+        if self._unit.is_cxx and self._observes(node.children[1:], self.out[earlier:]):
+            raise Unsupported("its left side changes what its right side reads", "unsequenced")
+        if isinstance(target.type, Pointer) and has_rows(spelt.cursor.type):
             raise Unsupported("it assigns a pointer to arrays")
         if operator == "=":
             # `*out = f()` is safe: only a call that writes pointers could move its target, and none is inlined.
@@ -387,8 +417,8 @@ class Expressions:
             new = self._scalar(node.children[1], alone=alone and fixed)
         else:
             if node.kind == "UNARY_OPERATOR":
-                op, operand = operator[-1], constant(1, INT)
-                change: Expr = operand
+                op = operator[-1]
+                change: Expr = constant(1, INT)
             else:
                 op, change = operator[:-1], self._scalar(node.children[1], alone=alone and self._is_inert(spelt))
             if isinstance(target.type, Pointer):
@@ -407,6 +437,8 @@ class Expressions:
     def _call(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
         declaration = node.cursor.referenced
         spelt = node.children[0].bare if node.children else node
+        if declaration is None and spelt.kind == "DECL_REF_EXPR":  # The name stands in brackets.
+            declaration = spelt.cursor.referenced
         named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and clang.same(spelt.cursor.referenced, declaration)
         if (callee := self._unit.callee(declaration)) is None or not named:
             name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
@@ -434,6 +466,8 @@ class Expressions:
         arguments = []
         if clang.kind_of(declaration) == "CXX_METHOD" and not declaration.is_static_method():
             arguments.append(self._object(spelt, self.type_of(declaration.semantic_parent.type)))
+        elif spelt.kind == "MEMBER_REF_EXPR" and any(child.is_expression for child in spelt.children):
+            raise Unsupported("it calls a static method through an object")
         parameters = list(declaration.get_arguments())
         for position, operand in enumerate(operands):
             if position < len(parameters) and is_reference(parameters[position].type):
@@ -452,10 +486,6 @@ def is_rare(condition: Node) -> bool:
         return False
     expected = clang.evaluate(call.children[2].cursor)
     return expected is not None and number(constant(expected, LONG)) == 0
-
-
-def _assigns(operator: str) -> bool:
-    return operator.endswith(("++", "--")) or (operator.endswith("=") and operator not in COMPARISONS)
 
 
 def _unsequenced(stmt: Stmt) -> Stmt:
@@ -481,5 +511,7 @@ def _common(left: Type, right: Type) -> Type:
 
 
 def _describe(kind: str) -> str:
+    if kind in _DESCRIPTIONS:
+        return _DESCRIPTIONS[kind]
     words = kind.lower().removeprefix("cxx_").replace("_expr", " expression").replace("_", " ")
     return f"an {words}" if words[0] in "aeiou" else f"a {words}"

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
 from optimizer.frontend.expressions import Expressions, is_rare
+from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported, is_array, is_reference
 from optimizer.frontend.variables import Variables
-from optimizer.ir.expr import TRUE, Const, Expr, Symbol
+from optimizer.ir.expr import FALSE, TRUE, Const, Expr, Symbol
 from optimizer.ir.function import Function
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Source, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, is_scalar
+from optimizer.ir.walk import ordered
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -22,26 +24,40 @@ if TYPE_CHECKING:
 _LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _WITH_BODY = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "SWITCH_STMT", "CXX_FOR_RANGE_STMT")
+_ENDS_WITH_STATEMENT = (*_WITH_BODY, *_LABELS, "UNEXPOSED_STMT")
 # Any other pragma is taken to govern the statement after it.
-_FREE_STANDING = re.compile(r"(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic|omp (barrier|flush|taskwait)")
+_FREE_STANDING = re.compile(r"(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic")
 _OPAQUE_STATEMENTS = {
     "SWITCH_STMT": "a `switch`",
     "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "CXX_TRY_STMT": "a `try` block",
     "ASM_STMT": "inline assembly",
+    "UNEXPOSED_STMT": "under a pragma or an attribute",
 }
 
 
 def lower_function(unit: Unit, cursor: clang.Cursor) -> Function:
     span = clang.span_of(cursor)
     origin = Origin(span.file, clang.position(cursor.location)[1])
+    text = unit.text_of(span.file)
+    directives = text.directives_in(span.start, span.end)
+    includes = any(directive.name == "include" and not text.is_skipped(directive.start) for directive in directives)
+    if includes or clang.position(cursor.extent.end)[0] != span.file:
+        return opaque_function(unit, cursor, Unsupported(f"part of `{cursor.spelling}` is in another file"))
     try:
         return _Statements(unit, Node.tree(cursor), origin).function()
     except clang.TooDeep:
         cause = f"`{cursor.spelling}` nests more than {Node.MAX_DEPTH} levels deep"
-        body = Opaque(cause, (), (), origin, code="too-deep", has_work=True)
-        source = Source((body,), span.start, None, False, None, frozenset(), origin)
-        return Function(cursor.spelling, (), None, (source,), span, frozenset())
+        return opaque_function(unit, cursor, Unsupported(cause, "too-deep"))
+
+
+def opaque_function(unit: Unit, cursor: clang.Cursor, why: Unsupported) -> Function:
+    """The function as one site that is left alone."""
+    span = clang.span_of(cursor)
+    origin = Origin(span.file, clang.position(cursor.location)[1])
+    body = Opaque(why.cause, (), (), origin, code=why.code, has_work=True)
+    source = Source((body,), span.start, None, False, None, frozenset(), origin)
+    return Function(unit.qualified(cursor), (), None, (source,), span, frozenset())
 
 
 class _Statements:
@@ -65,7 +81,7 @@ class _Statements:
             self._result = Symbol("value", returned, spelling="*" if is_reference(cursor.result_type) else "")
         span = clang.span_of(cursor)
         body = self._root.children[-1]
-        block = self._statement(body, len(self._text.raw), opens=False)
+        block = self._statement(body, len(self._text.raw), opens=False, after=self._text.previous_token(body.start))
         names = frozenset(symbol.name for symbol in self._variables.locals)
         return Function(self._unit.qualified(cursor), tuple(parameters), self._result, block, span, names)
 
@@ -82,15 +98,14 @@ class _Statements:
                 Source((marker,), start, None, False, None, frozenset(), origin),
                 *self._statement(inner, limit, opens=labelled),
             )
-        after = self._text.previous_token(start) if after is None else after
         end = self._end(node, limit) if file == self._file else None
         outer, self._lower.relies_on = self._lower.relies_on, set()
         declarations = None
         with self._lower.collecting() as body:
             self._lower.origin = origin
             try:
-                if self._is_governed(after, start):
-                    body.append(self._opaque(node, Unsupported("a pragma governs it", "pragma"), (), after, end))
+                if governor := self._governor(after, start):
+                    body.append(self._opaque(node, governor, (), start if after is None else after, end))
                 elif node.kind == "DECL_STMT":
                     declarations = tuple(self._declare(child) for child in node.children)
                 else:
@@ -109,22 +124,27 @@ class _Statements:
         end = self._text.previous_token(offset)
         return self._text.code[end - 1 : end]
 
-    def _is_governed(self, after: int, start: int) -> bool:
+    def _governor(self, after: int | None, start: int) -> Unsupported | None:
         """Text between two statements is a `_Pragma`, or a macro that another build may turn into one."""
-        pragmas = [d.argument for d in self._text.directives_in(after, start) if d.name == "pragma"]
-        if any(not _FREE_STANDING.match(pragma) for pragma in pragmas) or self._text.code[after:start].strip():
-            return True
-        return "_Pragma" in self._unit.words_reached(self._file, after, start + 1)
+        text = self._text
+        since = text.previous_boundary(start) if after is None else after
+        pragmas = [d.argument for d in text.directives_in(since, start) if d.name == "pragma"]
+        words = self._unit.words_reached(self._file, since, start + 1)
+        if "_Pragma" in words or any(not _FREE_STANDING.match(pragma) for pragma in pragmas):
+            return Unsupported("a pragma governs it", "pragma")
+        if after is not None and (between := words_of(text.code[after:start].decode("latin-1"))):
+            return Unsupported(f"the macro `{between[0]}` is empty here, and may be code in another build", "macro")
+        return None
 
     def _end(self, node: Node, limit: int) -> int | None:
         start = node.start
-        while node.kind in (*_WITH_BODY, *_LABELS) and node.children[-1].start > start:
+        while node.kind in _ENDS_WITH_STATEMENT and node.children and node.children[-1].start > start:
             node = node.children[-1]
             start = node.start
         if node.kind == "COMPOUND_STMT" and self._text.code[start] == ord("{"):
             last = self._text.find(b"}", start + 1)
         elif node.kind == "DO_STMT" and self._text.starts_with(b"do", start):
-            last = self._text.find(b";", self._end(node.children[0], limit) or limit)
+            last = self._text.find(b";", self._end(node.children[0], node.children[1].start) or limit)
         elif node.kind in ("CXX_TRY_STMT", "UNEXPOSED_STMT"):
             last = None
         else:
@@ -142,6 +162,14 @@ class _Statements:
             self._lower.out += block
             last = block[-1]
             after = last.end if literal and isinstance(last, Source) else None
+        # A pragma such as `omp barrier` needs no statement after it.
+        closing = clang.span_of(node.cursor).end - 1
+        if literal and (why := self._governor(after, closing)):
+            origin = Origin(self._file, self._text.line(closing))
+            words = self._unit.words_reached(self._file, node.start if after is None else after, closing)
+            mentions = tuple(symbol for symbol in self._variables.locals if symbol.name in words)
+            opaque = Opaque(why.cause, mentions, (), origin, code=why.code)
+            self._lower.out.append(Source((opaque,), closing, None, False, None, frozenset(), origin))
 
     def _body(self, node: Node, limit: int) -> Block:
         """A statement that another one holds."""
@@ -167,8 +195,10 @@ class _Statements:
             if has_else:
                 return (self._body(node.children[1], node.children[2].start), self._body(node.children[2], limit))
             return (self._body(node.children[-1], limit),)
-        if node.kind in _WITH_BODY or node.kind == "DO_STMT":
-            return (self._body(node.children[0 if node.kind == "DO_STMT" else -1], limit),)
+        if node.kind == "DO_STMT":
+            return (self._body(node.children[0], node.children[1].start),)
+        if node.kind in _WITH_BODY:
+            return (self._body(node.children[-1], limit),)
         return (self._body(node.children[0], limit),) if node.kind == "CXX_TRY_STMT" else ()
 
     def _opaque(self, node: Node, why: Unsupported, blocks: tuple[Block, ...], start: int, end: int | None) -> Opaque:
@@ -179,7 +209,7 @@ class _Statements:
         has_work = not blocks and any(inner.kind in _LOOPS and inner.kind != "DO_STMT" for inner in nodes)
         # Control may enter at a label that stays hidden in it.
         label = "*" if not blocks and any(inner.kind in _LABELS for inner in nodes) else ""
-        return Opaque(why.cause, tuple(mentions), blocks, self._lower.origin, label, why.code, has_work)
+        return Opaque(why.cause, tuple(ordered(mentions)), blocks, self._lower.origin, label, why.code, has_work)
 
     def _head_parts(self, node: Node) -> int:
         return len(self._semicolons(node)) + 1
@@ -213,9 +243,7 @@ class _Statements:
         elif kind == "WHILE_STMT":
             self._loop(node.children[0], node.children[1], None, limit)
         elif kind == "DO_STMT":
-            with lower.collecting() as step:
-                step.append(self._leave_unless(lower.condition(node.children[1])))
-            lower.out.append(While((), TRUE, self._body(node.children[0], limit), tuple(step), origin))
+            self._do(node, limit)
         elif kind == "RETURN_STMT":
             if node.children and self._result:
                 lower.store(self._result, self._root.cursor.result_type, node.children[0])
@@ -231,6 +259,17 @@ class _Statements:
 
     def _leave_unless(self, condition: Expr) -> Stmt:
         return If(negate(condition), (Jump("break", self._lower.origin),), (), self._lower.origin)
+
+    def _do(self, node: Node, limit: int) -> None:
+        lower = self._lower
+        with lower.collecting() as step:
+            condition = lower.condition(node.children[1])
+        (body,) = self._inner_blocks(node, limit)
+        jumps = any(inner.kind in ("BREAK_STMT", "CONTINUE_STMT") for inner in node.walk())
+        if condition == FALSE and not step and not jumps:
+            lower.out += body
+        else:
+            lower.out.append(While((), TRUE, body, (*step, self._leave_unless(condition)), lower.origin))
 
     def _for(self, node: Node, limit: int) -> None:
         *head, body = node.children
@@ -282,7 +321,7 @@ class _Statements:
         if (initializer := node.initializer) is None:
             return Declaration(symbol, None, simple, converts=False)
         lower.store(symbol, declared, initializer)
-        if isinstance(last := lower.out[-1], Assign):
+        if is_scalar(symbol.type) and isinstance(last := lower.out[-1], Assign):
             self._variables.initialize(symbol, last.value if isinstance(last.value, Const) else _hint(last.value))
         start = initializer.start
         end = self._text.find(b",;", start)

@@ -128,6 +128,12 @@ class SourceText:
             offset -= 1
         return offset
 
+    def previous_boundary(self, offset: int) -> int:
+        """The offset just after the last `;` or brace, or 0."""
+        while offset and self.code[offset - 1] not in b";{}":
+            offset -= 1
+        return offset
+
     def find(self, wanted: bytes, start: int) -> int | None:
         """The first of the `wanted` characters outside brackets. None if a bracket closes that did not open."""
         depth = 0

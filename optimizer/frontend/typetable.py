@@ -43,6 +43,11 @@ def pointee(type_: ClangType) -> ClangType:
     return canonical.element_type if canonical._kind_id in _ARRAYS else canonical.get_pointee()
 
 
+def has_rows(type_: ClangType) -> bool:
+    """Whether it is an array of arrays, or a pointer to arrays."""
+    return is_array(pointee(type_))
+
+
 def scalars_in(type_: ClangType) -> int | None:
     """1 for what is no array; None for an array of variable length."""
     count, type_ = 1, type_.get_canonical()
@@ -51,12 +56,17 @@ def scalars_in(type_: ClangType) -> int | None:
     return None if type_._kind_id in _ARRAYS else count
 
 
+def _is_folded(variable: clang.Cursor) -> bool:
+    return is_array(variable.type) or bool(variable.type.get_canonical().is_const_qualified())
+
+
 class TypeTable:
     def __init__(self, *, is_cxx: bool, may_alias: Callable[[clang.Cursor], bool]) -> None:
         """`may_alias` says whether generated code may use the name of a typedef."""
         self._is_cxx = is_cxx
         self._may_alias = may_alias
         self._known: dict[int, tuple[Type, frozenset[Span]]] = {}
+        self._constants: dict[Span, frozenset[Span]] = {}
 
     def convert(self, type_: ClangType, relies_on: set[Span]) -> Type:
         """Adds the project's typedefs that the type goes through to `relies_on`."""
@@ -68,6 +78,24 @@ class TypeTable:
         relies_on |= found
         return converted
 
+    def constants(self, holder: clang.Cursor) -> frozenset[Span]:
+        """The text of `holder`, and of the enumerations and variables that the compiler folds into it."""
+        if (key := clang.span_of(holder)) not in self._constants:
+            found: set[Span] = set()
+            pending = [holder]
+            while pending:
+                cursor = pending.pop()
+                if not clang.in_system_header(cursor) and (span := clang.span_of(cursor)) not in found:
+                    found.add(span)
+                    for node in clang.Node.tree(cursor).walk():
+                        used = node.cursor.referenced if node.kind == "DECL_REF_EXPR" else None
+                        if used is not None and clang.kind_of(used) == "ENUM_CONSTANT_DECL":
+                            pending.append(used.semantic_parent)
+                        elif used is not None and clang.kind_of(used) == "VAR_DECL" and _is_folded(used):
+                            pending.append(used)
+            self._constants[key] = frozenset(found)
+        return self._constants[key]
+
     def field(self, declaration: clang.Cursor, relies_on: set[Span]) -> Field:
         owner = declaration.semantic_parent
         if declaration.is_bitfield() or clang.kind_of(owner) == "UNION_DECL" or not declaration.spelling.isidentifier():
@@ -75,8 +103,7 @@ class TypeTable:
         record = self.convert(owner.type, relies_on)
         if not isinstance(record, Record) or is_reference(declaration.type):
             raise Unsupported(f"it uses the member `{declaration.spelling}`, whose type is not modelled")
-        if not clang.in_system_header(declaration):
-            relies_on.add(clang.span_of(declaration))
+        relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
         return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
 
@@ -91,7 +118,9 @@ class TypeTable:
             declaration = type_.get_declaration()
             if any(child._kind_id in range(400, 500) for child in clang.children(declaration)):
                 return Other(type_.spelling)  # An attribute, such as `may_alias`.
-            if not clang.in_system_header(declaration):
+            if has_rows(declaration.underlying_typedef_type) or is_array(type_):
+                spans |= self.constants(declaration)
+            elif not clang.in_system_header(declaration):
                 spans.add(clang.span_of(declaration))
             meant = self.convert(declaration.underlying_typedef_type, spans)
             plain = not declaration.underlying_typedef_type.get_canonical().is_const_qualified()
@@ -103,7 +132,9 @@ class TypeTable:
             const = canonical.is_const_qualified() if kind in _ARRAYS else False
             converted = self.convert(target, spans)
             if is_array(target):
-                return replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
+                return (
+                    replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
+                )
             if isinstance(converted, Int) and converted.enum:
                 return Other(type_.spelling)
             return Pointer(converted, const or target.get_canonical().is_const_qualified())

@@ -12,12 +12,14 @@ from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import parse_flags
+from optimizer.frontend.placement import start_of
 from optimizer.frontend.preprocessor import Preprocessor
-from optimizer.frontend.statements import lower_function
+from optimizer.frontend.statements import lower_function, opaque_function
 from optimizer.frontend.text import SourceText, words_of
 from optimizer.frontend.typetable import TypeTable, Unsupported
 from optimizer.ir.expr import Const, Expr, Pure, Symbol
 from optimizer.ir.function import Callee, Function
+from optimizer.ir.stmt import Block
 from optimizer.ir.types import Span
 
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
@@ -35,6 +37,8 @@ class Routines(Protocol):
         """`read` or `write`, if the routine cannot keep the pointer that it gets at this position."""
 
     def why_opaque(self, callee: Callee) -> Unsupported | None: ...
+
+    def has_work(self, block: Block) -> bool: ...
 
 
 class Unit:
@@ -99,14 +103,29 @@ class Unit:
                 if kind in (*self.FUNCTIONS, *_SCOPES, *_CLASSES) and clang.position(cursor.location)[0] == self.main:
                     if kind not in self.FUNCTIONS:
                         yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
-                    elif cursor.is_definition() and _has_body(cursor):
+                    elif cursor.is_definition() and _has_body(cursor) and not _is_in_template(cursor):
                         yield cursor, holder or cursor
 
         return visit(self._top_level, None)
 
     def functions(self) -> Iterator[tuple[Function, Span]]:
+        """Each with the declaration that holds it. A static function may be inserted where that span starts."""
         for cursor, holder in self.definitions():
-            yield self.lower(cursor), clang.span_of(holder)
+            function, span = self.lower(cursor), clang.span_of(holder)
+            if (why := self._why_closed(cursor)) and self.routines.has_work(function.body):
+                function = opaque_function(self, cursor, why)
+            start = start_of(self.text_of(span.file), span.start, self.preprocessor)
+            yield function, Span(span.file, start, span.end)
+
+    def _why_closed(self, function: clang.Cursor) -> Unsupported | None:
+        """Why it may not call a static function."""
+        if not clang.native("Cursor_isFunctionInlined")(function):
+            return None
+        if self.is_cxx and (found := self._head(function) & {"constexpr", "consteval"}):
+            return Unsupported(f"`{function.spelling}` is `{min(found)}`")
+        if not self.is_cxx and function.linkage.name == "EXTERNAL":
+            return Unsupported(f"`{function.spelling}` is `inline` but not `static`")
+        return None
 
     def lower(self, definition: clang.Cursor) -> Function:
         key = clang.identity(definition)
@@ -208,7 +227,9 @@ class Unit:
 
     def _holds(self, definition: Span | None, name: str, spelt: tuple[str, int] | None) -> bool:
         definition = definition or self._command_line_macros.get(name)
-        return bool(definition and spelt and definition.file == spelt[0] and definition.start <= spelt[1] < definition.end)
+        return bool(
+            definition and spelt and definition.file == spelt[0] and definition.start <= spelt[1] < definition.end
+        )
 
     @cached_property
     def _command_line_macros(self) -> dict[str, Span]:
@@ -239,6 +260,13 @@ class Unit:
         if clang.in_system_header(typedef):
             return typedef.spelling == "size_t"
         return self.preprocessor.precedes(clang.span_of(typedef), self._first_function)
+
+
+def _is_in_template(function: clang.Cursor) -> bool:
+    scope = function.semantic_parent
+    while scope is not None and clang.kind_of(scope) in _CLASSES:
+        scope = scope.semantic_parent
+    return scope is not None and clang.kind_of(scope).startswith("CLASS_TEMPLATE")
 
 
 def _has_body(function: clang.Cursor) -> bool:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
-from optimizer.frontend.typetable import is_array, is_reference, pointee
+from optimizer.frontend.typetable import has_rows, is_array, is_reference
 from optimizer.ir.expr import Const, Symbol
 from optimizer.ir.printing import show
-from optimizer.ir.types import LONG, Pointer, Span
+from optimizer.ir.types import LONG, Pointer, Record, Span
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -25,6 +25,8 @@ class Variables:
         self._written: set[Symbol] = set()
         self.lent: set[Symbol] = set()
         """Those that a library routine may write through a pointer."""
+        self.foreign: set[Symbol] = set()
+        """Globals that are declared in the function. Other functions know them as other symbols."""
         self.references: dict[Node, Symbol] = {}
         for node in root.walk():
             if node.kind in ("VAR_DECL", "PARM_DECL"):
@@ -55,14 +57,18 @@ class Variables:
         symbol = Symbol(name, self._unit.types.convert(declared, set()), "static" if is_static else "automatic")
         symbol.declared = self._declarator(declaration)
         symbol.register = storage == "REGISTER"
-        fixed = is_reference(declared) or (is_array(declared) and not is_parameter)
-        symbol.const = fixed or declared.get_canonical().is_const_qualified()
+        if is_array(declared):
+            symbol.const = not is_parameter
+        else:
+            symbol.const = is_reference(declared) or declared.get_canonical().is_const_qualified()
+        if is_local and storage == "EXTERN":
+            self.foreign.add(symbol)
         symbol.exposed = is_static and not symbol.const
         if not is_local and self._unit.is_cxx:
             symbol.spelling = name = "::" + self._unit.qualified(declaration)
         if is_reference(declared):
             symbol.spelling = f"&{name}"
-        if isinstance(symbol.type, Pointer) and is_array(pointee(declared)):
+        if isinstance(symbol.type, Pointer) and has_rows(declared):
             symbol.spelling = f"({show.type(symbol.type)}){name}"
         (self._locals if is_local else self._unit.globals)[key] = symbol
         return symbol
@@ -96,24 +102,39 @@ class Variables:
                 symbol.exposed = True
                 self._written.add(symbol)
             ancestor = ancestor.parent
-        parent = use.parent
-        while parent and parent.kind == "PAREN_EXPR":
-            use, parent = parent, parent.parent
+        variable, assigned = use, False
+        while (parent := use.parent) and self._passes_on(parent, use):
+            assigned |= _assigns(parent, use)
+            use = parent
         assert parent
+        if assigned:
+            self._written.add(symbol)
         operator = parent.operator
-        is_read = parent.kind == "UNEXPOSED_EXPR" and not parent.cursor.type.get_canonical().is_const_qualified()
-        if is_read or parent.kind == "CXX_UNARY_EXPR" or (symbol.const and operator != "&"):
+        if parent.kind == "CXX_UNARY_EXPR" or (symbol.const and operator != "&"):
+            return
+        decays = isinstance(symbol.type, Record) and use is not variable and is_array(use.cursor.type)
+        is_dropped = assigned and (operator == "," or not (parent.is_expression or parent.kind == "VAR_DECL"))
+        if not decays and (is_dropped or _reads(parent)):
             return
         access = self._borrowed(parent) if operator == "&" else None
         if access != "read":
             self._written.add(symbol)
         if access == "write":
             self.lent.add(symbol)
-        assigns = operator.endswith(("++", "--")) or (operator.endswith("=") and use is parent.children[0])
-        if not (access or assigns or symbol.const or (operator != "&" and not self._unit.is_cxx)):
-            symbol.exposed = True
-        elif assigns and self._unit.is_cxx and parent.parent and parent.parent.operator == "&":
-            symbol.exposed = True
+        may_escape = decays or operator == "&" or (self._unit.is_cxx and not _assigns(parent, use))
+        symbol.exposed |= may_escape and not access and not symbol.const
+
+    def _passes_on(self, parent: Node, use: Node) -> bool:
+        """Whether `parent` is the same object as `use`, or a member of it."""
+        if parent.kind == "MEMBER_REF_EXPR":
+            member = parent.cursor.referenced
+            return member is not None and clang.kind_of(member) == "FIELD_DECL"
+        if parent.kind == "PAREN_EXPR":
+            return True
+        if not self._unit.is_cxx:
+            return False
+        operator = parent.operator
+        return use is parent.children[-1] if operator == "," else _assigns(parent, use) and operator[0] != "x"
 
     def _borrowed(self, address: Node) -> str | None:
         """How a library routine uses the address, if it is passed straight to one that cannot keep it."""
@@ -123,3 +144,15 @@ class Variables:
         if call is None or call.kind != "CALL_EXPR" or (callee := self._unit.callee(call.cursor.referenced)) is None:
             return None
         return self._unit.routines.borrows(callee, call.children.index(address) - 1)
+
+
+def _assigns(parent: Node, use: Node) -> bool:
+    return use is parent.children[0] and parent.assigns
+
+
+def _reads(parent: Node) -> bool:
+    """An implicit conversion that adds a qualifier binds a reference. Any other takes the value."""
+    if parent.kind != "UNEXPOSED_EXPR":
+        return False
+    type_ = parent.cursor.type.get_canonical()
+    return is_array(type_) or not (type_.is_const_qualified() or type_.is_volatile_qualified())

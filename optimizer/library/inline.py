@@ -148,4 +148,6 @@ def _is_steady(argument: Expr, lent: set[Symbol]) -> bool:
 def _has_effects(block: Block, own: set[Symbol | None] | set[Symbol]) -> bool:
     """Temporaries of the front end have no declaration."""
     written = [store.base.place if isinstance(store.base, Address) else None for store in stores(block)]
-    return any(not isinstance(place, Symbol) or (place.declared and place not in own) for place in (*written, *assigned(block)))
+    return any(
+        not isinstance(place, Symbol) or (place.declared and place not in own) for place in (*written, *assigned(block))
+    )

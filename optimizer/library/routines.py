@@ -21,7 +21,12 @@ from optimizer.library.catalog import Catalog, Routine
 
 _CLAUSE = "annopt_clause_"
 _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
-_EFFECTS = {"io": "does input or output", "clock": "reads a clock", "allocates": "allocates", "releases": "frees memory"}
+_EFFECTS = {
+    "io": "does input or output",
+    "clock": "reads a clock",
+    "allocates": "allocates",
+    "releases": "frees memory",
+}
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,9 @@ class Routines:
         if not candidates and callee.definition:
             candidates = [(callee.definition(), None)]
         for function, routine in candidates:
+            # A function that is opaque as a whole has no parameters to match.
+            if not function.parameters and (opaque := _first_opaque(function)):
+                raise Refusal(opaque.code, opaque.origin if routine is None else call.origin, opaque.cause)
             if (arguments := _match(call, function, is_library=routine is not None)) is not None:
                 return Meaning(function, routine, arguments)
         cause = f"the types in this call of `{callee.name}` are not those of its meaning"
@@ -162,7 +170,9 @@ class Routines:
     def _callees(self, routine: Routine) -> list[str]:
         """An overloaded routine is left out: it is called through its header's prototype, as from a program."""
         names = dict.fromkeys(re.findall(r"\b(\w+)\s*\(", routine.means))
-        return [n for n in names if n != routine.name and len(found := self._catalog.get(n, ())) == 1 and found[0].means]
+        return [
+            n for n in names if n != routine.name and len(found := self._catalog.get(n, ())) == 1 and found[0].means
+        ]
 
     def _close(self, name: str, order: dict[str, None], callers: tuple[str, ...]) -> None:
         if name not in order and name not in callers:
@@ -189,6 +199,10 @@ class Routines:
 
 def _alias(name: str, overload: int) -> str:
     return f"annopt_{overload}_{name.replace('::', '_')}"
+
+
+def _first_opaque(function: Function) -> Opaque | None:
+    return next((stmt for stmt in statements(function.body) if isinstance(stmt, Opaque)), None)
 
 
 def _match(call: Call, function: Function, *, is_library: bool) -> tuple[Expr, ...] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from optimizer.analysis.accesses import Access, Storage, accesses
@@ -38,15 +38,18 @@ def dependences(region: Region, place: Stmt, found: Iterable[Access]) -> Depende
     return Dependences(facts_of(region.guards), around(region.body, place), written)
 
 
-def conflicts(earlier: Sequence[Access], later: Sequence[Access], ignored: Iterable[Symbol] = ()) -> Iterator[Pair]:
-    """Pairs in one storage of which one writes. Of accesses that are alike, one stands for all."""
+def conflicts(
+    earlier: Sequence[Access], later: Sequence[Access], ignored: Iterable[Symbol] = (), *, each_statement: bool = False
+) -> Iterator[Pair]:
+    """Pairs in one storage of which one writes. Of accesses that are alike, one stands for all, or for its statement."""
     skipped = {(symbol, None) for symbol in ignored}
     written = {access.storage for access in (*earlier, *later) if access.writes} - skipped
     groups: tuple[dict[Storage, dict[object, Access]], ...] = (defaultdict(dict), defaultdict(dict))
     for group, side in zip(groups, (earlier, later), strict=True):
         for access in side:
             if access.storage in written:
-                key = (access.place, access.writes, access.is_open, *(id(loop) for loop in access.loops))
+                where = (access.stmt,) if each_statement else access.loops
+                key = (access.place, access.writes, access.is_open, *map(id, where))
                 group[access.storage].setdefault(key, access)
     for storage, firsts in groups[0].items():
         for first in firsts.values():
@@ -66,21 +69,24 @@ def check_no_exit(loop: Loop) -> None:
         raise Refusal("early-exit", jump.origin, f"the loop `{loop.name}` may end early, on line {jump.origin.line}")
 
 
-def check_order(region: Region, place: Stmt, pairs: Iterable[Pair], order: Order, why: str) -> None:
-    """No pair may meet in iterations of this order."""
+def check_order(
+    region: Region, place: Stmt, pairs: Iterable[Pair], order: Order, why: str, also: Iterable[Access] = ()
+) -> None:
+    """No pair may meet in iterations of this order. What `place` does not hold of the code concerned is in `also`."""
     pairs = list(pairs)
     if pairs:
-        tests = dependences(region, place, (*accesses((place,)), *(access for pair in pairs for access in pair)))
+        tests = dependences(region, place, (*accesses((place,)), *also))
         for first, second in pairs:
             if tests.may_meet(first, second, order):
                 raise refusal((first, second), why)
 
 
-def carried(region: Region, loop: Loop) -> list[Pair]:
+def carried(region: Region, loop: Loop, *, each_statement: bool = False) -> list[Pair]:
     """The pairs that may meet in two iterations of `loop`, the earlier first."""
     found = [access for access in accesses((loop,)) if access.loops]
     tests = dependences(region, loop, found)
-    return [pair for pair in conflicts(found, found, private(region.body, loop)) if tests.may_meet(*pair, "<")]
+    pairs = conflicts(found, found, private(region.body, loop), each_statement=each_statement)
+    return [pair for pair in pairs if tests.may_meet(*pair, "<")]
 
 
 def open_sums(loop: Loop) -> set[Symbol]:
@@ -90,14 +96,20 @@ def open_sums(loop: Loop) -> set[Symbol]:
     return {access.storage[0] for access in found} - others
 
 
-def check_independent(region: Region, loop: Loop) -> None:
-    """Its iterations may run in any order, or at once, given private copies of its `private_sums`."""
+def check_independent(region: Region, loop: Loop, copied: Collection[Symbol] = ()) -> None:
+    """Its iterations may run in any order, or at once, given copies of its `private_sums` and of `copied`."""
     check_no_exit(loop)
     summed = open_sums(loop)
     for pair in carried(region, loop):
         symbol = pair[0].storage[0]
-        if symbol in summed and symbol not in loop.private_sums:
+        if symbol in summed and symbol not in loop.private_sums and symbol not in copied:
             cause = f"the iterations of `{loop.name}` all add to `{symbol.name}`; privatize it first"
             raise Refusal("dependence", pair[0].stmt.origin, cause)
         if symbol not in summed:
             raise refusal(pair, f"in an earlier iteration of `{loop.name}`")
+
+
+def is_parallel(region: Region, loop: Loop) -> bool:
+    """Whether it would be independent, with its open sums privatized."""
+    summed = open_sums(loop)
+    return not escapes(loop.body) and all(first.storage[0] in summed for first, _ in carried(region, loop))

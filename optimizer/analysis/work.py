@@ -1,0 +1,39 @@
+"""How much a piece of code has to do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Unary
+from optimizer.ir.stmt import Reduce, Stmt
+from optimizer.ir.walk import statements
+
+MIN_PARALLEL_WORK = 32768
+"""Loads and stores. Starting and joining a team takes about 1.5 microseconds, the time of half as many."""
+
+_DIVISION = 8
+_HEAVY = 16
+
+
+def operations(expr: Expr) -> int:
+    """In additions. Subscripts are free."""
+    match expr:
+        case Element() | Poly():
+            return 0
+        case Apply(routine):
+            own = routine.cost
+        case Binary("/" | "%"):
+            own = _DIVISION
+        case _:
+            own = int(isinstance(expr, Binary | Unary | Cast | Select))
+    return own + sum(map(operations, expr.operands))
+
+
+def operations_in(block: Iterable[Stmt]) -> int:
+    """With each statement counted once."""
+    return sum(isinstance(stmt, Reduce) + sum(map(operations, stmt.exprs)) for stmt in statements(block))
+
+
+def is_heavy(block: Iterable[Stmt]) -> bool:
+    """Whether its arithmetic takes longer than its traffic."""
+    return operations_in(block) >= _HEAVY

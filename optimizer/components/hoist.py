@@ -1,0 +1,55 @@
+"""Keeps in a scalar each array element that a loop uses in every iteration: one load before it, one store after."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from optimizer.analysis.accesses import Access, accesses
+from optimizer.analysis.facts import Scope
+from optimizer.analysis.legality import around, check_no_exit, facts_of
+from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
+from optimizer.ir.expr import Element, Symbol
+from optimizer.ir.region import Region
+from optimizer.ir.simplify import compare
+from optimizer.ir.stmt import Assign, Block, If, Loop
+from optimizer.ir.walk import has_loop, replace_places
+
+
+def hoist(region: Region, loop: Loop) -> Region:
+    check_no_exit(loop)
+    found = accesses(loop.body)
+    written = {access.place for access in found if access.writes}
+    scalars = {place: Symbol(place.buffer.name, place.type) for place in _steady(loop, found)}
+    if not scalars:
+        raise inapplicable(loop, "uses no element in every iteration that could stay in a scalar")
+    body = replace_places(loop.body, lambda place: scalars.get(place, place) if isinstance(place, Element) else place)
+    new: Block = (
+        *(Assign(scalar, place, loop.origin) for place, scalar in scalars.items()),
+        replace(loop, body=body),
+        *(Assign(place, scalar, loop.origin) for place, scalar in scalars.items() if place in written),
+    )
+    if not facts_of(region.guards).proves(loop.trips - 1, Scope.of(around(region.body, loop))):
+        new = (If(compare(">", loop.stop, loop.start), new, (), loop.origin),)
+    return swap(region, loop, new, f"hoist {', '.join(sorted({s.name for s in scalars.values()}))} from {loop.name}")
+
+
+def _steady(loop: Loop, found: list[Access]) -> list[Element]:
+    """An element qualifies if nothing else in the loop can write it, nor read it while it is written."""
+    sure = dict.fromkeys(access.place for access in found if access.sure and not access.loops)
+    steady = []
+    for place in sure:
+        if isinstance(place, Element) and is_invariant(place.index, loop):
+            same = [access for access in found if access.storage == (place.buffer, place.path)]
+            is_alone = all(access.place == place for access in same) or not any(access.writes for access in same)
+            is_plain = not any(operand in sure for operand in place.index.operands if isinstance(operand, Element))
+            steady += [place] if is_alone and is_plain else []
+    return steady
+
+
+def _pays(_region: Region, loop: Loop) -> bool:
+    """A compiler hoists a load by itself. An element that is written keeps the loop from using lanes."""
+    found = accesses(loop.body)
+    return not has_loop(loop.body) and any(a.writes and a.place in _steady(loop, found) for a in found if a.sure)
+
+
+COMPONENT = Component("hoist", hoist, wherever(hoist, _pays))

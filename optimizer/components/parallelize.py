@@ -1,0 +1,35 @@
+"""Shares a loop's iterations among threads, whenever it has enough work and no team is running."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from optimizer.analysis.legality import around, check_independent, facts_of
+from optimizer.analysis.work import MIN_PARALLEL_WORK
+from optimizer.components.base import Component, inapplicable, swap, wherever
+from optimizer.ir.region import Region
+from optimizer.ir.stmt import Loop
+from optimizer.ir.types import Pointer
+from optimizer.ir.walk import has_loop, loops
+
+
+def parallelize(region: Region, loop: Loop) -> Region:
+    if any(other.parallel for other in (*around(region.body, loop), *loops((loop,)))):
+        raise inapplicable(loop, "is parallel already, or shares its nest with a parallel loop")
+    check_independent(region, loop)
+    return swap(region, loop, (replace(loop, parallel=True),), f"parallelize {loop.name}")
+
+
+def _pays(region: Region, loop: Loop) -> bool:
+    """Not for a few iterations, for a short row, or where the copies of an array are as large as the work."""
+    outer = around(region.body, loop)
+    if any(each.name.endswith((".rest", ".first", ".last")) for each in (*outer, loop)):
+        return False
+    if has_loop(loop.body):
+        return (loop.trips.constant or 2) > 1
+    has_copies = any(isinstance(symbol.type, Pointer) for symbol in loop.private_sums)
+    is_short = (loop.trips.constant or MIN_PARALLEL_WORK) < MIN_PARALLEL_WORK // 16
+    return not has_copies and not is_short and facts_of(region.guards).is_total(loop.trips)
+
+
+COMPONENT = Component("parallelize", parallelize, wherever(parallelize, _pays))

@@ -1,0 +1,49 @@
+"""Every component, by the name that schedules use. A module's docstring is its reference."""
+
+from __future__ import annotations
+
+import inspect
+
+from optimizer.components import (
+    contract,
+    distribute,
+    fuse,
+    hoist,
+    interchange,
+    parallelize,
+    peel,
+    privatize,
+    reorder,
+    specialize,
+    split,
+    unroll_and_jam,
+    unswitch,
+    vectorize,
+)
+from optimizer.components.base import Component
+
+COMPONENTS: dict[str, Component] = {
+    component.name: component
+    for component in (
+        specialize.COMPONENT,
+        reorder.COMPONENT,
+        distribute.COMPONENT,
+        hoist.COMPONENT,
+        fuse.COMPONENT,
+        split.COMPONENT,
+        peel.COMPONENT,
+        unswitch.COMPONENT,
+        interchange.COMPONENT,
+        unroll_and_jam.COMPONENT,
+        contract.COMPONENT,
+        privatize.COMPONENT,
+        parallelize.COMPONENT,
+        vectorize.COMPONENT,
+    )
+}
+
+
+def parameters(component: Component) -> dict[str, object]:
+    """With their defaults, which also give their types."""
+    every = inspect.signature(component.apply).parameters.values()
+    return {each.name: each.default for each in every if each.kind is each.KEYWORD_ONLY}

@@ -1,0 +1,125 @@
+"""An estimate of a region's time, in cycles at nominal sizes. Only ratios of estimates mean anything.
+
+An innermost loop takes as long as the slowest of its memory traffic, its arithmetic and its chain of additions.
+The original is taken at its best: its library calls tuned, and its own loops vectorized wherever a compiler may.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from optimizer.analysis.accesses import Access, accesses
+from optimizer.analysis.legality import facts_of
+from optimizer.analysis.work import operations, operations_in
+from optimizer.ir.expr import Apply, Binary, Const, Element, Expr, Poly, Symbol, loads, nodes, symbols
+from optimizer.ir.region import Region, Scan
+from optimizer.ir.stmt import Block, If, Loop, While
+from optimizer.ir.types import Real, size_of
+from optimizer.ir.walk import escapes, has_loop, statements
+from optimizer.planning.patterns import repeats
+
+_LENGTH, _ROW, _STEPS = 2000, 10, 20
+_BYTES_PER_CYCLE = 8
+_CACHED = 0.2
+"""The cost of traffic that stays in a near cache, against that of the rest."""
+_SCALAR_RATE, _VECTOR_RATE, _ADD_LATENCY = 2, 8, 4
+_ENTRY, _PER_GUARD = 10, 1
+
+
+@dataclass(frozen=True)
+class _Model:
+    region: Region
+    threads: int
+    is_original: bool
+
+    def block(self, block: Block, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
+        """`seen` has the buffers that this iteration of the loop around has walked already."""
+        total = 0.0
+        for stmt in block:
+            total += sum(map(operations, stmt.exprs)) / _SCALAR_RATE
+            if isinstance(stmt, Loop):
+                total += self._loop(stmt, outer, seen)
+            elif isinstance(stmt, While):
+                total += _STEPS * self.block(stmt.body, outer, set())
+            elif isinstance(stmt, If):
+                sides = stmt.blocks[stmt.rare :]
+                total += max(self.block(side, outer, seen) for side in sides)
+        return total
+
+    def _loop(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
+        if repeats(loop):
+            return min(_STEPS, _trips(loop)) * self.block(loop.body, outer, set())
+        if has_loop(loop.body):
+            each = self.block(loop.body, (*outer, loop), set())
+        else:
+            each = self._iteration(loop, outer, seen)
+        is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer) if self.is_original else loop.parallel
+        return _ENTRY + _trips(loop) * each / (self.threads if is_shared else 1)
+
+    def _iteration(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
+        found = accesses(loop.body)
+        streams: dict[tuple[Expr, Poly, bool], Access] = {}
+        for access in found:
+            if isinstance(access.place, Element) and loop.index in symbols(access.subscript):
+                for writes in (False, access.writes):
+                    streams[access.place.base, access.subscript - access.subscript.offset, writes] = access
+        memory = sum(self._traffic(access, loop, outer, seen) for access in streams.values())
+        seen |= {base for base, _, _ in streams} if outer else set()
+        chained = [a for a in found if a.is_sum and isinstance(a.place.type, Real) and loop.index not in symbols(a.subscript)]
+        if self.is_original:
+            has_lanes = bool(loop.origin.routine) or not (chained or escapes(loop.body))
+        else:
+            has_lanes = loop.vector
+        calls = (node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply))
+        has_lanes &= all(call.routine.operation for call in calls) and facts_of(self.region.guards).is_total(loop.trips)
+        compute = (operations_in(loop.body) + len(streams)) / (_VECTOR_RATE if has_lanes else _SCALAR_RATE)
+        is_chained = chained and not has_lanes and _trips(loop) > _ROW
+        return max(memory, compute, _ADD_LATENCY if is_chained else 0)
+
+    def _traffic(self, access: Access, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
+        slope = access.subscript.slope(loop.index)
+        size = size_of(access.place.type)
+        if slope is not None and slope.constant is None and any(x.index in symbols(access.subscript) for x in outer):
+            size = 32
+        moves = symbols(access.subscript) | symbols(loop.start)
+        is_cached = access.storage[0] in seen or (bool(outer) and outer[-1].index not in moves)
+        return size / _BYTES_PER_CYCLE * (_CACHED if is_cached else 1)
+
+
+def estimate(region: Region, *, threads: int, is_original: bool) -> float:
+    model = _Model(region, threads, is_original)
+    total = model.block(region.body, (), set())
+    if is_original:
+        return total
+    scans = (model.block(guard.body, (), set()) for guard in region.guards if isinstance(guard, Scan))
+    return total + sum(scans) + _ENTRY + _PER_GUARD * len(region.guards)
+
+
+def _trips(loop: Loop) -> float:
+    return _ROW if loads(loop.trips) else max(_nominal(loop.trips), 0) if loop.trips.constant is not None else _guess(loop)
+
+
+def _guess(loop: Loop) -> float:
+    """Half a length, for a difference of unknowns such as `n - i`. A remainder is short."""
+    if loop.name.endswith((".rest", ".first", ".last")):
+        return 1
+    return value if (value := _nominal(loop.trips)) > 1 else _LENGTH / 2
+
+
+def _nominal(expr: Expr) -> float:
+    match expr:
+        case Poly():
+            total = 0.0
+            for monomial, factor in expr.terms:
+                product = float(factor)
+                for atom in monomial:
+                    product *= _nominal(atom)
+                total += product
+            return total
+        case Const(value) | Symbol(hint=Const(value)):
+            return value
+        case Binary("min" | "max" as op, left, right):
+            return (min if op == "min" else max)(_nominal(left), _nominal(right))
+        case Binary("/", left, Const(divisor)) if divisor:
+            return _nominal(left) / divisor
+    return _LENGTH

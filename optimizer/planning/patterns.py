@@ -1,0 +1,102 @@
+"""Patterns: predicates on a nest's accesses and dependences, each with the recipe for such nests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+from optimizer.analysis.accesses import accesses
+from optimizer.ir.expr import Element, loads, symbols
+from optimizer.ir.region import Region
+from optimizer.ir.stmt import Block, Loop
+from optimizer.ir.walk import has_loop, loops
+from optimizer.planning.schedule import RawStep, Step, read_steps, run
+from optimizer.yamlfile import Strict, load
+
+
+class Traits(Strict):
+    """Of a nest. In a pattern, one that is left out may have any value."""
+
+    nested: bool | None = None
+    """It has an inner loop."""
+    sums: bool | None = None
+    """Several iterations of one of its loops add to the same place."""
+    indirect: bool | None = None
+    """A subscript or a bound is read from an array."""
+
+
+class PatternFile(Strict):
+    format: Literal[1]
+    name: str
+    description: str
+    scope: Literal["region", "nest"] = "nest"
+    when: Traits = Traits()
+    recipe: tuple[RawStep, ...]
+
+
+@dataclass(frozen=True)
+class Pattern:
+    name: str
+    scope: str
+    when: dict[str, bool]
+    recipe: tuple[Step, ...]
+
+
+@cache
+def shipped() -> tuple[Pattern, ...]:
+    """The most specific first."""
+    found = []
+    for path in sorted(Path(str(files("optimizer.patterns"))).glob("*.yaml")):
+        document = load(path, PatternFile)
+        value = document.value
+        when = value.when.model_dump(exclude_none=True)
+        found.append(Pattern(value.name, value.scope, when, read_steps(document, "recipe", value.recipe)))
+    return tuple(sorted(found, key=lambda pattern: -len(pattern.when)))
+
+
+def nests(block: Block) -> Iterator[Loop]:
+    """The outermost loops, not counting those that only repeat their inner loops, as a solver's steps do."""
+    for stmt in block:
+        if isinstance(stmt, Loop) and not repeats(stmt):
+            yield stmt
+        else:
+            for inner in stmt.blocks:
+                yield from nests(inner)
+
+
+def repeats(loop: Loop) -> bool:
+    inner = (access for access in accesses(loop.body) if access.loops and isinstance(access.place, Element))
+    in_bounds = any(loop.index in symbols(each.trips) for each in loops(loop.body))
+    return has_loop(loop.body) and not in_bounds and not any(loop.index in symbols(access.subscript) for access in inner)
+
+
+def match(nest: Loop) -> Pattern:
+    found = accesses((nest,))
+    bounds = (edge for loop in loops((nest,)) for edge in (loop.start, loop.stop))
+    traits = {
+        "nested": has_loop(nest.body),
+        "sums": any(a.is_sum and any(loop.index not in symbols(a.subscript) for loop in a.loops) for a in found),
+        "indirect": any(map(loads, (*bounds, *(access.subscript for access in found)))),
+    }
+    return next(p for p in shipped() if p.scope == "nest" and p.when.items() <= traits.items())
+
+
+def restructure(region: Region) -> Region:
+    for pattern in shipped():
+        if pattern.scope == "region":
+            region = run(region, pattern.recipe)
+    return region
+
+
+def follow_recipes(region: Region) -> Region:
+    members: dict[str, tuple[Pattern, list[str]]] = {}
+    for nest in nests(region.body):
+        pattern = match(nest)
+        members.setdefault(pattern.name, (pattern, []))[1].extend(f"{loop.name}." for loop in loops((nest,)))
+    for pattern, names in members.values():
+        region = run(region, pattern.recipe, lambda loop: f"{loop.name}.".startswith(tuple(names)))  # noqa: B023
+    return region

@@ -1,0 +1,123 @@
+"""Lists of components with their parameters: read from YAML, and run with the verifier after each step."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from optimizer.analysis.legality import around, check_independent
+from optimizer.analysis.scalars import tidy
+from optimizer.components.base import Chosen, find, inapplicable
+from optimizer.components.registry import COMPONENTS, parameters
+from optimizer.components.vectorize import check_lanes
+from optimizer.errors import InputError
+from optimizer.ir.region import Refusal, Region
+from optimizer.ir.walk import loops
+from optimizer.yamlfile import Document, Strict, load
+
+RawStep = str | dict[str, dict[str, Any] | None]
+MAX_STEPS = 64
+_LIMITS = {"factor": (2, 64), "size": (1, 1 << 30), "first": (0, 1 << 30), "last": (0, 1 << 30)}
+
+
+class ScheduleFile(Strict):
+    format: Literal[1]
+    function: str = ""
+    line: int = Field(default=0, ge=0)
+    steps: tuple[RawStep, ...] = Field(max_length=MAX_STEPS)
+
+
+@dataclass(frozen=True)
+class Step:
+    component: str
+    loop: str
+    """Empty for wherever it is legal and should pay."""
+    parameters: dict[str, Any]
+    path: Path
+    line: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    path: Path
+    function: str
+    line: int
+    steps: tuple[Step, ...]
+
+    @staticmethod
+    def load(path: Path) -> Schedule:
+        document = load(path, ScheduleFile)
+        value = document.value
+        return Schedule(path, value.function, value.line, read_steps(document, "steps", value.steps))
+
+    def covers(self, function: str, first_line: int, last_line: int) -> bool:
+        return self.function in ("", function) and (not self.line or first_line <= self.line <= last_line)
+
+
+def read_steps(document: Document[Any], key: str, raw: Sequence[RawStep]) -> tuple[Step, ...]:
+    return tuple(_step(each, document.path, document.line(key, at)) for at, each in enumerate(raw))
+
+
+def _step(raw: RawStep, path: Path, line: int) -> Step:
+    if not isinstance(raw, str) and len(raw) != 1:
+        raise InputError(path, line, "a step names one component; indent its parameters under that name")
+    name, given = (raw, None) if isinstance(raw, str) else next(iter(raw.items()))
+    if name not in COMPONENTS:
+        raise InputError(path, line, f"unknown component `{name}`{_suggestion(name, list(COMPONENTS))}")
+    given, defaults = dict(given or {}), {"loop": "", **parameters(COMPONENTS[name])}
+    for key, value in given.items():
+        if key not in defaults:
+            raise InputError(path, line, f"`{name}` has no parameter `{key}`{_suggestion(key, list(defaults))}")
+        if type(value) is not type(defaults[key]):
+            wanted = {bool: "true or false", int: "a whole number", str: "the name of a loop"}[type(defaults[key])]
+            raise InputError(path, line, f"`{key}` must be {wanted}")
+        if key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
+            raise InputError(path, line, f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}")
+    return Step(name, given.pop("loop", ""), given, path, line)
+
+
+def _suggestion(word: str, choices: list[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), choices, 1)
+    return f"; did you mean `{close[0]}`?" if close else f"; the choices are {', '.join(choices)}"
+
+
+def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) -> Region:
+    """A step that names a loop must apply. One that does not may do nothing."""
+    for step in steps:
+        component = COMPONENTS[step.component]
+        try:
+            if step.loop:
+                new = component.apply(region, find(region, step.loop), **step.parameters)
+            else:
+                new = component.everywhere(region, chosen, **step.parameters)
+            if new is not region:
+                region = _verified(new, region)
+        except Refusal as refusal:
+            if step.loop:
+                where = f" ({refusal.origin})" if refusal.origin else ""
+                raise InputError(step.path, step.line, f"cannot {step.component}: {refusal.cause}{where}") from None
+    return region
+
+
+def _verified(new: Region, old: Region) -> Region:
+    """A step that only sets marks has checked them itself, and moves nothing that earlier marks rest on."""
+    if all(step.split()[0] in ("privatize", "parallelize", "vectorize") for step in new.steps[len(old.steps) :]):
+        return new
+    new = replace(new, body=tidy(new.body))
+    verify(new)
+    return new
+
+
+def verify(region: Region) -> None:
+    for loop in loops(region.body):
+        if loop.vector:
+            check_lanes(region, loop)
+        elif loop.parallel:
+            check_independent(region, loop)
+        if loop.parallel and any(outer.parallel for outer in around(region.body, loop)):
+            raise inapplicable(loop, "would be parallel within another parallel loop")

@@ -1,0 +1,7 @@
+format: 1
+name: map
+description: Each iteration computes elements of its own.
+when: {sums: false, indirect: false}
+recipe:
+  - parallelize
+  - vectorize

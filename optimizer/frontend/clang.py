@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from ctypes import POINTER, Structure, byref, c_char_p, c_double, c_int, c_longlong, c_uint, c_void_p, cast
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from clang import cindex
@@ -23,12 +23,20 @@ KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get
 # The order of CXBinaryOperatorKind and CXUnaryOperatorKind. `x++` is told from `++x` by its operand.
 _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__ co_await".split()  # noqa: SIM905
+_LEAVES = frozenset({"DECL_REF_EXPR", "INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF"})
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
 
 
 class _Ranges(Structure):
     _fields_ = (("count", c_uint), ("ranges", POINTER(cindex.SourceRange)))
 
+
+class _String(Structure):
+    _fields_ = (("data", c_void_p), ("flags", c_uint))
+
+
+_file_names: dict[int, str] = {}
+"""By handle. A handle's address may be used again by a later parse."""
 
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "getCursorBinaryOperatorKind": (c_int, cindex.Cursor),
@@ -47,8 +55,16 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "getSkippedRanges": (POINTER(_Ranges), cindex.TranslationUnit, cindex.File),
     "disposeSourceRangeList": (None, POINTER(_Ranges)),
     "getExpansionLocation": (None, cindex.SourceLocation, c_void_p, c_void_p, c_void_p, c_void_p),
-    "getFileName": (cindex._CXString, c_void_p),
-    "getCString": (c_void_p, cindex._CXString),
+    "getFileName": (_String, c_void_p),
+    "getCursorSpelling": (_String, cindex.Cursor),
+    "getCString": (c_char_p, _String),
+    "disposeString": (None, _String),
+    "isCursorDefinition": (c_uint, cindex.Cursor),
+    "getCursorExtent": (cindex.SourceRange, cindex.Cursor),
+    "getRangeStart": (cindex.SourceLocation, cindex.SourceRange),
+    "getRangeEnd": (cindex.SourceLocation, cindex.SourceRange),
+    "getCursorType": (cindex.Type, cindex.Cursor),
+    "getCanonicalType": (cindex.Type, cindex.Type),
 }
 
 
@@ -68,13 +84,17 @@ def parse(command: CompileCommand, text: bytes, others: Mapping[str, bytes] | No
     return unit
 
 
-def parse_text(name: str, arguments: Sequence[str], files: Mapping[str, bytes]) -> TranslationUnit:
+def parse_text(
+    name: str, arguments: Sequence[str], files: Mapping[str, bytes], *, macros: bool = True
+) -> TranslationUnit:
+    """Without `macros`, neither they nor the skipped branches are recorded."""
+    _file_names.clear()
     try:
         return cindex.Index.create().parse(
             os.fsencode(name),
             [os.fsencode(argument) for argument in arguments],
             [(os.fsencode(path), text) for path, text in files.items()],
-            cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
+            cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD if macros else 0,
         )
     except cindex.TranslationUnitLoadError:
         raise InputError(name, 0, "libclang cannot read it with these compiler flags") from None
@@ -93,18 +113,46 @@ def position(location: Any) -> tuple[str, int, int]:
     """The file, line and offset; for text from a macro, those of the macro's use."""
     file, line, offset = c_void_p(), c_uint(), c_uint()
     native("getExpansionLocation")(location, byref(file), byref(line), None, byref(offset))
-    return file_name(file) if file else "", line.value, offset.value
+    return file_name(file.value) if file.value else "", line.value, offset.value
 
 
-def file_name(file: Any) -> str:
-    string = native("getFileName")(file)
-    return os.fsdecode(cast(native("getCString")(string), c_char_p).value or b"")
+def file_name(handle: int) -> str:
+    if handle not in _file_names:
+        _file_names[handle] = _take(native("getFileName")(handle))
+    return _file_names[handle]
+
+
+def name_of(cursor: Cursor) -> str:
+    """Its `spelling`, several times faster, and in any encoding."""
+    return _take(native("getCursorSpelling")(cursor))
+
+
+def _take(string: _String) -> str:
+    text: bytes = native("getCString")(string) or b""
+    native("disposeString")(string)
+    return text.decode(errors="surrogateescape")
+
+
+def is_definition(cursor: Cursor) -> bool:
+    return bool(native("isCursorDefinition")(cursor))
+
+
+def type_of(cursor: Cursor) -> Any:
+    found = native("getCursorType")(cursor)
+    found._tu = cursor._tu
+    return found
+
+
+def canonical(type_: Any) -> Any:
+    found = native("getCanonicalType")(type_)
+    found._tu = type_._tu
+    return found
 
 
 def span_of(cursor: Cursor) -> Span:
-    extent = cursor.extent
-    file, _, start = position(extent.start)
-    return Span(file, start, max(start + 1, position(extent.end)[2]))
+    extent = native("getCursorExtent")(cursor)
+    file, _, start = position(native("getRangeStart")(extent))
+    return Span(file, start, max(start + 1, position(native("getRangeEnd")(extent))[2]))
 
 
 def in_system_header(cursor: Cursor) -> bool:
@@ -139,14 +187,19 @@ def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
 
 
 def project_includes(unit: TranslationUnit) -> list[tuple[str, Span]]:
-    """Each inclusion of a file that is no system header, and where it stands. `-include` stands before the main file."""
+    """Each inclusion of a file that is no system header, and where it stands. `-include` stands at the very top."""
     found = []
 
     def visit(file: Any, stack: Any, depth: int, _: object) -> None:
         # `TranslationUnit.get_includes` keeps pointers into `stack`, which lives only during this call.
         if depth and not native("Location_isInSystemHeader")(native("getLocationForOffset")(unit, file, 0)):
             includer, _, offset = position(stack[0])
-            found.append((file_name(file), Span(includer, offset, offset) if includer else Span(unit.spelling, 0, 0)))
+            found.append(
+                (
+                    file_name(cast(file, c_void_p).value or 0),
+                    Span(includer, offset, offset) if includer else Span(unit.spelling, 0, 0),
+                )
+            )
 
     cindex.conf.lib.clang_getInclusions(unit, cindex.callbacks["translation_unit_includes"](visit), found)
     return found
@@ -189,13 +242,17 @@ class Node:
     """A cursor with its parent and children at hand."""
 
     MAX_DEPTH = 400
-    __slots__ = ("children", "cursor", "kind", "parent")
 
     def __init__(self, cursor: Cursor, parent: Node | None) -> None:
         self.cursor = cursor
         self.kind = kind_of(cursor)
         self.parent = parent
         self.children: list[Node] = []
+        self.operator = ""
+        if self.kind == "UNARY_OPERATOR":
+            self.operator = _UNARY[native("getCursorUnaryOperatorKind")(cursor)]
+        elif self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
+            self.operator = _BINARY[native("getCursorBinaryOperatorKind")(cursor)]
 
     @staticmethod
     def tree(cursor: Cursor) -> Node:
@@ -206,8 +263,9 @@ class Node:
             node, depth = stack.pop()
             if depth > Node.MAX_DEPTH:
                 raise TooDeep
-            node.children = [Node(child, node) for child in children(node.cursor)]
-            stack += [(child, depth + 1) for child in node.children]
+            if node.kind not in _LEAVES:
+                node.children = [Node(child, node) for child in children(node.cursor)]
+                stack += [(child, depth + 1) for child in node.children]
         return root
 
     def walk(self) -> Iterator[Node]:
@@ -216,13 +274,22 @@ class Node:
             yield (node := stack.pop())
             stack += reversed(node.children)
 
-    @property
-    def operator(self) -> str:
-        if self.kind == "UNARY_OPERATOR":
-            return str(_UNARY[native("getCursorUnaryOperatorKind")(self.cursor)])
-        if self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
-            return str(_BINARY[native("getCursorBinaryOperatorKind")(self.cursor)])
-        return ""
+    @cached_property
+    def type(self) -> Any:
+        return type_of(self.cursor)
+
+    @cached_property
+    def referenced(self) -> Cursor:
+        return self.cursor.referenced
+
+    @cached_property
+    def _extent(self) -> Any:
+        return native("getCursorExtent")(self.cursor)
+
+    @cached_property
+    def position(self) -> tuple[str, int, int]:
+        """Of its start."""
+        return position(native("getRangeStart")(self._extent))
 
     @property
     def assigns(self) -> bool:
@@ -233,12 +300,12 @@ class Node:
     def is_expression(self) -> bool:
         return 100 <= int(self.cursor._kind_id) < 200
 
-    @property
+    @cached_property
     def is_implicit(self) -> bool:
         """Whether it is a conversion that the text does not show. Other unexposed nodes have text of their own."""
         if self.kind != "UNEXPOSED_EXPR" or len(self.children) != 1:
             return False
-        return bool(self.cursor.extent == self.children[0].cursor.extent)
+        return bytes(self._extent) == bytes(self.children[0]._extent)
 
     @property
     def bare(self) -> Node:
@@ -250,7 +317,7 @@ class Node:
 
     @property
     def start(self) -> int:
-        return position(self.cursor.extent.start)[2]
+        return self.position[2]
 
     @property
     def initializer(self) -> Node | None:

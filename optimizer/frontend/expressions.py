@@ -74,7 +74,7 @@ class Expressions:
     def effect(self, node: Node) -> None:
         """Evaluates it and drops its value."""
         operator = node.operator
-        if node.kind == "PAREN_EXPR" or (node.kind in _CASTS and self.type_of(node.cursor.type) == VOID):
+        if node.kind == "PAREN_EXPR" or (node.kind in _CASTS and self.type_of(node.type) == VOID):
             self.effect(node.children[-1])
         elif node.is_implicit:
             self.effect(node.children[0])
@@ -120,10 +120,10 @@ class Expressions:
         if kind == "STRING_LITERAL":
             if not re.fullmatch(r'"[A-Za-z0-9 ]*"', text := node.cursor.spelling):
                 raise Unsupported("it uses a string")
-            return Text(text[1:-1], self.type_of(node.cursor.type))
+            return Text(text[1:-1], self.type_of(node.type))
         if kind in ("GNU_NULL_EXPR", "CXX_NULL_PTR_LITERAL_EXPR"):
             return Const(0, Pointer(VOID))
-        type_ = self.type_of(node.cursor.type)
+        type_ = self.type_of(node.type)
         if node.is_implicit or kind in _CASTS:
             return self._cast(node, type_, alone=alone)
         if kind in _LITERALS or kind == "CXX_UNARY_EXPR":
@@ -131,7 +131,7 @@ class Expressions:
         if kind == "DECL_REF_EXPR" and node not in self._variables.references:
             return self._enumerator(node, type_)
         if kind in _PLACES or operator == "*" and kind == "UNARY_OPERATOR":  # noqa: RUF021
-            return self._array(node, type_) if is_array(node.cursor.type) else self.place(node)
+            return self._array(node, type_) if is_array(node.type) else self.place(node)
         if kind == "CXX_THIS_EXPR" and self.receiver:
             return self.receiver
         if kind == "CALL_EXPR":
@@ -149,9 +149,9 @@ class Expressions:
     def place(self, node: Node, *, alone: bool = False) -> Symbol | Element:
         if node.kind == "PAREN_EXPR":
             return self.place(node.children[0])
-        type_ = self.type_of(node.cursor.type)
+        type_ = self.type_of(node.type)
         if symbol := self._variables.references.get(node):
-            declaration = node.cursor.referenced
+            declaration = node.referenced
             self.type_of(declaration.type)
             if symbol.declared:
                 self.relies_on.add(symbol.declared)
@@ -166,8 +166,8 @@ class Expressions:
             return self._element(self._subscript(node), type_)
         if node.kind == "UNARY_OPERATOR" and node.operator == "*":
             return self._element(self.value(node.children[0]), type_)
-        if node.kind == "MEMBER_REF_EXPR" and clang.kind_of(node.cursor.referenced) == "FIELD_DECL":
-            field = self._unit.types.field(node.cursor.referenced, self.relies_on)
+        if node.kind == "MEMBER_REF_EXPR" and clang.kind_of(node.referenced) == "FIELD_DECL":
+            field = self._unit.types.field(node.referenced, self.relies_on)
             return _as_place(fold(Element(self._object(node, field.owner), ZERO, type_, (field,))))
         if node.kind == "CALL_EXPR":
             return _as_place(self._call(node, alone=alone, wanted=True))
@@ -176,7 +176,7 @@ class Expressions:
     def _scalar(self, node: Node, *, alone: bool = False) -> Expr:
         value = self.value(node, alone=alone)
         if not is_scalar(value.type):
-            raise Unsupported(f"it uses a value of the type `{node.cursor.type.spelling}`")
+            raise Unsupported(f"it uses a value of the type `{node.type.spelling}`")
         return value
 
     def _object(self, member: Node, owner: Type) -> Expr:
@@ -184,7 +184,7 @@ class Expressions:
         operands = [child for child in member.children if child.is_expression]
         if not operands:
             pointer: Expr | None = self.receiver
-        elif isinstance(self.type_of(operands[0].cursor.type), Pointer):
+        elif isinstance(self.type_of(operands[0].type), Pointer):
             pointer = self.value(operands[0])
         else:
             pointer = self._address(self.place(operands[0].bare))
@@ -205,7 +205,7 @@ class Expressions:
     def _bind(self, node: Node) -> Expr:
         """The pointer that a reference stands for."""
         inner = node.bare
-        if self._is_object(inner) and self.type_of(inner.cursor.type) == self.type_of(node.cursor.type):
+        if self._is_object(inner) and self.type_of(inner.type) == self.type_of(node.type):
             return self._address(self.place(inner))
         if inner.kind == "CONDITIONAL_OPERATOR" or inner.assigns or inner.operator == ",":
             raise Unsupported("it binds a reference to the result of an operator")
@@ -218,7 +218,7 @@ class Expressions:
         if node.kind == "DECL_REF_EXPR":
             return node in self._variables.references
         if node.kind == "CALL_EXPR":
-            return (called := node.cursor.referenced) is not None and is_reference(called.result_type)
+            return (called := node.referenced) is not None and is_reference(called.result_type)
         return node.kind in _PLACES or (node.kind == "UNARY_OPERATOR" and node.operator == "*")
 
     def _temporary(self, value: Expr) -> Symbol:
@@ -235,7 +235,7 @@ class Expressions:
     def _copy(self, target: Symbol | Element, source: Symbol | Element, record: ClangType) -> None:
         if self._unit.is_cxx:
             raise Unsupported("it copies an object")
-        for member in record.get_canonical().get_fields():
+        for member in clang.canonical(record).get_fields():
             field, type_ = self._unit.types.field(member, self.relies_on), self.type_of(member.type)
             if is_array(member.type):
                 raise Unsupported("it copies a struct that holds an array")
@@ -254,23 +254,23 @@ class Expressions:
         place = self.place(node)
         if isinstance(place, Symbol):
             return place
-        if not place.path or has_rows(node.cursor.type):
+        if not place.path or has_rows(node.type):
             raise Unsupported("it uses a reference to an array, or a member that is an array of arrays")
         return Address(Element(place.base, place.index, Other("array"), place.path), type_)
 
     def _subscript(self, node: Node) -> Expr:
         base, index = node.children
-        if not isinstance(self.type_of(base.cursor.type), Pointer):
+        if not isinstance(self.type_of(base.type), Pointer):
             base, index = index, base
         return self._move(self.value(base), self._scalar(index), base)
 
     def _move(self, pointer: Expr, steps: Expr, spelt: Node) -> Expr:
         if not isinstance(pointer.type, Pointer) or isinstance(pointer.type.target, Other):
             raise Unsupported("it does arithmetic on a pointer to a type that is not modelled")
-        row = scalars_in(pointee(spelt.cursor.type))
+        row = scalars_in(pointee(spelt.type))
         if row is None:
             depth, root = 1, spelt.bare
-            while root.kind == "ARRAY_SUBSCRIPT_EXPR" and is_array(root.cursor.type):
+            while root.kind == "ARRAY_SUBSCRIPT_EXPR" and is_array(root.type):
                 depth, root = depth + 1, root.children[0].bare
             if root not in self._variables.references:
                 raise Unsupported("it indexes an array of variable length that has no name")
@@ -283,9 +283,9 @@ class Expressions:
 
     def _cast(self, node: Node, type_: Type, *, alone: bool) -> Expr:
         operand = node.children[-1]
-        if isinstance(type_, Record) and self.type_of(operand.cursor.type) == type_:
+        if isinstance(type_, Record) and self.type_of(operand.type) == type_:
             return self.value(operand, alone=alone)
-        if not node.is_implicit and isinstance(type_, Pointer) and has_rows(node.cursor.type):
+        if not node.is_implicit and isinstance(type_, Pointer) and has_rows(node.type):
             raise Unsupported("it casts to a pointer to arrays")
         if not node.is_implicit and self._unit.is_cxx and self._is_object(operand):
             raise Unsupported("it casts to a reference")
@@ -313,7 +313,7 @@ class Expressions:
         self.relies_on |= self._unit.types.constants(node.cursor)
         for inner in node.walk():
             if inner.kind == "TYPE_REF" or inner.is_expression:
-                measured = self._unit.types.convert(inner.cursor.type, self.relies_on)
+                measured = self._unit.types.convert(inner.type, self.relies_on)
                 if isinstance(measured, Record) and measured.defined:
                     self.relies_on.add(measured.defined)
             if (symbol := self._variables.references.get(inner)) and symbol.declared:
@@ -321,7 +321,7 @@ class Expressions:
         return literal
 
     def _enumerator(self, node: Node, type_: Type) -> Expr:
-        declaration = node.cursor.referenced
+        declaration = node.referenced
         if declaration is None or clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
             name = node.cursor.spelling
             raise Unsupported(f"it uses `{name}` as a value" if name else "it uses a template's argument")
@@ -332,7 +332,7 @@ class Expressions:
         operand = node.children[0]
         if operator == "&":
             # The operand's type does not tell: a parameter that is written as an array is a pointer.
-            return self.value(operand) if has_rows(node.cursor.type) else self._address(self.place(operand))
+            return self.value(operand) if has_rows(node.type) else self._address(self.place(operand))
         if operator == "!":
             return convert(negate(self.condition(operand, alone=alone)), type_)
         if operator not in ("+", "-", "~"):
@@ -364,7 +364,7 @@ class Expressions:
         if isinstance(right.type, Pointer):
             if operator == "+":
                 return self._move(right, left, second)
-            if has_rows(second.cursor.type) or right.type == Pointer(VOID):
+            if has_rows(second.type) or right.type == Pointer(VOID):
                 raise Unsupported("it subtracts pointers to arrays or to `void`")
         elif isinstance(left.type, Pointer):
             return self._move(left, right if operator == "+" else fold(Unary("-", convert(right, LONG), LONG)), first)
@@ -406,13 +406,13 @@ class Expressions:
         target = self.place(spelt)
         if self._unit.is_cxx and self._observes(node.children[1:], self.out[earlier:]):
             raise Unsupported("its left side changes what its right side reads", "unsequenced")
-        if isinstance(target.type, Pointer) and has_rows(spelt.cursor.type):
+        if isinstance(target.type, Pointer) and has_rows(spelt.type):
             raise Unsupported("it assigns a pointer to arrays")
         if operator == "=":
             # `*out = f()` is safe: only a call that writes pointers could move its target, and none is inlined.
             fixed = isinstance(target, Symbol) or all(self._is_inert(child) for child in spelt.bare.children)
             if not wanted:
-                self.store(target, spelt.cursor.type, node.children[1], alone=alone and fixed)
+                self.store(target, spelt.type, node.children[1], alone=alone and fixed)
                 return FALSE
             new = self._scalar(node.children[1], alone=alone and fixed)
         else:
@@ -435,19 +435,21 @@ class Expressions:
         return result
 
     def _call(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
-        declaration = node.cursor.referenced
+        declaration = node.referenced
         spelt = node.children[0].bare if node.children else node
         if declaration is None and spelt.kind == "DECL_REF_EXPR":  # The name stands in brackets.
-            declaration = spelt.cursor.referenced
-        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and clang.same(spelt.cursor.referenced, declaration)
+            declaration = spelt.referenced
+        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and clang.same(spelt.referenced, declaration)
         if (callee := self._unit.callee(declaration)) is None or not named:
+            if declaration is not None and clang.kind_of(declaration) == "CONSTRUCTOR":
+                raise Unsupported(f"it constructs a `{declaration.spelling}`", "unknown-call")
             name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
             raise Unsupported(f"it calls {name} through a pointer, an operator or a virtual table", "unknown-call")
         operands = node.children[1:]
         if callee.name == "__builtin_expect":
             return self.value(operands[0], alone=alone)
         if _NON_FINITE.fullmatch(callee.name) and (value := clang.evaluate(node.cursor)) is not None:
-            return constant(value, self.type_of(node.cursor.type))
+            return constant(value, self.type_of(node.type))
         try:
             arguments = self._arguments(declaration, spelt, operands)
             returned = self.type_of(declaration.result_type)
@@ -459,7 +461,7 @@ class Expressions:
         result = Symbol("result", returned) if wanted and returned != VOID else None
         self.out.append(Call(result, callee, arguments, alone, self.origin))
         if result and is_reference(declaration.result_type):
-            return self._element(result, self.type_of(node.cursor.type))
+            return self._element(result, self.type_of(node.type))
         return result or Const(0, VOID)
 
     def _arguments(self, declaration: clang.Cursor, spelt: Node, operands: list[Node]) -> tuple[Expr, ...]:
@@ -472,9 +474,9 @@ class Expressions:
         for position, operand in enumerate(operands):
             if position < len(parameters) and is_reference(parameters[position].type):
                 arguments.append(self._bind(operand))
-            elif isinstance(type_ := self.type_of(operand.cursor.type), Record):
+            elif isinstance(type_ := self.type_of(operand.type), Record):
                 arguments.append(copy := Symbol("copy", type_))
-                self.store(copy, operand.cursor.type, operand, alone=False)
+                self.store(copy, operand.type, operand, alone=False)
             else:
                 arguments.append(self._scalar(operand))
         return tuple(arguments)

@@ -14,6 +14,7 @@ import re
 import resource
 import selectors
 import signal
+import sys
 import time
 import traceback
 from collections import deque
@@ -26,6 +27,9 @@ from optimizer.errors import InputError
 from optimizer.files import INTERRUPTS, uninterrupted
 
 T = TypeVar("T")
+
+RECURSION_LIMIT = 6000
+"""Each level of a syntax tree costs several frames, and a tree may have `Node.MAX_DEPTH` levels."""
 
 
 @dataclass(frozen=True)
@@ -160,6 +164,7 @@ def _prepare_child(seconds: float) -> None:
     signal.setitimer(signal.ITIMER_REAL, seconds)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.disable()
+    sys.setrecursionlimit(RECURSION_LIMIT)
     # A collection that visited the inherited objects would copy every page that holds one.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from optimizer.errors import InputError
@@ -27,8 +28,10 @@ class Piece:
     line: int
 
 
-def parse_meanings(command: CompileCommand, pieces: Sequence[Piece], routines: Routines) -> dict[str, Function]:
-    """The functions that the pieces define, lowered. An error names the YAML file and line."""
+def parse_meanings(
+    command: CompileCommand, pieces: Sequence[Piece], routines: Routines
+) -> dict[str, Callable[[], Function]]:
+    """The functions that the pieces define, each lowered when asked for. An error names the YAML file and line."""
     starts, lines = [], 1
     for piece in pieces:
         starts.append(lines)
@@ -41,11 +44,11 @@ def parse_meanings(command: CompileCommand, pieces: Sequence[Piece], routines: R
     folders = dict.fromkeys((command.file.parent, *(piece.path.parent for piece in pieces)))
     arguments = [*clang_arguments(own), "-std=gnu11", "-fno-builtin", *(f"-idirafter{folder}" for folder in folders)]
     texts = {str(own.file): text}
-    parsed = clang.parse_text(str(own.file), arguments, texts)
+    parsed = clang.parse_text(str(own.file), arguments, texts, macros=False)
     if error := clang.first_error(parsed):
         if error.path != own.file:
             raise error
         start, piece = [(start, piece) for start, piece in zip(starts, pieces, strict=True) if start <= error.line][-1]
         raise InputError(piece.path, piece.line + error.line - start, error.cause)
     unit = Unit(own, parsed, texts, routines, symbolic=False)
-    return {cursor.spelling: unit.lower(cursor) for cursor, _ in unit.definitions()}
+    return {cursor.spelling: partial(unit.lower, cursor) for cursor, _ in unit.definitions()}

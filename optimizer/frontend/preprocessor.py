@@ -7,43 +7,16 @@ another branch, or where a macro that was expanded into it has another body.
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from optimizer.frontend.macros import DirectiveIndex, Macro, MacroTable
 from optimizer.frontend.text import Conditional, Directive, SourceText, words_of
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Origin
 from optimizer.ir.types import Span
-
-_DEFINITION = re.compile(r"(\w+)(?:\(([^)]*)\))?\s*(.*)", re.DOTALL)
-_LITERAL = re.compile(r"[(\s]*\.?\d([eEpP][-+]|[\w.'])*[)\s]*")
-
-
-@dataclass(frozen=True)
-class Macro:
-    name: str
-    parameters: str | None
-    body: str
-    span: Span | None
-    """None on the command line."""
-    active: bool = True
-
-    @staticmethod
-    def parse(text: str, span: Span | None, *, active: bool = True) -> Macro | None:
-        match = _DEFINITION.match(text)
-        return Macro(match[1], match[2], match[3], span, active) if match else None
-
-    @property
-    def is_literal(self) -> bool:
-        return self.parameters is None and _LITERAL.fullmatch(self.body) is not None
-
-    @property
-    def use(self) -> str:
-        if self.parameters is None:
-            return self.name
-        return f"{self.name}({', '.join('_' for _ in self.parameters.split(',') if self.parameters.strip())})"
 
 
 @dataclass
@@ -80,29 +53,15 @@ class Preprocessor:
         return list(self._inclusions)
 
     @cached_property
-    def macros(self) -> Mapping[str, list[Macro]]:
-        found = defaultdict(list)
-        for define in self._defines:
-            head, equals, body = define.partition("=")
-            if macro := Macro.parse(f"{head} {body if equals else 1}", None):
-                found[macro.name] = [macro]
-        for file in self._inclusions:
-            text = self._text_of(file)
-            for directive in text.directives:
-                if directive.name == "define":
-                    span = Span(file, directive.start, directive.end)
-                    if macro := Macro.parse(directive.argument, span, active=not text.is_skipped(directive.start)):
-                        found[macro.name].append(macro)
-        return dict(found)
+    def macros(self) -> MacroTable:
+        return MacroTable(self._defines, self.files, self._text_of)
 
     @cached_property
-    def _undefined(self) -> Mapping[str, list[Span]]:
-        found = defaultdict(list)
-        for file in self._inclusions:
-            for directive in self._text_of(file).directives:
-                if directive.name == "undef":
-                    found[directive.argument].append(Span(file, directive.start, directive.end))
-        return dict(found)
+    def _undefs(self) -> DirectiveIndex:
+        return DirectiveIndex("undef", self.files, self._text_of)
+
+    def _undefined(self, name: str) -> list[Span]:
+        return [span for span, _ in self._undefs.find(name)]
 
     def active(self, name: str) -> list[Macro]:
         return [macro for macro in self.macros.get(name, ()) if macro.active]
@@ -113,9 +72,9 @@ class Preprocessor:
         if len({(macro.parameters, macro.body) for macro in active}) > 1:
             return False
         if any(macro.span and self._inclusions[macro.span.file] > 1 for macro in active):
-            return name not in self._undefined
+            return not self._undefined(name)
         first = self.order(active[0].span) if active and active[0].span else ()
-        return all(self.order(span) < first for span in self._undefined.get(name, ()) if self._is_live(span))
+        return all(self.order(span) < first for span in self._undefined(name) if self._is_live(span))
 
     def _is_live(self, span: Span) -> bool:
         return not self._text_of(span.file).is_skipped(span.start)
@@ -172,7 +131,7 @@ class Preprocessor:
 
     def _reach(self, names: set[str]) -> list[Macro]:
         """Every definition, skipped ones too, of the names and of the macros that those use."""
-        pending, seen, found = sorted(names & self.macros.keys()), set(), []
+        pending, seen, found = sorted(names & self.macros.candidates), set(), []
         while pending:
             if (name := pending.pop()) in self.macros and name not in seen:
                 seen.add(name)
@@ -219,8 +178,8 @@ class Preprocessor:
         """The condition must have the same value before the function as where it stands."""
         low, high = sorted((self.order(conditional), (function.start,)))
         for name in {macro.name for macro in self._reach(names)} | names:
-            changes = [macro.span for macro in self.macros.get(name, ()) if macro.span] + self._undefined.get(name, [])
-            repeated = self._inclusions[conditional.file] > 1 and name in self._undefined
+            changes = [macro.span for macro in self.macros.get(name, ()) if macro.span] + self._undefined(name)
+            repeated = self._inclusions[conditional.file] > 1 and self._undefined(name)
             if repeated or name in ("__LINE__", "__COUNTER__") or any(low < self.order(at) < high for at in changes):
                 cause = f"the code depends on a condition on `{name}`, which changes within the file"
                 raise Refusal("macro", self.origin(conditional), cause)
@@ -233,7 +192,7 @@ def _is_last(text: SourceText, conditional: Conditional) -> bool:
 
 
 def _taken(text: SourceText, conditional: Conditional) -> list[str]:
-    conditions = []
+    conditions: list[str] = []
     for directive in conditional.directives[:-1]:
         if not text.is_skipped(directive.end + 1):
             return [*conditions, *([_bracketed(directive)] if directive.condition else [])]

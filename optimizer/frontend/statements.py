@@ -87,7 +87,7 @@ class _Statements:
 
     def _statement(self, node: Node, limit: int, *, opens: bool, after: int | None = None) -> Block:
         """`limit` is where the next statement starts, and `after` where the one before ends."""
-        file, line, start = clang.position(node.cursor.extent.start)
+        file, line, start = node.position
         origin = Origin(file, line)
         if node.kind in _LABELS:
             label = node.cursor.spelling if node.kind == "LABEL_STMT" else "case"
@@ -308,7 +308,7 @@ class _Statements:
     def _declare(self, node: Node) -> Declaration:
         if node.kind != "VAR_DECL":
             raise Unsupported("it declares a type or a function")
-        symbol, declared, lower = self._variables.of(node.cursor), node.cursor.type, self._lower
+        symbol, declared, lower = self._variables.of(node.cursor), node.type, self._lower
         if symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("("):
             raise Unsupported(f"it declares `{symbol.name}`, an array or a static variable")
         if any(child.cursor._kind_id in range(400, 500) for child in node.children):
@@ -327,7 +327,7 @@ class _Statements:
         end = self._text.find(b",;", start)
         plain = simple and end is not None and self._before(start) == b"=" and start > node.start
         plain &= end is not None and end >= clang.span_of(initializer.cursor).end
-        converts = self._unit.types.convert(initializer.bare.cursor.type, set()) != symbol.type
+        converts = self._unit.types.convert(initializer.bare.type, set()) != symbol.type
         return Declaration(symbol, (start, self._text.previous_token(end or 0)) if plain else None, plain, converts)
 
 

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 _SPLICE = rb"\\[ \t]*\r?\n"
+# Each alternative starts with a plain character, which lets the search skip over the rest quickly.
 _LEXEME = re.compile(
-    rb"(?P<blank>//(?:%b|[^\n])*|/\*.*?\*/|%b|\A\xef\xbb\xbf)" % (_SPLICE, _SPLICE)
-    + rb"""|(?P<literal>R"(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|"(?:\\\r?.|[^"\\\n])*"|"""
-    + rb"""(?:(?<![0-9a-fA-F])|(?<=u8))'(?:\\\r?.|[^'\\\n])*')""",
+    rb"//(?:[^\n\\]+|%b|\\)*|/\*.*?\*/|%b|\xef(?<=\A.)\xbb\xbf" % (_SPLICE, _SPLICE)
+    + rb"""|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|"(?:\\\r?.|[^"\\\n])*"|"""
+    + rb"""'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:\\\r?.|[^'\\\n])*'""",
     re.DOTALL,
 )
-_DIRECTIVE = re.compile(rb"^[ \t\f]*(?:#|%:)[ \t]*(\w*)[^\n]*", re.MULTILINE)
+_QUOTES = b"\"'"
+_DIRECTIVE = re.compile(rb"\n([ \t\f]*(?:#|%:)[ \t]*(\w*)[^\n]*)")
 _WORD = re.compile(rb"(?<![\w.])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|(?<=\.)[A-Za-z_]\w*")
 _PUNCTUATION = re.compile(rb"[][(){};,]")
 _NOT_SPACE = re.compile(rb"\S")
@@ -51,32 +53,49 @@ class Conditional:
 
 
 class SourceText:
-    """`plain` is the text with comments and line splices blanked. `code` also lacks literals, directives, and the
-    branches that the preprocessor skipped. Offsets are the same in all three."""
+    """`plain` is the text with comments and line splices blanked, and `lexed` has quotes for literals too. `code` also
+    lacks directives, and the branches that the preprocessor skipped. Offsets are the same in all."""
 
-    def __init__(self, raw: bytes, skipped: Sequence[tuple[int, int]] = ()) -> None:
+    def __init__(self, raw: bytes, skipped: Callable[[], Sequence[tuple[int, int]]] = tuple) -> None:
+        """Nothing is lexed, and `skipped` is not called, until it is needed: most headers never are."""
         self.raw = raw
-        self.skipped = skipped
-        text = re.sub(rb"\r(?!\n)", b"\n", raw)
-        self._newlines = [match.start() for match in re.finditer(rb"\n", text)]
-        plain, code = bytearray(text), bytearray(text)
-        for match in _LEXEME.finditer(text):
-            start, end = match.span()
-            code[start:end] = (b" " if match["blank"] else b'"') * (end - start)
-            if match["blank"]:
-                plain[start:end] = code[start:end]
-        self.plain = bytes(plain)
-        self.lexed = bytes(code)
-        self.directives = [
-            Directive(match[1].decode(), " ".join(self._text(match.end(1), match.end()).split()), *match.span())
-            for match in _DIRECTIVE.finditer(self.lexed)
-        ]
-        for start, end in [*skipped, *((directive.start, directive.end) for directive in self.directives)]:
-            code[start:end] = b" " * (end - start)
-        self.code = bytes(code)
+        self._skipped = skipped
 
-    def _text(self, start: int, end: int) -> str:
-        return self.plain[start:end].decode(errors="surrogateescape")
+    @cached_property
+    def skipped(self) -> Sequence[tuple[int, int]]:
+        return self._skipped()
+
+    @cached_property
+    def _unix(self) -> bytes:
+        return re.sub(rb"\r(?!\n)", b"\n", self.raw)
+
+    @cached_property
+    def _newlines(self) -> list[int]:
+        return [match.start() for match in re.finditer(rb"\n", self._unix)]
+
+    @cached_property
+    def plain(self) -> bytes:
+        return _LEXEME.sub(lambda match: match[0] if match[0][0] in _QUOTES else b" " * len(match[0]), self._unix)
+
+    @cached_property
+    def lexed(self) -> bytes:
+        return _LEXEME.sub(lambda match: (b'"' if match[0][0] in _QUOTES else b" ") * len(match[0]), self._unix)
+
+    @cached_property
+    def directives(self) -> list[Directive]:
+        found = []
+        for match in _DIRECTIVE.finditer(b"\n" + self.lexed):
+            start, end = match.start(), match.end() - 1
+            argument = self.plain[match.end(2) - 1 : end].decode(errors="surrogateescape")
+            found.append(Directive(match[2].decode(), " ".join(argument.split()), start, end))
+        return found
+
+    @cached_property
+    def code(self) -> bytes:
+        code = bytearray(self.lexed)
+        for start, end in [*self.skipped, *((directive.start, directive.end) for directive in self.directives)]:
+            code[start:end] = b" " * (end - start)
+        return bytes(code)
 
     @cached_property
     def conditionals(self) -> list[Conditional]:

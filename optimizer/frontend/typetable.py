@@ -31,15 +31,15 @@ class Unsupported(Exception):
 
 
 def is_array(type_: ClangType) -> bool:
-    return type_.get_canonical()._kind_id in _ARRAYS
+    return clang.canonical(type_)._kind_id in _ARRAYS
 
 
 def is_reference(type_: ClangType) -> bool:
-    return bool(type_.get_canonical()._kind_id == _REFERENCE)
+    return bool(clang.canonical(type_)._kind_id == _REFERENCE)
 
 
 def pointee(type_: ClangType) -> ClangType:
-    canonical = type_.get_canonical()
+    canonical = clang.canonical(type_)
     return canonical.element_type if canonical._kind_id in _ARRAYS else canonical.get_pointee()
 
 
@@ -50,14 +50,14 @@ def has_rows(type_: ClangType) -> bool:
 
 def scalars_in(type_: ClangType) -> int | None:
     """1 for what is no array; None for an array of variable length."""
-    count, type_ = 1, type_.get_canonical()
+    count, type_ = 1, clang.canonical(type_)
     while type_._kind_id == _CONSTANT_ARRAY:
         count, type_ = count * type_.element_count, type_.element_type
     return None if type_._kind_id in _ARRAYS else count
 
 
 def _is_folded(variable: clang.Cursor) -> bool:
-    return is_array(variable.type) or bool(variable.type.get_canonical().is_const_qualified())
+    return is_array(variable.type) or bool(clang.canonical(variable.type).is_const_qualified())
 
 
 class TypeTable:
@@ -66,7 +66,7 @@ class TypeTable:
         self._is_cxx = is_cxx
         self._may_alias = may_alias
         self._known: dict[int, tuple[Type, frozenset[Span]]] = {}
-        self._constants: dict[Span, frozenset[Span]] = {}
+        self._constants: dict[bytes, frozenset[Span]] = {}
 
     def convert(self, type_: ClangType, relies_on: set[Span]) -> Type:
         """Adds the project's typedefs that the type goes through to `relies_on`."""
@@ -80,20 +80,20 @@ class TypeTable:
 
     def constants(self, holder: clang.Cursor) -> frozenset[Span]:
         """The text of `holder`, and of the enumerations and variables that the compiler folds into it."""
-        if (key := clang.span_of(holder)) not in self._constants:
-            found: set[Span] = set()
+        if (key := bytes(holder)) not in self._constants:
+            found: dict[bytes, Span] = {}
             pending = [holder]
             while pending:
                 cursor = pending.pop()
-                if not clang.in_system_header(cursor) and (span := clang.span_of(cursor)) not in found:
-                    found.add(span)
+                if not clang.in_system_header(cursor) and bytes(cursor) not in found:
+                    found[bytes(cursor)] = clang.span_of(cursor)
                     for node in clang.Node.tree(cursor).walk():
-                        used = node.cursor.referenced if node.kind == "DECL_REF_EXPR" else None
+                        used = node.referenced if node.kind == "DECL_REF_EXPR" else None
                         if used is not None and clang.kind_of(used) == "ENUM_CONSTANT_DECL":
                             pending.append(used.semantic_parent)
                         elif used is not None and clang.kind_of(used) == "VAR_DECL" and _is_folded(used):
                             pending.append(used)
-            self._constants[key] = frozenset(found)
+            self._constants[key] = frozenset(found.values())
         return self._constants[key]
 
     def field(self, declaration: clang.Cursor, relies_on: set[Span]) -> Field:
@@ -108,7 +108,7 @@ class TypeTable:
         return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
 
     def _convert(self, type_: ClangType, spans: set[Span]) -> Type:
-        canonical = type_.get_canonical()
+        canonical = clang.canonical(type_)
         if canonical.is_volatile_qualified():
             return Other("volatile")
         kind = type_._kind_id
@@ -123,7 +123,7 @@ class TypeTable:
             elif not clang.in_system_header(declaration):
                 spans.add(clang.span_of(declaration))
             meant = self.convert(declaration.underlying_typedef_type, spans)
-            plain = not declaration.underlying_typedef_type.get_canonical().is_const_qualified()
+            plain = not clang.canonical(declaration.underlying_typedef_type).is_const_qualified()
             if isinstance(meant, Real) or (isinstance(meant, Int) and not meant.enum):
                 return replace(meant, alias=declaration.spelling) if plain and self._may_alias(declaration) else meant
             return meant
@@ -137,7 +137,7 @@ class TypeTable:
                 )
             if isinstance(converted, Int) and converted.enum:
                 return Other(type_.spelling)
-            return Pointer(converted, const or target.get_canonical().is_const_qualified())
+            return Pointer(converted, const or clang.canonical(target).is_const_qualified())
         return self._basic(type_) if kind == canonical._kind_id else self.convert(canonical, spans)
 
     def _basic(self, type_: ClangType) -> Type:
@@ -157,7 +157,7 @@ class TypeTable:
         return VOID if kind == _VOID else Pointer(VOID) if kind == _NULLPTR else Other(type_.spelling)
 
     def _record(self, declaration: clang.Cursor) -> Record:
-        name = declaration.type.get_canonical().spelling.replace("(anonymous namespace)::", "")
+        name = clang.canonical(declaration.type).spelling.replace("(anonymous namespace)::", "")
         parent = declaration.semantic_parent
         local = clang.kind_of(parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
         if "(" in name or "<" in name or (local and declaration.access_specifier.name != "PUBLIC"):

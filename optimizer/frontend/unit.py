@@ -24,6 +24,7 @@ from optimizer.ir.types import Span
 
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 _CLASSES = ("STRUCT_DECL", "CLASS_DECL")
+_HOLDERS = frozenset({*_SCOPES, *_CLASSES})
 _PREPROCESSING = range(500, 600)
 _VARYING_MACROS = frozenset({"__LINE__", "__COUNTER__"})
 
@@ -76,13 +77,13 @@ class Unit:
         texts = {str(command.file): text}
         unit = Unit(command, clang.parse(command, text), texts, routines)
         for file in unit.preprocessor.files[1:]:
-            if (before := original(current := Path(file).read_bytes(), Path(file))) != current:
+            if (before := original(current := unit.text_of(file).raw, Path(file))) != current:
                 texts[file] = before
         return unit if len(texts) == 1 else Unit(command, clang.parse(command, text, texts), texts, routines)
 
     def _read(self, file: str) -> SourceText:
         raw = self._texts[file] if file in self._texts else Path(file).read_bytes()
-        return SourceText(raw, clang.skipped_ranges(self._parsed, file))
+        return SourceText(raw, lambda: clang.skipped_ranges(self._parsed, file))
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
@@ -100,10 +101,11 @@ class Unit:
         def visit(cursors: Sequence[clang.Cursor], holder: clang.Cursor) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
             for cursor in cursors:
                 kind = clang.kind_of(cursor)
-                if kind in (*self.FUNCTIONS, *_SCOPES, *_CLASSES) and clang.position(cursor.location)[0] == self.main:
+                holds_code = clang.is_definition(cursor) if kind in self.FUNCTIONS else kind in _HOLDERS
+                if holds_code and clang.position(cursor.location)[0] == self.main:
                     if kind not in self.FUNCTIONS:
                         yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
-                    elif cursor.is_definition() and _has_body(cursor) and not _is_in_template(cursor):
+                    elif _has_body(cursor) and not _is_in_template(cursor):
                         yield cursor, holder or cursor
 
         return visit(self._top_level, None)
@@ -136,14 +138,14 @@ class Unit:
     @cached_property
     def taken_names(self) -> frozenset[str]:
         """Macros, and what is declared at file scope, in system headers too."""
-        names, pending = set(self.preprocessor.macros), list(self._top_level)
+        names, pending = set(self.preprocessor.macros.candidates), list(self._top_level)
         while pending:
             cursor = pending.pop()
             kind = clang.kind_of(cursor)
             if kind in ("ENUM_DECL", "LINKAGE_SPEC") or (kind == "NAMESPACE" and not clang.in_system_header(cursor)):
                 pending += clang.children(cursor)
             if kind == "MACRO_DEFINITION" or cursor._kind_id not in _PREPROCESSING:
-                names.add(cursor.spelling)
+                names.add(clang.name_of(cursor))
         return frozenset(names)
 
     def qualified(self, declaration: clang.Cursor) -> str:
@@ -174,7 +176,7 @@ class Unit:
         if definition is None or clang.in_system_header(definition) or not _has_body(definition):
             return Callee(name, None, c_linkage or name.startswith("__builtin_"), inline_copy=False)
         heads = [self._head(cursor) for cursor in (declaration.canonical, declaration, definition)]
-        if any("weak" in head or "__weak__" in head for head in heads) or self._is_weak_by_pragma(name):
+        if any("weak" in head or "__weak__" in head for head in heads) or name in self._weak_by_pragma:
             return Callee(name, None, external=False, inline_copy=False)
         if clang.native("Cursor_isVariadic")(definition):
             return Callee(name, None, external=False, inline_copy=False)
@@ -184,14 +186,16 @@ class Unit:
 
     def _head(self, function: clang.Cursor) -> set[str]:
         span = clang.span_of(function)
-        if span.file not in self.preprocessor.files:
+        if not self._symbolic or span.file not in self.preprocessor.files:
             return set()
         body = self.text_of(span.file).find(b";{", span.start)
         return self.words_reached(span.file, span.start, body or span.end)
 
-    def _is_weak_by_pragma(self, name: str) -> bool:
-        directives = (d for file in self.preprocessor.files for d in self.text_of(file).directives)
-        return any(d.name == "pragma" and words_of(d.argument)[:2] == ["weak", name] for d in directives)
+    @cached_property
+    def _weak_by_pragma(self) -> set[str]:
+        texts = [self.text_of(file) for file in self.preprocessor.files] if self._symbolic else []
+        pragmas = (d for text in texts if b"weak" in text.raw for d in text.directives if d.name == "pragma")
+        return {words[1] for pragma in pragmas if len(words := words_of(pragma.argument)) > 1 and words[0] == "weak"}
 
     def words_reached(self, file: str, start: int, end: int) -> set[str]:
         """The identifiers of a piece of text, and of the project's macros that it uses in any configuration."""
@@ -207,9 +211,11 @@ class Unit:
 
     def symbolic(self, literal: Node, value: Const) -> Expr:
         """The macro that consists of this literal, if there is one, else the value."""
-        file, _, offset = clang.position(literal.cursor.location)
+        if not self._symbolic:
+            return value
+        file, _, offset = literal.position
         text = self.text_of(file)
-        if not self._symbolic or not re.match(rb"[A-Za-z_]", text.code[offset : offset + 1]):
+        if not re.match(rb"[A-Za-z_]", text.code[offset : offset + 1]):
             return value
         bracket = text.next_token(offset + len(re.split(rb"\W", text.code[offset : offset + 256], maxsplit=1)[0]))
         closing = text.find(b")", bracket + 1) if text.code[bracket : bracket + 1] == b"(" else None
@@ -258,7 +264,7 @@ class Unit:
         if clang.kind_of(typedef.semantic_parent) != "TRANSLATION_UNIT" or typedef.spelling.startswith("_"):
             return False
         if clang.in_system_header(typedef):
-            return typedef.spelling == "size_t"
+            return clang.name_of(typedef) == "size_t"
         return self.preprocessor.precedes(clang.span_of(typedef), self._first_function)
 
 

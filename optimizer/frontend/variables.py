@@ -33,7 +33,7 @@ class Variables:
                 symbol = self.of(node.cursor)
                 symbol.exposed |= any(child.cursor._kind_id in range(400, 500) for child in node.children)
             elif node.kind in ("DECL_REF_EXPR", "VARIABLE_REF"):
-                declaration = node.cursor.referenced
+                declaration = node.referenced
                 if declaration is not None and clang.kind_of(declaration) in ("VAR_DECL", "PARM_DECL"):
                     self.references[node] = symbol = self.of(declaration)
                     if symbol.storage == "automatic":
@@ -60,7 +60,7 @@ class Variables:
         if is_array(declared):
             symbol.const = not is_parameter
         else:
-            symbol.const = is_reference(declared) or declared.get_canonical().is_const_qualified()
+            symbol.const = is_reference(declared) or clang.canonical(declared).is_const_qualified()
         if is_local and storage == "EXTERN":
             self.foreign.add(symbol)
         symbol.exposed = is_static and not symbol.const
@@ -112,7 +112,7 @@ class Variables:
         operator = parent.operator
         if parent.kind == "CXX_UNARY_EXPR" or (symbol.const and operator != "&"):
             return
-        decays = isinstance(symbol.type, Record) and use is not variable and is_array(use.cursor.type)
+        decays = isinstance(symbol.type, Record) and use is not variable and is_array(use.type)
         is_dropped = assigned and (operator == "," or not (parent.is_expression or parent.kind == "VAR_DECL"))
         if not decays and (is_dropped or _reads(parent)):
             return
@@ -127,7 +127,7 @@ class Variables:
     def _passes_on(self, parent: Node, use: Node) -> bool:
         """Whether `parent` is the same object as `use`, or a member of it."""
         if parent.kind == "MEMBER_REF_EXPR":
-            member = parent.cursor.referenced
+            member = parent.referenced
             return member is not None and clang.kind_of(member) == "FIELD_DECL"
         if parent.kind == "PAREN_EXPR":
             return True
@@ -141,7 +141,7 @@ class Variables:
         while address.parent and address.parent.kind in _CASTS:
             address = address.parent
         call = address.parent
-        if call is None or call.kind != "CALL_EXPR" or (callee := self._unit.callee(call.cursor.referenced)) is None:
+        if call is None or call.kind != "CALL_EXPR" or (callee := self._unit.callee(call.referenced)) is None:
             return None
         return self._unit.routines.borrows(callee, call.children.index(address) - 1)
 
@@ -154,5 +154,5 @@ def _reads(parent: Node) -> bool:
     """An implicit conversion that adds a qualifier binds a reference. Any other takes the value."""
     if parent.kind != "UNEXPOSED_EXPR":
         return False
-    type_ = parent.cursor.type.get_canonical()
+    type_ = clang.canonical(parent.type)
     return is_array(type_) or not (type_.is_const_qualified() or type_.is_volatile_qualified())

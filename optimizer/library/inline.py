@@ -8,10 +8,10 @@ from dataclasses import dataclass, field, replace
 from optimizer.ir.expr import Address, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import convert, fold
-from optimizer.ir.stmt import Assign, Block, Call, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.simplify import convert, fold, number
+from optimizer.ir.stmt import Assign, Block, Call, If, Opaque, Origin, Source, Stmt, While
 from optimizer.ir.types import Record, Span
-from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
+from optimizer.ir.walk import assigned, ordered, rewrite, statements, stores
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
 
@@ -79,14 +79,13 @@ class _Inliner:
         body = without("return", self.block(function.body, library))
         self._active.pop()
 
-        used = mentions(body)
+        used, changed = _survey(body)
         if any(symbol.storage == "shape" for symbol in used):
             raise Refusal("unmodelled", call.origin, f"`{name}` takes an array of variable length")
         own = [symbol for symbol in ordered(used) if symbol.storage in ("automatic", "receiver")]
         values: dict[Symbol, Expr] = {symbol: symbol.fresh() for symbol in own}
         if call.result and function.result and call.result.type == function.result.type:
             values[function.result] = call.result
-        changed = assigned(body) | _addressed(body)
         lent = {symbol for argument in meaning.arguments for symbol in _addressed_in(argument)}
         copies = []
         for parameter, argument in zip(function.parameters, meaning.arguments, strict=True):
@@ -106,7 +105,10 @@ class _Inliner:
 
 
 def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
-    """Replaces symbols wherever they stand. What is reached through the address of a variable becomes the variable."""
+    """Replaces symbols wherever they stand, and drops the branches that this decides.
+
+    What is reached through the address of a variable becomes the variable.
+    """
 
     def change(expr: Expr) -> Expr:
         if isinstance(expr, Symbol):
@@ -122,7 +124,10 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
     def one(stmt: Stmt) -> Block:
         if isinstance(stmt, Assign):
             return (Assign(place(stmt.target), change(stmt.value), stmt.origin),)
-        return (stmt.map(change),)
+        stmt = stmt.map(change)
+        if isinstance(stmt, If) and (known := number(stmt.condition)) is not None:
+            return stmt.then if known else stmt.orelse
+        return (stmt,)
 
     return rewrite(block, one)
 
@@ -131,8 +136,19 @@ def _addressed_in(expr: Expr) -> set[Symbol]:
     return {node.place for node in nodes(expr) if isinstance(node, Address) and isinstance(node.place, Symbol)}
 
 
-def _addressed(block: Block) -> set[Symbol]:
-    return {symbol for stmt in statements(block) for expr in stmt.exprs for symbol in _addressed_in(expr)}
+def _survey(block: Block) -> tuple[set[Symbol], set[Symbol]]:
+    """The symbols that it mentions, and those among them that it assigns or takes the address of."""
+    read: set[Symbol] = set()
+    changed = assigned(block)
+    pending = [expr for stmt in statements(block) for expr in stmt.exprs]
+    while pending:
+        if isinstance(expr := pending.pop(), Symbol):
+            read.add(expr)
+        elif isinstance(expr, Address) and isinstance(expr.place, Symbol):
+            changed.add(expr.place)
+        else:
+            pending += expr.operands
+    return read | changed, changed
 
 
 def _is_steady(argument: Expr, lent: set[Symbol]) -> bool:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.meanings import Piece, parse_meanings
 from optimizer.frontend.text import words_of
@@ -44,7 +46,7 @@ class Routines:
         self._catalog = catalog
         self._command = command
         self._words = set(words_of(text.decode("latin-1")))
-        self._parsed: dict[str, tuple[Function, Routine]] = {}
+        self._parsed: dict[str, tuple[Callable[[], Function], Routine]] = {}
         self._clauses: list[tuple[str, str]] = []
         self._loops: dict[Callee, bool] = {}
 
@@ -123,10 +125,10 @@ class Routines:
     def _has_loop(self, callee: Callee) -> bool:
         if callee not in self._loops:
             self._loops[callee] = False
-            functions = [function for function, _ in self._overloads(callee)]
-            if not functions and callee.definition:
-                functions = [callee.definition()]
-            self._loops[callee] = any(self.has_work(function.body) for function in functions)
+            if any(routine.means for routine in self.annotations(callee)) or callee.name in self._parsed:
+                self._loops[callee] = any(self.has_work(function.body) for function, _ in self._overloads(callee))
+            elif callee.definition:
+                self._loops[callee] = self.has_work(callee.definition().body)
         return self._loops[callee]
 
     def _may_keep(self, function: Function) -> bool:
@@ -137,25 +139,32 @@ class Routines:
                 return True
             if isinstance(stmt, Call) and stmt.callee.name != _CLAUSE:
                 inner = self._parsed.get(stmt.callee.name)
-                if inner is None or inner[0] is function or self._may_keep(inner[0]):
+                if inner is None or inner[0]() is function or self._may_keep(inner[0]()):
                     return True
         return any(isinstance(store.type, Pointer) for store in stores(function.body))
 
     def _overloads(self, callee: Callee) -> Iterator[tuple[Function, Routine]]:
-        if callee.name in self._parsed:
-            yield self._parsed[callee.name]
-            return
+        aliases = [callee.name] if callee.name in self._parsed else []
         for position, routine in enumerate(self.annotations(callee)):
             if routine.means:
-                if _alias(routine.name, position) not in self._parsed:
-                    self._parse(routine)
-                yield self._parsed[_alias(routine.name, position)]
+                aliases.append(_alias(routine.name, position))
+                if aliases[-1] not in self._parsed:
+                    self._parse_with_others(routine)
+        for alias in aliases:
+            lower, routine = self._parsed[alias]
+            yield lower(), routine
 
-    def _parse(self, wanted: Routine) -> None:
-        """One parse serves all that the file names of the same library."""
-        named = sorted(word for word in self._words if word in self._catalog)
+    def _parse_with_others(self, wanted: Routine) -> None:
+        """One parse serves all that the file names of a library, or of all shipped ones if their headers are there."""
+        named = [word for word in sorted(self._words) if word in self._catalog and _alias(word, 0) not in self._parsed]
+        if wanted.library.shipped:
+            with suppress(InputError):
+                return self._parse(wanted, [name for name in named if self._catalog[name][0].library.shipped])
+        return self._parse(wanted, [name for name in named if self._catalog[name][0].library == wanted.library])
+
+    def _parse(self, wanted: Routine, others: list[str]) -> None:
         order: dict[str, None] = {}
-        for name in (wanted.name, *(name for name in named if self._catalog[name][0].library == wanted.library)):
+        for name in (wanted.name, *others):
             self._close(name, order, ())
         routines = {_alias(name, at): r for name in order for at, r in enumerate(self._catalog[name]) if r.means}
         libraries = dict.fromkeys(routine.library for routine in routines.values())
@@ -165,7 +174,7 @@ class Routines:
         for alias, routine in routines.items():
             pieces += self._pieces(alias, routine)
         functions = parse_meanings(self._command, pieces, self)
-        self._parsed |= {alias: (functions[alias], routine) for alias, routine in routines.items()}
+        self._parsed = {alias: (functions[alias], routine) for alias, routine in routines.items()} | self._parsed
 
     def _callees(self, routine: Routine) -> list[str]:
         """An overloaded routine is left out: it is called through its header's prototype, as from a program."""

@@ -110,7 +110,7 @@ def test_a_terminal_shows_progress(tmp_path):
     with subprocess.Popen([*ANNOPT, "optimize", "a.c"], cwd=tmp_path, stderr=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
-        with suppress(OSError), open(screen, "rb", buffering=0) as stream:  # Linux reports the far end's close as EIO.
+        with suppress(OSError), os.fdopen(screen, "rb", 0) as stream:  # Linux reports the far end's close as EIO.
             while chunk := stream.read(4096):
                 shown += chunk
     assert process.returncode == 0

@@ -9,7 +9,8 @@ from optimizer.frontend.clang import Node
 from optimizer.frontend.typetable import has_rows, is_array, is_reference
 from optimizer.ir.expr import Const, Symbol
 from optimizer.ir.printing import show
-from optimizer.ir.types import LONG, Pointer, Record, Span
+from optimizer.ir.simplify import constant
+from optimizer.ir.types import LONG, Int, Pointer, Real, Record, Span
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -64,6 +65,9 @@ class Variables:
         if is_local and storage == "EXTERN":
             self.foreign.add(symbol)
         symbol.exposed = is_static and not symbol.const
+        if is_static and symbol.const and isinstance(symbol.type, Int | Real):
+            value = clang.evaluate(declaration)
+            symbol.hint = None if value is None else constant(value, symbol.type)
         if not is_local and self._unit.is_cxx:
             symbol.spelling = name = "::" + self._unit.qualified(declaration)
         if is_reference(declared):

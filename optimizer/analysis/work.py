@@ -8,8 +8,8 @@ from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, 
 from optimizer.ir.stmt import Reduce, Stmt
 from optimizer.ir.walk import statements
 
-MIN_PARALLEL_WORK = 32768
-"""Loads and stores. Starting and joining a team takes about 1.5 microseconds, the time of half as many."""
+MIN_PARALLEL_WORK = 65536
+"""Loads and stores. With fewer, two threads do not win back the 1.5 microseconds that it takes to start and join."""
 
 _DIVISION = 8
 _HEAVY = 16

@@ -1,0 +1,131 @@
+"""Statements as C. Each nest becomes a function of its own, whose `restrict` tells the compiler what the guards know."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from optimizer.analysis.legality import facts_of
+from optimizer.analysis.scalars import needs, private, read_outside
+from optimizer.backend.lanes import Lanes, lane_type
+from optimizer.backend.rendering import Lines, indented, render
+from optimizer.backend.spelling import Speller
+from optimizer.backend.teams import Invoke, team
+from optimizer.ir.expr import Expr, Poly, Symbol
+from optimizer.ir.printing import SUM, UNARY
+from optimizer.ir.region import Region
+from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.types import LONG, Pointer, Type
+from optimizer.ir.walk import assigned, loops, ordered, statements
+
+
+@dataclass
+class Nests:
+    """The functions that one fast path calls."""
+
+    region: Region
+    stem: str
+    lines: Lines = field(default_factory=list)
+    count: int = 0
+
+    def outline(self, loop: Loop, caller: Speller) -> Invoke:
+        self.count += 1
+        name, speller = f"{self.stem}_nest{self.count}", caller.another()
+        start, stop = Symbol("start", LONG), Symbol("stop", LONG)
+        own = replace(loop, start=Poly.of(start), stop=Poly.of(stop), parallel=False)
+        changed = assigned(loop.body) - {inner.index for inner in loops(loop.body)}
+        results = ordered(changed & (needs(loop.body) | read_outside(self.region.body, loop)))
+        given = [s for s in ordered(needs(loop.body) - changed - {loop.index}) if s.storage != "macro"]
+        parameters = [f"long {speller.name(start)}", f"long {speller.name(stop)}"]
+        for symbol in given:
+            qualifier = "__restrict " if isinstance(symbol.type, Pointer) else ""
+            parameters.append(speller.declare(speller.type_of(symbol), qualifier + speller.name(symbol)))
+        cells = {speller.name(symbol): speller.unique(f"{symbol.name}_at") for symbol in results}
+        parameters += [speller.declare(speller.type_of(s), f"*{cells[speller.name(s)]}") for s in results]
+        writer = Writer(speller, (own,), kept=frozenset(results))
+        body = writer.block((own,))
+        declarations = [f"{speller.declare(speller.type_of(s), speller.name(s))} = *{cells[speller.name(s)]};" for s in results]
+        declarations += writer.declarations()
+        self.lines += [*render("nest", name=name, parameters=parameters, declarations=declarations, body=body, cells=cells), ""]
+
+        def invoke(first: str, last: str, stand_ins: Mapping[Symbol, str]) -> str:
+            values = [stand_ins.get(symbol) or caller.name(symbol) for symbol in given]
+            addresses = [f"&{stand_ins.get(symbol) or caller.name(symbol)}" for symbol in results]
+            return f"{name}({', '.join((first, last, *values, *addresses))});"
+
+        return invoke
+
+
+class Writer:
+    def __init__(
+        self,
+        speller: Speller,
+        body: Block,
+        *,
+        kept: frozenset[Symbol] = frozenset(),
+        nests: Nests | None = None,
+        leave: Callable[[Exit], Lines] | None = None,
+    ) -> None:
+        """`kept` has the variables of `body` that the caller declares. With `nests`, loops go into functions."""
+        self._speller = speller
+        self._body = body
+        self._nests = nests
+        self._leave = leave
+        self._declared = set(kept)
+
+    def declarations(self) -> Lines:
+        """Of what no loop has declared for itself. To be called last."""
+        return list(map(self._speller.variable, ordered(assigned(self._body) - self._declared)))
+
+    def block(self, block: Block) -> Lines:
+        return [line for stmt in block for line in self._statement(stmt)]
+
+    def converted(self, value: Expr, type_: Type) -> str:
+        speller = self._speller
+        return f"({speller.type(type_)}){speller(value, UNARY)}" if isinstance(type_, Pointer) else speller(value)
+
+    def _statement(self, stmt: Stmt) -> Lines:
+        speller = self._speller
+        match stmt:
+            case Assign(target, value):
+                type_ = speller.type_of(target) if isinstance(target, Symbol) else target.type
+                return [f"{speller(target)} = {self.converted(value, type_)};"]
+            case Reduce(target, value):
+                return [f"{speller(target)} += {speller(value)};"]
+            case If(condition, then, orelse):
+                test = f"__builtin_expect({speller(condition)}, 0)" if stmt.rare else speller(condition)
+                lines = [f"if ({test}) {{", *indented(self.block(then))]
+                return [*lines, "} else {", *indented(self.block(orelse)), "}"] if orelse else [*lines, "}"]
+            case While():
+                return ["for (;;) {", *indented(self.block(stmt.body)), "}"]
+            case Loop():
+                return self._loop(stmt)
+            case Jump():
+                return ["break;"]
+        assert isinstance(stmt, Exit) and self._leave
+        return self._leave(stmt)
+
+    def _loop(self, loop: Loop) -> Lines:
+        speller = self._speller
+        start, stop = speller.integer(loop.start), speller.integer(loop.stop, SUM)
+        stays = any(isinstance(s, Exit) or (isinstance(s, Loop) and s.parallel) for s in statements(loop.body))
+        if self._nests and not stays:
+            self._declared |= private(self._body, loop) | {inner.index for inner in loops((loop,))}
+            invoke = self._nests.outline(loop, speller)
+            if loop.parallel:
+                return team(loop, invoke, speller, facts_of(self._nests.region.guards))
+            return [invoke(start, stop, {})]
+        if loop.vector and (type_ := lane_type(loop)):
+            return Lanes(loop, type_, speller).lines(lambda: self._loop_body(loop))
+        index = speller.name(loop.index)
+        lines = [f"for ({index} = {start}; {index} < {stop}; {index}++) {{", *indented(self._loop_body(loop)), "}"]
+        if not loop.vector:
+            return lines
+        sums = ", ".join(map(speller.name, ordered(loop.private_sums & assigned(loop.body))))
+        return [*render("simd", sums=sums), *lines]
+
+    def _loop_body(self, loop: Loop) -> Lines:
+        lines = self.block(loop.body)
+        own = private(self._body, loop) - self._declared - {loop.index}
+        self._declared |= own
+        return [*map(self._speller.variable, ordered(own)), *lines]

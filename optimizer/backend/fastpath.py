@@ -1,0 +1,131 @@
+"""A scheduled region as a C function. It returns 0, having written nothing, or the number of the exit it took."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from optimizer.analysis.legality import around, facts_of
+from optimizer.analysis.work import MIN_PARALLEL_WORK
+from optimizer.backend.bodies import Nests, Writer
+from optimizer.backend.guards import GuardWriter, essential
+from optimizer.backend.rendering import Lines, render
+from optimizer.backend.spelling import FileNames, Speller
+from optimizer.backend.teams import work
+from optimizer.frontend.preprocessor import Premises
+from optimizer.ir.expr import Symbol
+from optimizer.ir.region import Disjoint, Region, Scan
+from optimizer.ir.stmt import Block, Exit, Jump
+from optimizer.ir.types import Int, Pointer, Type, size_of
+from optimizer.ir.walk import loops, mentions, ordered, statements, stores
+from optimizer.normalize.form import guard_symbols
+
+PLATFORM = "defined(__GNUC__) && defined(__LP64__) && defined(__SIZEOF_INT128__)"
+
+
+@dataclass(frozen=True)
+class FastPath:
+    name: str
+    lines: Lines
+    arguments: tuple[str, ...]
+    """For its inputs. The addresses of `outputs` follow them."""
+    outputs: tuple[Symbol, ...]
+    output_types: tuple[str, ...]
+    exits: tuple[Jump | None, ...]
+    casts: bool
+    """Whether another build may give the arguments other types, though the function then returns 0."""
+
+
+def fast_path(
+    region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool
+) -> FastPath:
+    written = {store.buffer for store in stores(region.body)}
+    speller = Speller(file, typedefs, written)
+    leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
+    exits = tuple(dict.fromkeys(stmt.jump for stmt in leaving))
+    outputs = ordered({output for stmt in leaving for output, _ in stmt.results})
+    inputs = [symbol for symbol in region.inputs if symbol not in outputs]
+    types = {symbol: _parameter_type(symbol, written) for symbol in region.inputs}
+    parameters = [speller.declare(types[symbol], speller.name(symbol)) for symbol in inputs]
+    cells = {output: speller.unique(f"{output.name}_at") for output in outputs}
+    parameters += [speller.declare(output.type, f"*{cell}") for output, cell in cells.items()]
+    declarations = [
+        f"{speller.declare(speller.type_of(s), speller.name(s))} = *{cells[s]};" for s in region.inputs if s in cells
+    ]
+
+    def leave(stmt: Exit) -> Lines:
+        handed = [f"*{cells[output]} = {writer.converted(value, output.type)};" for output, value in stmt.results]
+        return [*handed, f"return {exits.index(stmt.jump) + 1};"]
+
+    scans = tuple(stmt for guard in region.guards if isinstance(guard, Scan) for stmt in guard.body)
+    results = frozenset(symbol for guard in region.guards if isinstance(guard, Scan) for symbol in guard.results)
+    scanner = Writer(speller, scans, kept=results)
+    guards = GuardWriter(speller, scanner.block)
+    checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
+    enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
+    for guard in essential(region.guards):
+        if isinstance(guard, Disjoint | Scan):
+            checks, enough = checks + enough, []
+        checks += guards.lines(guard)
+    nests = Nests(region, name)
+    writer = Writer(speller, region.body, nests=nests, leave=leave)
+    body = writer.block(region.body)
+    declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
+    conditions = [PLATFORM, *premises.conditions]
+    conditions += [f"defined({file.helper('threads', 'threads')})"] if needs_threads else []
+    conditions += [f"defined({macro.name})" for macro in _macros(region) if macro.name in premises.overridable]
+    lines = render(
+        "fast_path",
+        name=name,
+        conditions=conditions,
+        nests=nests.lines,
+        parameters=parameters,
+        declarations=declarations,
+        checks=checks + enough,
+        body=body,
+    )
+    casts = bool(premises.expansions)
+    arguments = tuple(_argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
+    spelt = tuple(speller.type(output.type) for output in outputs)
+    return FastPath(name, lines, arguments, tuple(outputs), spelt, exits, casts)
+
+
+def prelude(file: FileNames) -> Lines:
+    return render("prelude", platform=PLATFORM, p=file.prefix, support=file.support, min_work=MIN_PARALLEL_WORK)
+
+
+def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:
+    return replace(symbol.type, const=False) if isinstance(symbol.type, Pointer) and symbol in written else symbol.type
+
+
+def _argument(symbol: Symbol, type_: Type, speller: Speller, *, casts: bool) -> str:
+    text = symbol.spelling or symbol.name
+    if isinstance(type_, Pointer) and isinstance(symbol.type, Pointer) and (casts or symbol.type.const > type_.const):
+        return f"({speller.type(type_)}){text}"
+    return text
+
+
+def _macros(region: Region) -> list[Symbol]:
+    found = mentions(region.body).union(*map(guard_symbols, region.guards))
+    return [symbol for symbol in ordered(found) if symbol.storage == "macro"]
+
+
+def _other_build(region: Region, premises: Premises, file: FileNames) -> list[str]:
+    """Tests that a compiler folds. A macro that stays symbolic must be one operand, of the type that it had."""
+    tests = []
+    for use, literal in premises.expansions.items():
+        tests.append(f'__builtin_strcmp({file.helper("text", "text")}(({use})), "({literal[1:-1]})") != 0')
+    for macro in _macros(region):
+        if macro.name in premises.overridable:
+            name, type_ = macro.name, macro.type
+            kind = f"__builtin_classify_type({name}) != {1 if isinstance(type_, Int) else 8}"
+            sign = f" || (double)(({name}) * 0 - 1) {'>' if type_.signed else '<'} 0" if isinstance(type_, Int) else ""
+            tests.append(f"(sizeof +{name}) != {size_of(type_)} || {kind}{sign}")
+    return tests
+
+
+def _too_little_work(region: Region, speller: Speller) -> str:
+    body: Block = region.body
+    parallel = [loop for loop in loops(body) if loop.parallel]
+    amounts = dict.fromkeys(work(loop, around(body, loop), speller, facts_of(region.guards), body) for loop in parallel)
+    return " && ".join(f"{speller.file.helper('threads', 'parts')}({amount}, 2) < 2" for amount in amounts) or "0"

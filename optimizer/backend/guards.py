@@ -1,0 +1,120 @@
+"""A region's guards as C. They overflow for no input: what may not fit a `long` is computed in 128 bits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from optimizer.analysis.facts import Facts, difference
+from optimizer.backend.rendering import Lines
+from optimizer.backend.spelling import Speller
+from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Symbol
+from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
+from optimizer.ir.region import Assume, Disjoint, Extent, Guard, Let, Scan
+from optimizer.ir.simplify import negate
+from optimizer.ir.stmt import Block
+from optimizer.ir.types import LONG, Pointer, Type
+
+
+def essential(guards: Iterable[Guard]) -> list[Guard]:
+    """Without the assumptions that follow from earlier ones."""
+    facts, kept = Facts(), []
+    for guard in dict.fromkeys(guards):
+        if isinstance(guard, Assume):
+            if facts.decide(guard.condition):
+                continue
+            facts.learn(guard.condition)
+        kept.append(guard)
+    return kept
+
+
+def describe(guards: Iterable[Guard]) -> tuple[str, ...]:
+    texts = []
+    for guard in essential(guards):
+        if isinstance(guard, Assume):
+            gap = difference(guard.condition)
+            texts.append(show(guard.condition).replace("(long)", "") if gap else show(guard.condition))
+        elif isinstance(guard, Disjoint):
+            texts.append(f"disjoint({guard.left.first.buffer.name}, {guard.right.first.buffer.name})")
+    return tuple(dict.fromkeys(texts))
+
+
+class GuardWriter(Printer):
+    def __init__(self, speller: Speller, statements: Callable[[Block], Lines]) -> None:
+        self.declarations: Lines = []
+        self._speller = speller
+        self._statements = statements
+        self._facts = Facts()
+        self._extents: dict[Extent, tuple[str, str]] = {}
+
+    def lines(self, guard: Guard) -> Lines:
+        match guard:
+            case Let(symbol, value):
+                type_ = self._speller.type_of(symbol)
+                self.declarations.append(f"{self._speller.declare(type_, self.name(symbol))};")
+                return [f"{self.name(symbol)} = {self._value(value, type_)};"]
+            case Assume(condition):
+                line = f"if ({self(negate(condition))}) return 0;"
+                self._facts.learn(condition)
+                return [line]
+            case Disjoint(left, right):
+                lines = [line for extent in (left, right) for line in self._measure(extent)]
+                (low, high), (other_low, other_high) = self._extents[left], self._extents[right]
+                return [*lines, f"if ({low} < {other_high} && {other_low} < {high}) return 0;"]
+        assert isinstance(guard, Scan)
+        self.declarations += map(self._speller.variable, guard.results)
+        return self._statements(guard.body)
+
+    def name(self, symbol: Symbol) -> str:
+        return self._speller.name(symbol)
+
+    def type(self, type_: Type) -> str:
+        return self._speller.type(type_)
+
+    def extreme(self, op: str) -> str:
+        return self._speller.file.helper("wide_extremes", f"wide_{op}")
+
+    def poly(self, poly: Poly, wide: str = "long") -> Printed:
+        sizes = (self._facts.interval(Poly((term,))) for term in poly.terms)
+        return super().poly(poly, self._wide if sum(max(-low, high) for low, high in sizes) > LONG.greatest else wide)
+
+    def spell(self, expr: Expr) -> Printed:
+        """A pointer is moved as an integer, since the program might never have computed it."""
+        match expr:
+            case Binary("+", base, offset, Pointer(target)):
+                moved = f"(unsigned long){self(base, UNARY)} + (unsigned long){self.integer(offset, UNARY)}"
+                return f"({self.type(expr.type)})({moved} * sizeof({self.type(target)}))", UNARY
+            case Address(Element() as element):
+                return f"({self.type(expr.type)})(unsigned long)({self._address(element)})", UNARY
+        return super().spell(expr)
+
+    @property
+    def _wide(self) -> str:
+        return self._speller.file.helper("wide", "wide")
+
+    def _value(self, value: Expr, type_: Type) -> str:
+        loses_const = isinstance(type_, Pointer) and isinstance(value.type, Pointer) and value.type.const > type_.const
+        return f"({self.type(type_)}){self(value, UNARY)}" if loses_const else self(value)
+
+    def _measure(self, extent: Extent) -> Lines:
+        if extent in self._extents:
+            return []
+        first, last = extent.first, extent.last
+        stem = "_".join((first.buffer.name, *(field.name for field in first.path)))
+        low, high = self._extents[extent] = self._speller.unique(f"{stem}_start"), self._speller.unique(f"{stem}_end")
+        self.declarations.append(f"{self._wide} {low}, {high};")
+        if last.path:
+            end = f"{self._address(last)} + sizeof {self.name(last.buffer)}->{'.'.join(f.name for f in last.path)}"
+        else:
+            end = self._address(Element(last.base, Poly.of(last.index) + 1, last.type))
+        return [f"{low} = {self._address(first)};", f"{high} = {end};"]
+
+    def _address(self, element: Element) -> str:
+        base = self(element.base, POSTFIX)
+        text = f"({self._wide})(unsigned long){base}"
+        if Poly.of(element.index).terms:
+            text += f" + {self.integer(element.index, PRODUCT)} * ({self._wide})sizeof *{base}"
+        if element.path:
+            assert isinstance(element.base.type, Pointer)
+            record = self.type(element.base.type.target)
+            text += f" + __builtin_offsetof({record}, {'.'.join(field.name for field in element.path)})"
+        return text

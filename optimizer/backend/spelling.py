@@ -1,0 +1,97 @@
+"""The names and types of generated code."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from optimizer.ir.expr import Symbol
+from optimizer.ir.printing import Printer
+from optimizer.ir.types import Int, Pointer, Real, Type
+
+_KEYWORDS = frozenset({"this", "new", "delete", "class", "restrict", "inline", "asm", "typeof", "bool", "true", "false"})
+_INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
+
+
+@dataclass
+class FileNames:
+    """What the fast paths of one file share."""
+
+    taken: Collection[str]
+    """At file scope, macros included."""
+    prefix: str
+    """No name in the file starts with it."""
+    support: set[str] = field(default_factory=set)
+    """The parts of the prelude that are used."""
+    _counts: dict[str, int] = field(default_factory=dict)
+
+    @staticmethod
+    def of(taken: Collection[str], words: Collection[str]) -> FileNames:
+        used = [word for word in (*taken, *words) if word.startswith("annopt")]
+        prefixes = (f"annopt{number or ''}_" for number in count())
+        return FileNames(taken, next(p for p in prefixes if not any(word.startswith(p) for word in used)))
+
+    def fast_path(self, function: str) -> str:
+        stem = _plain(function)
+        self._counts[stem] = self._counts.get(stem, 0) + 1
+        return f"{self.prefix}{stem}_{self._counts[stem]}"
+
+    def helper(self, part: str, name: str) -> str:
+        self.support.add(part)
+        return self.prefix + name
+
+
+class Speller(Printer):
+    """For one generated function. Variables keep their names, with a number where two would clash."""
+
+    def __init__(self, file: FileNames, typedefs: Collection[str], written: Collection[Symbol]) -> None:
+        """Only `typedefs` are known to be in scope. A pointer is to `const` unless it is `written` through."""
+        self.file = file
+        self._typedefs = typedefs
+        self._written = written
+        self._names: dict[Symbol, str] = {}
+        self._used: set[str] = set()
+
+    def another(self) -> Speller:
+        return Speller(self.file, self._typedefs, self._written)
+
+    def name(self, symbol: Symbol) -> str:
+        if symbol.storage == "macro":
+            return symbol.name
+        if symbol not in self._names:
+            self._names[symbol] = self.unique(symbol.name)
+        return self._names[symbol]
+
+    def unique(self, wish: str) -> str:
+        stem = _plain(wish)
+        names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
+        name = next(n for n in names if n not in self._used and n not in self.file.taken and n not in _KEYWORDS)
+        self._used.add(name)
+        return name
+
+    def type(self, type_: Type) -> str:
+        if isinstance(type_, Int) and type_.enum:
+            return ("" if type_.signed else "unsigned ") + _INTEGERS[type_.bits]
+        if isinstance(type_, Int | Real) and type_.alias not in self._typedefs:
+            return type_.name
+        return super().type(type_)
+
+    def extreme(self, op: str) -> str:
+        return self.file.helper("extremes", op)
+
+    def type_of(self, symbol: Symbol) -> Type:
+        return replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
+
+    def declare(self, type_: Type, declarator: str) -> str:
+        spelt = self.type(type_)
+        return spelt + ("" if spelt.endswith("*") else " ") + declarator
+
+    def variable(self, symbol: Symbol) -> str:
+        """Its definition. A compiler cannot always see that it is assigned before it is read."""
+        return f"{self.declare(self.type_of(symbol), self.name(symbol))} = 0;"
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_").lstrip("0123456789") or "v"

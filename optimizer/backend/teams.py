@@ -1,0 +1,81 @@
+"""A parallel loop: contiguous parts, whose sums are added in the order of the parts, so that every run agrees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from optimizer.analysis.accesses import accesses
+from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.subscripts import reach
+from optimizer.analysis.work import operations_in
+from optimizer.backend.rendering import Lines, render
+from optimizer.backend.spelling import Speller
+from optimizer.ir.expr import Element, Symbol, symbols
+from optimizer.ir.printing import UNARY
+from optimizer.ir.stmt import Block, If, Loop, Stmt
+from optimizer.ir.types import Pointer, Real, Type
+from optimizer.ir.walk import assigned, has_loop, ordered
+
+Invoke = Callable[[str, str, Mapping[Symbol, str]], str]
+"""Gives the call that runs a range of the loop, with other variables or arrays in place of its sums."""
+
+_UNKNOWN_TRIPS = 8
+
+
+def team(loop: Loop, invoke: Invoke, speller: Speller, facts: Facts) -> Lines:
+    parts, part, k, start, trips = (speller.unique(name) for name in ("parts", "part", "k", "start", "trips"))
+    scalars, arrays, stand_ins = [], [], {}
+    for symbol in ordered(loop.private_sums):
+        name = speller.name(symbol)
+        own = stand_ins[symbol] = speller.unique(f"{symbol.name}_own")
+        type_ = symbol.type.target if isinstance(symbol.type, Pointer) else symbol.type
+        entry = {"name": name, "own": own, "all": speller.unique(f"{symbol.name}_parts"), "type": speller.type(type_)}
+        entry["zero"] = _zero(type_)
+        if not isinstance(symbol.type, Pointer):
+            scalars.append(entry)
+        elif limits := reach(loop, symbol, facts):
+            length = speller.integer(limits[1] - limits[0] + 1)
+            arrays.append(entry | {"low": speller.integer(limits[0], UNARY), "length": length, "count": speller.unique("count")})
+    edge = f"{start} + {trips} * {{}} / {parts}"
+    return render(
+        "team",
+        prefix=speller.file.helper("threads", ""),
+        names={"parts": parts, "part": part, "k": k, "start": start, "trips": trips},
+        start=speller.integer(loop.start),
+        trips=speller.integer(loop.trips),
+        work=work(loop, (), speller, facts),
+        scalars=scalars,
+        arrays=arrays,
+        run_part=invoke(edge.format(part), edge.format(f"({part} + 1)"), stand_ins),
+        run_all=invoke(start, f"{start} + {trips}", {}),
+    )
+
+
+def _zero(type_: Type) -> str:
+    """What changes no sum."""
+    return "0" if not isinstance(type_, Real) else "-0.0f" if type_.bits == 32 else "-0.0"
+
+
+def work(loop: Loop, outer: Sequence[Loop], speller: Speller, facts: Facts, changing: Block = ()) -> str:
+    """About how many loads and stores it makes, as C that reads no index of `outer` and nothing `changing` assigns."""
+    unknown = assigned((*changing, loop))
+
+    def cost(block: Block, around: tuple[Loop, ...]) -> str:
+        plain: list[Stmt] = [stmt for stmt in block if not has_loop((stmt,))]
+        moves = {(access.place, access.writes) for access in accesses(plain) if isinstance(access.place, Element)}
+        terms = [str(len(moves) + operations_in(plain) // 4 or 1)]
+        for stmt in block:
+            if isinstance(stmt, Loop):
+                terms.append(total(stmt, around))
+            elif has_loop((stmt,)) and not (isinstance(stmt, If) and stmt.rare):
+                terms += [cost(inner, around) for inner in stmt.blocks if inner]
+        return " + ".join(terms)
+
+    def total(each: Loop, around: tuple[Loop, ...]) -> str:
+        trips = facts.bound(each.trips, Scope.of(around).ranges, upper=True)
+        is_known = trips is not None and facts.is_total(trips) and unknown.isdisjoint(symbols(trips))
+        count = speller.integer(trips, UNARY) if trips is not None and is_known else _UNKNOWN_TRIPS
+        inner = cost(each.body, (*around, each))
+        return f"(double){count} * {inner if inner.isdigit() else f'({inner})'}"
+
+    return total(loop, tuple(outer))

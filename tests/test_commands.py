@@ -1,6 +1,9 @@
 """Compile commands: from a database, from flags, and by searching upward."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -153,3 +156,22 @@ def test_the_environment_names_the_default_compiler(monkeypatch):
 def test_a_named_file_of_another_language_is_refused():
     (error,) = find_commands([put(Path("a.f90"), "end")], flags=[])
     assert "not a C or C++ source" in error.cause
+
+
+def test_a_database_names_the_same_files_in_an_ascii_locale(tmp_path):
+    entry = {"directory": ".", "file": "é.c", "arguments": ["gcc", "-Ié", "é.c"]}
+    (tmp_path / "compile_commands.json").write_text(json.dumps([entry]))
+    script = """if True:
+        import os, pathlib
+        from optimizer.frontend.commands import find_commands
+        (command,) = find_commands([], pathlib.Path())
+        os.write(1, os.fsencode(command.file.name + command.flags[0]))
+    """
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment) == "é.c-Ié".encode()
+
+
+def test_half_a_surrogate_pair_is_no_path(tmp_path):
+    (tmp_path / "compile_commands.json").write_text(r'[{"directory": ".", "file": "\ud800.c", "command": "cc"}]')
+    with pytest.raises(InputError, match="needs `file`"):
+        find_commands([], tmp_path)

@@ -118,19 +118,19 @@ def position(location: Any) -> tuple[str, int, int]:
 
 def file_name(handle: int) -> str:
     if handle not in _file_names:
-        _file_names[handle] = _take(native("getFileName")(handle))
+        _file_names[handle] = os.fsdecode(_take(native("getFileName")(handle)))
     return _file_names[handle]
 
 
 def name_of(cursor: Cursor) -> str:
     """Its `spelling`, several times faster, and in any encoding."""
-    return _take(native("getCursorSpelling")(cursor))
+    return _take(native("getCursorSpelling")(cursor)).decode(errors="surrogateescape")
 
 
-def _take(string: _String) -> str:
+def _take(string: _String) -> bytes:
     text: bytes = native("getCString")(string) or b""
     native("disposeString")(string)
-    return text.decode(errors="surrogateescape")
+    return text
 
 
 def is_definition(cursor: Cursor) -> bool:

@@ -13,6 +13,7 @@ from pathlib import Path
 from optimizer.errors import InputError
 from optimizer.files import read_text
 
+_UNENCODABLE = re.compile(r"[\0\ud800-\udc7f\udd00-\udfff]")  # The other lone surrogates stand for raw bytes.
 _SEPARATOR = re.compile(r"\s*[\[,]\s*")
 
 
@@ -27,9 +28,10 @@ class Entry:
     def words(self) -> list[str]:
         """Split on demand: a run on one file of a large project needs one entry of thousands."""
         try:
-            return shlex.split(self.command) if isinstance(self.command, str) else self.command
+            words = shlex.split(self.command) if isinstance(self.command, str) else self.command
         except ValueError as error:
             raise InputError(self.database, self.line, f"`command` of this entry: {str(error).lower()}") from error
+        return [_native(word) for word in words]
 
 
 class Database:
@@ -79,13 +81,18 @@ def _entry(path: Path, line: int, value: object) -> Entry:
     if not (_is_text(command) or (isinstance(command, list) and command and all(map(_is_word, command)))):
         raise InputError(path, line, "this entry needs `arguments`, a list of strings, or `command`, a string")
     assert isinstance(command, str | list)
-    directory = Path(os.path.realpath(path.parent / value["directory"]))
-    file = directory / value["file"]
+    directory = Path(os.path.realpath(path.parent / _native(value["directory"])))
+    file = directory / _native(value["file"])
     return Entry(path, line, directory, Path(os.path.realpath(file.parent), file.name), command)
 
 
+def _native(word: str) -> str:
+    """The same bytes in any locale: the database is UTF-8."""
+    return os.fsdecode(word.encode(errors="surrogateescape"))
+
+
 def _is_word(value: object) -> bool:
-    return isinstance(value, str) and "\0" not in value
+    return isinstance(value, str) and not _UNENCODABLE.search(value)
 
 
 def _is_text(value: object) -> bool:

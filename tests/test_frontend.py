@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.isolation import run_isolated
 from optimizer.frontend.preprocessor import Premises
@@ -16,7 +17,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Assign, Block, Clause, If, Jump, Source, While
 from optimizer.ir.walk import mentions, statements
-from optimizer.library.catalog import load_catalog
+from optimizer.library.catalog import Catalog, load_catalog
 from optimizer.library.inline import inline
 from optimizer.library.routines import Routines
 
@@ -27,10 +28,10 @@ SCALARS = "float f, char c, unsigned u, long l, int i, int j, double *p, double 
 class Program:
     """The last function of a text."""
 
-    def __init__(self, folder: Path, text: str, language: str = "c") -> None:
+    def __init__(self, folder: Path, text: str, language: str = "c", catalog: Catalog = CATALOG) -> None:
         self.text = text.encode()
         command = CompileCommand(folder / "a.c", folder, "gcc", ("-x", language))
-        self.routines = Routines(CATALOG, command, self.text)
+        self.routines = Routines(catalog, command, self.text)
         self.unit = Unit.parse(command, self.text, self.routines, lambda text, _: text)
         *_, (self.function, self.holder) = self.unit.functions()
         self.whole = self.function.body[0]
@@ -285,6 +286,18 @@ def test_macros_are_found_in_headers_however_they_are_spelt(tmp_path):
     assert [macro.body for macro in unit.preprocessor.active("ONE")] == ["1"]
     assert list(unit.preprocessor.macros) == ["ONE"]
     assert {"ONE", "kind", "f", "printf", "EOF"} <= unit.taken_names
+
+
+def test_an_annotations_headers_may_lie_beside_it_or_beside_the_source(tmp_path):
+    (folder := tmp_path / "notes").mkdir()
+    (folder / "type.h").write_text("typedef double T;")
+    entry = "{name: g, means: 'void g(T *p) { *p = V; }'}"
+    (folder / "g.yaml").write_text(f"format: 1\nlibrary: g\nheaders: [type.h, value.h]\nfunctions: [{entry}]\n")
+    text, catalog = "void g(double *); void f(double *p) { g(p); }", load_catalog([folder])
+    with pytest.raises(InputError, match=r"g\.yaml:3: error: 'value\.h' file not found"):
+        Program(tmp_path, text, catalog=catalog).lowered()
+    (tmp_path / "value.h").write_text("#define V 3")
+    assert Program(tmp_path, text, catalog=catalog).lowered() == "p[0] = 3.0"
 
 
 def test_comments_and_literals_hide_what_they_hold():

@@ -30,6 +30,7 @@ class Library:
     prelude: str
     prelude_line: int
     shipped: bool
+    headers_line: int = 1
 
 
 @dataclass(frozen=True)
@@ -171,7 +172,8 @@ def _yaml_files(path: Path) -> list[Path]:
 def _read(path: Path, *, shipped: bool) -> dict[str, list[_Source]]:
     document = yamlfile.load(path, AnnotationFile)
     file = document.value
-    library = Library(file.library, path, file.headers, file.prelude, document.text_line("prelude"), shipped)
+    prelude_line, headers_line = document.text_line("prelude"), document.line("headers")
+    library = Library(file.library, path, file.headers, file.prelude, prelude_line, shipped, headers_line)
     sources: dict[str, list[_Source]] = {}
     count = 0
     for index, entry in enumerate(file.functions):

@@ -18,6 +18,12 @@ def render(template: str, **values: object) -> Lines:
     return [line for line in environment().get_template(f"{template}.c.j2").render(values).split("\n") if line != "\0"]
 
 
+def load_templates() -> None:
+    """Compiles them all, so that child processes need not."""
+    for name in environment().list_templates(extensions=["j2"]):
+        environment().get_template(name)
+
+
 @cache
 def environment() -> Environment:
     environment = Environment(

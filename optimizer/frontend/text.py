@@ -10,7 +10,7 @@ from functools import cached_property
 
 _SPLICE = rb"\\[ \t]*\r?\n"
 # Each alternative starts with a plain character, which lets the search skip over the rest quickly.
-_LEXEME = re.compile(
+LEXEME = re.compile(
     rb"//(?:[^\n\\]+|%b|\\)*|/\*.*?\*/|%b|\xef(?<=\A.)\xbb\xbf" % (_SPLICE, _SPLICE)
     + rb"""|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|"(?:\\\r?.|[^"\\\n])*"|"""
     + rb"""'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:\\\r?.|[^'\\\n])*'""",
@@ -75,11 +75,11 @@ class SourceText:
 
     @cached_property
     def plain(self) -> bytes:
-        return _LEXEME.sub(lambda match: match[0] if match[0][0] in _QUOTES else b" " * len(match[0]), self._unix)
+        return LEXEME.sub(lambda match: match[0] if match[0][0] in _QUOTES else b" " * len(match[0]), self._unix)
 
     @cached_property
     def lexed(self) -> bytes:
-        return _LEXEME.sub(lambda match: (b'"' if match[0][0] in _QUOTES else b" ") * len(match[0]), self._unix)
+        return LEXEME.sub(lambda match: (b'"' if match[0][0] in _QUOTES else b" ") * len(match[0]), self._unix)
 
     @cached_property
     def directives(self) -> list[Directive]:

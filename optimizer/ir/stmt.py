@@ -24,7 +24,7 @@ class Origin:
     line: int
     """For a library's meaning, the line of the call."""
     site: int = -1
-    """Which of the region's source statements holds it."""
+    """The offset of the statement that holds it, among those of its region."""
     routine: str = ""
     """The library call that it is part of."""
     threaded: bool = False

@@ -28,14 +28,14 @@ def close(body: Block, owned: Collection[Symbol], declared: Collection[Symbol], 
     """Nothing outside can name what is `owned`. What is `declared` has no value before the block."""
     body, members = _split_records(body, owned)
     owned = {*owned, *members}
-    body = _into_cells(body, owned, declared)
+    body = _into_cells(_members_into_cells(body), owned, declared)
     changed = ordered(assigned(body) - owned)
     copies = {symbol: symbol.fresh() for symbol in changed}
 
     def leave(jump: Jump | None, origin: Origin) -> Exit:
         outputs = [symbol for symbol in changed if symbol in live(jump)]
         for symbol in outputs:
-            if symbol.register or (symbol.spelling and symbol.storage != "static") or _is_enum(symbol):
+            if symbol.register or symbol.spelling or _is_enum(symbol):
                 raise Refusal("unmodelled", origin, f"the fast path cannot hand back the value of `{symbol.name}`")
         return Exit(jump, tuple((symbol, copies[symbol]) for symbol in outputs), origin)
 
@@ -77,20 +77,37 @@ def _split_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, Colle
     return replace_places(body, change), members.values()
 
 
+def _members_into_cells(body: Block) -> Block:
+    """A method passes the addresses of its own members, which may be private, in place of `this`."""
+    cells: dict[tuple[Field, ...], Symbol] = {}
+
+    def change(place: Symbol | Element) -> Symbol | Element:
+        match place:
+            case Element(Symbol(_, Pointer(owner), "receiver"), index, type_, path) if path and number(index) == 0:
+                if is_scalar(type_) and all(field.access == "public" or field.owner == owner for field in path):
+                    spelling = "&this->" + ".".join(field.name for field in path)
+                    cell = Symbol(path[-1].name, Pointer(type_, const=True), "receiver", spelling)
+                    return Element(cells.setdefault(path, cell), ZERO, type_)
+        return place
+
+    return replace_places(body, change)
+
+
 def _into_cells(body: Block, owned: Collection[Symbol], declared: Collection[Symbol]) -> Block:
     """A variable that a pointer may reach becomes the only element of a buffer."""
     cells: dict[Symbol, Symbol] = {}
+    inside = {*owned, *declared}
     for stmt in statements(body):
         target = target_of(stmt)
         for node in (node for expr in (*stmt.exprs, *([target] if target else [])) for node in nodes(expr)):
             if isinstance(node, Address) and isinstance(node.place, Symbol):
                 variable = node.place
-            elif isinstance(node, Symbol) and (not is_scalar(node.type) or (node.exposed and node not in owned)):
+            elif isinstance(node, Symbol) and (not is_scalar(node.type) or (node.exposed and node not in inside)):
                 variable = node
             else:
                 continue
             is_whole = node is variable and not is_scalar(variable.type)
-            if variable in owned or variable in declared or variable.register or is_whole:
+            if variable in inside or variable.register or is_whole:
                 raise Refusal("unmodelled", stmt.origin, f"`{variable.name}` must live in memory")
             if variable not in cells:
                 cells[variable] = _cell(variable)

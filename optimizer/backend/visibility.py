@@ -1,0 +1,67 @@
+"""Check that all that a fast path names can be named where it stands, before the user's function, and at its call."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from optimizer.frontend.unit import Unit
+from optimizer.ir.expr import Apply, Element, Expr, Symbol, Text, nodes
+from optimizer.ir.region import Assume, Let, Refusal, Region
+from optimizer.ir.stmt import Exit, Origin
+from optimizer.ir.types import VOID, Other, Pointer, Record, Span, Type
+from optimizer.ir.walk import statements, target_of
+from optimizer.normalize.sites import Site
+
+
+def check_function(unit: Unit, function: Span) -> None:
+    text = unit.text_of(unit.main)
+    body = text.find(b"{", function.start) or function.end
+    head = unit.words_reached(unit.main, function.start, body)
+    above = text.directives_in(text.previous_token(function.start), function.start)
+    origin = unit.preprocessor.origin(function)
+    if head & {"constexpr", "consteval", "__device__", "__global__"}:
+        raise Refusal("unmodelled", origin, "its function cannot call ordinary code")
+    if not unit.is_cxx and "static" not in head and head & {"inline", "__inline", "__inline__"}:
+        raise Refusal("unmodelled", origin, "its function is an external inline one, which cannot call a static one")
+    if any(each.name == "pragma" and each.argument.startswith(("omp declare", "acc")) for each in above):
+        raise Refusal("pragma", origin, "a pragma governs its function")
+
+
+def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
+    """`place` is where the fast path will stand."""
+    precedes, function = unit.preprocessor.precedes, site.function
+    for symbol in region.inputs:
+        where = symbol.declared
+        is_own = where and where.file == unit.main and function.span.start <= where.start < function.span.end
+        is_hidden = not unit.is_cxx and symbol.name in function.local_names
+        if symbol.storage == "static" and not is_own and (is_hidden or not precedes(where, site.start)):
+            raise Refusal("invisible", None, f"a helper uses `{symbol.name}`, which cannot be named here")
+    for origin, node in _nodes(region):
+        if name := _invisible(node, unit, place):
+            raise Refusal("invisible", origin, f"{name} cannot be named before `{function.name}`, where the fast path goes")
+
+
+def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
+    for stmt in statements(region.body):
+        outputs = [output for output, _ in stmt.results] if isinstance(stmt, Exit) else [target_of(stmt)]
+        yield from ((stmt.origin, node) for expr in (*stmt.exprs, *outputs) if expr for node in nodes(expr))
+    values = (guard.value if isinstance(guard, Let) else guard.condition for guard in region.guards if isinstance(guard, Let | Assume))
+    yield from ((None, node) for expr in (*values, *region.inputs) for node in nodes(expr))
+
+
+def _invisible(node: Expr, unit: Unit, place: int) -> str:
+    precedes = unit.preprocessor.precedes
+    match node:
+        case Symbol(name, _, "macro") if not precedes(node.declared, place):
+            return f"the macro `{name}`"
+        case Apply(routine) if not precedes(routine.declared, place):
+            return f"`{routine.name}`"
+        case Text():
+            return "a string"
+        case Element(path=path) if hidden := [field.name for field in path if field.access != "public"]:
+            return f"the non-public member `{hidden[0]}`"
+    type_: Type = node.type
+    while isinstance(type_, Pointer):
+        type_ = type_.target
+    is_nameless = isinstance(type_, Record) and not (type_.name and precedes(type_.defined, place))
+    return f"the type `{type_.name or 'of a struct'}`" if is_nameless or (isinstance(type_, Other) and type_ != VOID) else ""

@@ -1,0 +1,220 @@
+"""A run of the user's statements, with what the rest of its function may still need of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from optimizer.analysis.liveness import Liveness
+from optimizer.frontend.unit import Unit
+from optimizer.ir.expr import Binary, Cast, Expr, Symbol, symbols
+from optimizer.ir.function import Function
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import number
+from optimizer.ir.stmt import Assign, Block, Call, Jump, Source, Stmt
+from optimizer.ir.types import Int, Pointer, Span
+from optimizer.ir.walk import mentions, reads, rewrite, statements, target_of
+from optimizer.library.inline import Inlined, inline
+from optimizer.library.routines import Routines
+from optimizer.normalize.places import Closed, close
+
+_KEYWORDS = frozenset(
+    "char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof static "
+    "struct unsigned void while".split()
+)
+
+
+@dataclass(frozen=True)
+class Site:
+    function: Function
+    sources: tuple[Source, ...]
+    start: int
+    end: int
+    flat: tuple[Source, ...]
+    """Declarations that must stay in their scope."""
+    closed: Closed
+    scratch: frozenset[Symbol]
+    helpers: frozenset[Span]
+    relies_on: frozenset[Span]
+
+
+class Sites:
+    """Of one function."""
+
+    def __init__(self, unit: Unit, function: Function, routines: Routines) -> None:
+        self.function = function
+        self._unit = unit
+        self._routines = routines
+        self._text = unit.text_of(unit.main)
+        self._inlined: dict[Source, Inlined] = {}
+
+    def inlined(self, source: Source) -> Inlined:
+        """Each statement's origin says where `source` starts."""
+
+        def mark(stmt: Stmt) -> Block:
+            return (replace(stmt, origin=replace(stmt.origin, site=source.start)),)  # type: ignore[type-var]
+
+        if source not in self._inlined:
+            found = inline(source, self._routines)
+            self._inlined[source] = replace(found, body=rewrite(found.body, mark))
+        return self._inlined[source]
+
+    def site(self, sources: Sequence[Source]) -> Site:
+        start, end = sources[0].start, sources[-1].end
+        assert end is not None
+        self._check_text(sources, start, end)
+        parts = [self.inlined(source) for source in sources]
+        body = tuple(stmt for part in parts for stmt in part.body)
+        own = mentions(sources)
+        inside = {s for s in own if s.storage == "automatic" and s.declared and start <= s.declared.end - 1 < end}
+        flat = self._flat(sources, end)
+        kept = {each.symbol for source in flat for each in source.declarations or ()}
+        temporaries = {s for s in mentions(body) if s.storage == "automatic" and not s.declared}
+        owned = (inside - kept).union(temporaries - {self.function.result}, *(part.owned for part in parts))
+
+        def live(jump: Jump | None) -> set[Symbol]:
+            return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
+
+        closed = close(body, owned, kept | ({self.function.result} if self.function.result else set()), live)
+        scratch = frozenset(symbol for symbol in closed.inputs if self._is_scratch(symbol, sources))
+        helpers = frozenset(span for part in parts for span in part.helpers)
+        relies_on = {span for part in parts for span in part.relies_on}
+        relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
+        return Site(self.function, tuple(sources), start, end, flat, closed, scratch, helpers, frozenset(relies_on))
+
+    def _check_text(self, sources: Sequence[Source], start: int, end: int) -> None:
+        """Braces will go around it, in every build."""
+        text = self._text
+        for directive in text.directives_in(start, end):
+            is_conditional = directive.name.startswith(("if", "el", "endif"))
+            if not (is_conditional or directive.name == "pragma") or not text.is_balanced(start, end):
+                cause = f"the `#{directive.name}` on line {text.line(directive.start)} cuts through it"
+                raise blame(sources, directive.start, "macro", cause)
+        later = self._skipped_words(end, self.function.span.end) - self.function.local_names - _KEYWORDS
+        for first, last in text.skipped:
+            if start < first < end and (names := (later & text.words(first, last)) - self._unit.taken_names):
+                raise blame(sources, first, "macro", f"another build may declare `{min(names)}` in it")
+
+    def _flat(self, sources: Sequence[Source], end: int) -> tuple[Source, ...]:
+        flat: list[Source] = []
+        for source in reversed(sources):
+            if any(self._last_use(each.symbol) >= end for each in source.declarations or ()):
+                flat.append(source)
+                end = source.start
+        start = sources[0].start
+        is_awkward = flat and (
+            self._text.directives_in(start, sources[-1].end or 0)
+            or not self._text.code.endswith((b";", b"{", b"}"), 0, self._text.previous_token(start))
+            or (self._unit.is_cxx and self._text.words(self.function.span.start, self.function.span.end) & {"goto", "case"})
+            or not all(source.opens and source.end for source in sources)
+        )
+        for source in flat:
+            for each in source.declarations or ():
+                symbol = each.symbol
+                may_be_constant = self._unit.is_cxx and symbol.const and isinstance(symbol.type, Int) and not symbol.hint
+                if is_awkward or not each.plain or (may_be_constant and not self._routines.has_work((source,))):
+                    raise blame(sources, source.start, "declaration", f"later code needs `{symbol.name}` as it is declared")
+        return tuple(reversed(flat))
+
+    def _last_use(self, symbol: Symbol) -> int:
+        if symbol in self._always:
+            return self.function.span.end
+        return max([symbol.last_use, *(source.start for source, names in self._hidden.items() if symbol in names)])
+
+    def _skipped_words(self, start: int, end: int) -> set[str]:
+        ranges = ((first, last) for first, last in self._text.skipped if start <= first < end)
+        return {word for first, last in ranges for word in self._unit.words_reached(self._unit.main, first, last)}
+
+    @cached_property
+    def _locals(self) -> list[Symbol]:
+        return [symbol for symbol in mentions(self.function.body) if symbol.storage == "automatic" and symbol.declared]
+
+    @cached_property
+    def _always(self) -> frozenset[Symbol]:
+        """What another build may use anywhere."""
+        words = self._skipped_words(self.function.span.start, self.function.span.end)
+        return frozenset(symbol for symbol in self._locals if symbol.name in words)
+
+    @cached_property
+    def _hidden(self) -> dict[Source, frozenset[Symbol]]:
+        """The variables that a statement names but does not use in this build, as `assert` under `NDEBUG` does."""
+        by_name: dict[str, list[Symbol]] = {}
+        for symbol in self._locals:
+            by_name.setdefault(symbol.name, []).append(symbol)
+        found = {}
+        for source in (stmt for stmt in statements(self.function.body) if isinstance(stmt, Source)):
+            own = list(_own(source.body))
+            inner = [stmt for stmt in own if isinstance(stmt, Source)]
+            edges = [source.start, *(edge for each in inner for edge in (each.start, each.end or each.start))]
+            edges.append(source.end or edges[-1])
+            gaps = [(a, b) for a, b in zip(edges[::2], edges[1::2], strict=True) if b > a + 1]
+            words = {word for a, b in gaps for word in self._unit.words_reached(self._unit.main, a, b - 1)}
+            used = [*(each.symbol for each in source.declarations or ()), *(s for stmt in own for s in reads(stmt))]
+            used += [target for stmt in own if isinstance(target := target_of(stmt), Symbol)]
+            if names := (words & by_name.keys()) - {symbol.name for symbol in used}:
+                found[source] = frozenset(symbol for name in names for symbol in by_name[name])
+        return found
+
+    @cached_property
+    def _liveness(self) -> Liveness:
+        return Liveness(self.function, lambda source: self._hidden.get(source, frozenset()), self._always)
+
+    def _is_scratch(self, pointer: Symbol, sources: Sequence[Source]) -> bool:
+        """Whether the rest of the function only allocates it, tests it against null, and frees it."""
+        if not isinstance(pointer.type, Pointer) or pointer.spelling or pointer not in self._locals:
+            return False
+        if pointer in self.function.parameters or pointer in self._always.union(*self._hidden.values()):
+            return False
+        inside = {id(stmt) for stmt in statements(sources)}
+        allocated: set[Expr] = set()
+        for stmt in statements(self.function.body):
+            effects = self._routines.effects(stmt.callee) if isinstance(stmt, Call) else ""
+            if isinstance(stmt, Call) and stmt.result and effects == "allocates":
+                is_new = not any(isinstance(argument.type, Pointer) for argument in stmt.arguments)
+                allocated |= {stmt.result} if is_new else set()
+                if is_new:
+                    continue
+            if target_of(stmt) is pointer:
+                value = _uncast(stmt.value) if isinstance(stmt, Assign) else None
+                if value is None or not (number(value) == 0 or (value in allocated and not symbols(value) & set(self._locals))):
+                    return False
+            elif id(stmt) not in inside and effects != "releases" and any(_uses(expr, pointer) for expr in stmt.exprs):
+                return False
+        return True
+
+
+def blame(sources: Sequence[Source], offset: int, code: str, cause: str) -> Refusal:
+    """Names the first statement that does not end before `offset`."""
+    source = next((each for each in sources if (each.end or each.start) > offset), sources[-1])
+    return Refusal(code, replace(source.origin, site=source.start), cause)
+
+
+def _own(block: Iterable[Stmt]) -> Iterator[Stmt]:
+    """Down to the statements of the text that it holds, but not into them."""
+    for stmt in block:
+        yield stmt
+        if not isinstance(stmt, Source):
+            for inner in stmt.blocks:
+                yield from _own(inner)
+
+
+def inner_blocks(source: Source) -> list[list[Source]]:
+    """The statements directly within it, block by block."""
+    blocks = (source.body, *(block for stmt in _own(source.body) if not isinstance(stmt, Source) for block in stmt.blocks))
+    return [found for block in blocks if (found := [stmt for stmt in block if isinstance(stmt, Source)])]
+
+
+def own_statements(source: Source) -> list[Stmt]:
+    return [stmt for stmt in _own(source.body) if not isinstance(stmt, Source)]
+
+
+def _uncast(expr: Expr) -> Expr:
+    return _uncast(expr.operand) if isinstance(expr, Cast) else expr
+
+
+def _uses(expr: Expr, pointer: Symbol) -> bool:
+    """Other than to test it against null."""
+    if isinstance(expr, Binary) and expr.op in ("==", "!=") and _uncast(expr.left) is pointer:
+        return number(_uncast(expr.right)) != 0
+    return pointer in symbols(expr) if not expr.operands else any(_uses(operand, pointer) for operand in expr.operands)

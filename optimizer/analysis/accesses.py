@@ -58,7 +58,8 @@ def accesses(block: Iterable[Stmt]) -> list[Access]:
 
 def _collect(block: Iterable[Stmt], loops: tuple[Loop, ...], repeats: int, found: list[Access], *, sure: bool) -> None:
     for stmt in block:
-        for expr in stmt.exprs:
+        stored = stmt.target if isinstance(stmt, Assign | Reduce) else None
+        for expr in (stmt.exprs[0], stored.index) if isinstance(stored, Element) else stmt.exprs:
             found += [Access(place, False, stmt, loops, sure and always, repeats) for place, always in _reads(expr)]
         if isinstance(stmt, Assign | Reduce):
             found.append(Access(stmt.target, True, stmt, loops, sure, repeats))

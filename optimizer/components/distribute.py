@@ -9,7 +9,7 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import check_no_exit, check_order, conflicts, is_parallel
 from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.stmt import Loop
+from optimizer.ir.stmt import Loop, Stmt
 from optimizer.ir.walk import rename
 
 
@@ -26,7 +26,7 @@ def distribute(region: Region, loop: Loop) -> Region:
             obstacle = refusal
     if not cuts:
         raise obstacle
-    parts = []
+    parts: list[Stmt] = []
     for number, (start, stop) in enumerate(pairwise((0, *cuts, len(loop.body))), 1):
         part = replace(loop, body=loop.body[start:stop], name=f"{loop.name}.{number}")
         parts += rename((part,), {loop.index: loop.index.fresh()})

@@ -33,7 +33,7 @@ def fuse(region: Region, loop: Loop, *, other: str = "") -> Region:
 
 
 def everywhere(region: Region, chosen: Chosen, *, other: str = "") -> Region:
-    """Neighbours first, and only loops that use a common array."""
+    """Nests first, then neighbours, and only loops that use a common array."""
     facts = facts_of(region.guards)
     current = replace(region, body=sink(region.body, facts))
     failed: set[tuple[str, str]] = set()
@@ -55,7 +55,9 @@ def _pairs(region: Region, chosen: Chosen) -> list[tuple[Loop, Loop]]:
     for block in (region.body, *(block for stmt in statements(region.body) for block in stmt.blocks)):
         own = [stmt for stmt in block if isinstance(stmt, Loop) and chosen(stmt)]
         trips = [loop.trips for loop in own]
-        found += [(b - a, own[a], own[b]) for b in range(len(own)) for a in range(b) if trips[a] == trips[b]]
+        flat = [not has_loop(loop.body) for loop in own]
+        alike = ((a, b) for b in range(len(own)) for a in range(b) if trips[a] == trips[b])
+        found += [((flat[a] + flat[b], b - a), own[a], own[b]) for a, b in alike]
     return [(first, second) for _, first, second in sorted(found, key=lambda each: each[0]) if shared(first, second)]
 
 

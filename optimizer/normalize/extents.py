@@ -83,7 +83,7 @@ class _Extents:
             guards.append(scan)
             for storage in searches[search]:
                 extent = self._extent(storage, (Poly.of(scan.results[0]), Poly.of(scan.results[1])))
-                guards += [Disjoint(extents[rival], extent) for rival in self._rivals(storage)]
+                guards += [Disjoint(extents[rival], extent) for rival in self._rivals(storage) if rival in order]
         return replace(self._region, guards=tuple(guards))
 
     def _rivals(self, storage: Storage) -> list[Storage]:

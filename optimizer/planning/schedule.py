@@ -76,7 +76,7 @@ def _step(raw: RawStep, path: Path, line: int) -> Step:
         if type(value) is not type(defaults[key]):
             wanted = {bool: "true or false", int: "a whole number", str: "the name of a loop"}[type(defaults[key])]
             raise InputError(path, line, f"`{key}` must be {wanted}")
-        if key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
+        if isinstance(value, int) and key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
             raise InputError(path, line, f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}")
     return Step(name, given.pop("loop", ""), given, path, line)
 

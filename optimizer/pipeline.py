@@ -121,7 +121,7 @@ class _File:
         function, schedule = site.function, self._setup.schedule
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
-        region = normalize(site.closed, site.scratch, self._semantics)
+        region = normalize(site.closed, site.scratch, site.definitions, self._semantics)
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
         is_piece = any(not isinstance(s.type, Real) for s in assigned(around[-1:]).intersection(region.inputs))

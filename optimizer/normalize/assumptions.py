@@ -69,7 +69,7 @@ def equate(region: Region, symbol: Symbol, value: Poly) -> Region:
 
 
 def unify(region: Region) -> Region:
-    """Of two integers that the guards hold equal, the body names only the earlier."""
+    """Of two integers that the guards hold equal, the body names only one."""
     done: set[Symbol] = set()
     while True:
         order = [*region.inputs, *(guard.symbol for guard in region.guards if isinstance(guard, Let))]
@@ -86,8 +86,9 @@ def _equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | Non
     atoms = [symbol for symbol in order if symbol in gap.operands]
     if not atoms or len(atoms) < len(gap.operands):
         return None
-    slope, rest = gap.divide(atoms[-1])
-    return (atoms[-1], -rest * slope) if slope.constant in (1, -1) else None
+    parts = ((atom, *gap.divide(atom)) for atom in reversed(atoms))
+    plain = [(atom, -rest * slope) for atom, slope, rest in parts if slope.constant in (1, -1)]
+    return plain[0] if plain else None
 
 
 def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:

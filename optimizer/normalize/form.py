@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.scalars import tidy
-from optimizer.ir.expr import Expr, Symbol, symbols
-from optimizer.ir.region import Assume, Disjoint, Guard, Let, Region
+from optimizer.ir.expr import Expr, Poly, Symbol, symbols
+from optimizer.ir.region import Assume, Disjoint, Guard, Let, Refusal, Region
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
 from optimizer.ir.walk import assigned, mentions, stores
@@ -28,7 +29,9 @@ class Semantics:
     strict_aliasing: bool = True
 
 
-def normalize(closed: Closed, scratch: Iterable[Symbol], semantics: Semantics) -> Region:
+def normalize(
+    closed: Closed, scratch: Iterable[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
+) -> Region:
     """The first pass takes all memory for constant. It is repeated if the region writes what it relied on."""
     written: set[Storage] = set()
     names: dict[Expr, Symbol] = {}
@@ -39,12 +42,23 @@ def normalize(closed: Closed, scratch: Iterable[Symbol], semantics: Semantics) -
             if symbol.hint and is_plain_number(symbol) and values.assumptions.assume(compare("==", symbol, symbol.hint)):
                 known[symbol] = symbol.hint
         body, _ = Flow(values, reassociate=semantics.reassociate).block(closed.body, Place(known))
+        _recall(definitions, values)
         written = written | set(map(storage_of, stores(body)))
         if written.isdisjoint(values.trusted):
             break
     body = _named(tidy(body), {})
     region = prune(unify(Region(tuple(values.assumptions.guards), body, closed.inputs, frozenset(scratch))))
     return separate(region, strict_aliasing=semantics.strict_aliasing)
+
+
+def _recall(definitions: Mapping[Symbol, Expr], values: Values) -> None:
+    """After `n = a->rows`, before the region, the two are most likely still equal. Loops to either can then fuse."""
+    place = Place().unsure()
+    for symbol, definition in definitions.items():
+        with suppress(Refusal):
+            value = values.of(definition, place)
+            if values.assumptions.can_guard(whole := values.integers(place).residue(value, 0)) and whole.operands:
+                values.assumptions.assume(compare("==", Poly.of(symbol), whole))
 
 
 def prune(region: Region) -> Region:

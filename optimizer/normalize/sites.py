@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from optimizer.ir.expr import Binary, Cast, Expr, Symbol, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
-from optimizer.ir.stmt import Assign, Block, Call, Jump, Source, Stmt
+from optimizer.ir.stmt import Assign, Block, Call, Jump, Opaque, Source, Stmt
 from optimizer.ir.types import Int, Pointer, Span
 from optimizer.ir.walk import mentions, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
@@ -35,6 +36,8 @@ class Site:
     """Declarations that must stay in their scope."""
     closed: Closed
     scratch: frozenset[Symbol]
+    definitions: dict[Symbol, Expr]
+    """What the function assigns to those of the integer inputs that it assigns only once."""
     helpers: frozenset[Span]
     relies_on: frozenset[Span]
 
@@ -81,7 +84,10 @@ class Sites:
         helpers = frozenset(span for part in parts for span in part.helpers)
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
-        return Site(self.function, tuple(sources), start, end, flat, closed, scratch, helpers, frozenset(relies_on))
+        known = {symbol: self._definitions[symbol] for symbol in closed.inputs if symbol in self._definitions}
+        return Site(
+            self.function, tuple(sources), start, end, flat, closed, scratch, known, helpers, frozenset(relies_on)
+        )
 
     def _check_text(self, sources: Sequence[Source], start: int, end: int) -> None:
         """Braces will go around it, in every build."""
@@ -129,6 +135,19 @@ class Sites:
     @cached_property
     def _locals(self) -> list[Symbol]:
         return [symbol for symbol in mentions(self.function.body) if symbol.storage == "automatic" and symbol.declared]
+
+    @cached_property
+    def _definitions(self) -> dict[Symbol, Expr]:
+        every = list(statements(self.function.body))
+        writes = Counter([*map(target_of, every), *self.function.parameters])
+        hidden = {symbol for stmt in every if isinstance(stmt, Opaque) for symbol in stmt.mentions if not symbol.const}
+        return {
+            stmt.target: stmt.value
+            for stmt in every
+            if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and isinstance(stmt.target.type, Int)
+            if writes[stmt.target] == 1 and stmt.target not in hidden
+            if all(writes[symbol] <= 1 for symbol in symbols(stmt.value))
+        }
 
     @cached_property
     def _always(self) -> frozenset[Symbol]:

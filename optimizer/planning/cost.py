@@ -12,7 +12,7 @@ from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.legality import facts_of
 from optimizer.analysis.work import operations, operations_in
 from optimizer.ir.expr import Apply, Binary, Const, Element, Expr, Poly, Symbol, loads, nodes, symbols
-from optimizer.ir.region import Region, Scan
+from optimizer.ir.region import Let, Region, Scan
 from optimizer.ir.stmt import Block, If, Loop, While
 from optimizer.ir.types import Real, size_of
 from optimizer.ir.walk import escapes, has_loop, statements
@@ -48,13 +48,13 @@ class _Model:
 
     def _loop(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         if repeats(loop):
-            return min(_STEPS, _trips(loop)) * self.block(loop.body, outer, set())
+            return min(_STEPS, self._trips(loop)) * self.block(loop.body, outer, set())
         if has_loop(loop.body):
             each = self.block(loop.body, (*outer, loop), set())
         else:
             each = self._iteration(loop, outer, seen)
         is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer) if self.is_original else loop.parallel
-        return _ENTRY + _trips(loop) * each / (self.threads if is_shared else 1)
+        return _ENTRY + self._trips(loop) * each / (self.threads if is_shared else 1)
 
     def _iteration(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         found = accesses(loop.body)
@@ -73,8 +73,19 @@ class _Model:
         calls = (node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply))
         has_lanes &= all(call.routine.operation for call in calls) and facts_of(self.region.guards).is_total(loop.trips)
         compute = (operations_in(loop.body) + len(streams)) / (_VECTOR_RATE if has_lanes else _SCALAR_RATE)
-        is_chained = chained and not has_lanes and _trips(loop) > _ROW
+        is_chained = chained and not has_lanes and self._trips(loop) > _ROW
         return max(memory, compute, _ADD_LATENCY if is_chained else 0)
+
+    def _trips(self, loop: Loop) -> float:
+        """A row, whose bounds come from an array, is short. A difference such as `n - i` is half a length."""
+        if (known := loop.trips.constant) is not None:
+            return max(known, 0)
+        named = (g.value for g in self.region.guards if isinstance(g, Let) and g.symbol in loop.trips.operands)
+        if any(symbols(load.index) for expr in (loop.trips, *named) for load in loads(expr)):
+            return _ROW
+        if loop.name.endswith((".rest", ".first", ".last")):
+            return 1
+        return value if (value := _nominal(loop.trips)) >= 1 else _LENGTH / 2
 
     def _traffic(self, access: Access, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         slope = access.subscript.slope(loop.index)
@@ -93,17 +104,6 @@ def estimate(region: Region, *, threads: int, is_original: bool) -> float:
         return total
     scans = (model.block(guard.body, (), set()) for guard in region.guards if isinstance(guard, Scan))
     return total + sum(scans) + _ENTRY + _PER_GUARD * len(region.guards)
-
-
-def _trips(loop: Loop) -> float:
-    return _ROW if loads(loop.trips) else max(_nominal(loop.trips), 0) if loop.trips.constant is not None else _guess(loop)
-
-
-def _guess(loop: Loop) -> float:
-    """Half a length, for a difference of unknowns such as `n - i`. A remainder is short."""
-    if loop.name.endswith((".rest", ".first", ".last")):
-        return 1
-    return value if (value := _nominal(loop.trips)) > 1 else _LENGTH / 2
 
 
 def _nominal(expr: Expr) -> float:

@@ -6,7 +6,7 @@ import hashlib
 import sys
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -24,14 +24,15 @@ from optimizer.frontend.toolchain import predefined
 from optimizer.frontend.unit import Unit
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
+from optimizer.ir.stmt import Call
 from optimizer.ir.types import Real, Span
-from optimizer.ir.walk import assigned, loops
+from optimizer.ir.walk import assigned, loops, statements
 from optimizer.library.catalog import Catalog, load_catalog
 from optimizer.library.routines import Routines
 from optimizer.normalize.form import Semantics, normalize
 from optimizer.normalize.sites import Site, Sites
 from optimizer.planning.patterns import shipped
-from optimizer.planning.plan import Plan, plan
+from optimizer.planning.plan import NoGain, Plan, plan, without_threads
 from optimizer.planning.schedule import Schedule
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.report.findings import Finding, Rewrite
@@ -64,6 +65,7 @@ class _Region:
     site: Site
     plan: Plan
     premises: Premises
+    around: Loops
 
 
 def prepare(options: Options) -> Setup:
@@ -86,7 +88,9 @@ def rewrite(command: CompileCommand, text: bytes, setup: Setup) -> Rewrite:
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
     done = (finding for each in rewrites for finding in each.findings if finding.status == "optimized")
     if (schedule := setup.schedule) and not any(schedule.covers(f.function, f.line, f.end_line) for f in done):
-        raise InputError(schedule.path, 1, "the schedule fits no region; a run without it lists the regions and obstacles")
+        raise InputError(
+            schedule.path, 1, "the schedule fits no region; a run without it lists the regions and obstacles"
+        )
 
 
 class _File:
@@ -109,7 +113,15 @@ class _File:
         sites = Sites(self.unit, function, self._routines)
         search = Search(sites, self._routines, lambda site, around: self._attempt(site, around, holder))
         yield from (self._left_alone(function, skipped) for skipped in search.skipped)
-        yield from (self._emit(region, holder) for region in search.found)
+        replaced = {id(stmt) for region in search.found for stmt in statements(region.site.sources)}
+        for region in search.found:
+            calls = (s for s in statements(region.around[:1]) if isinstance(s, Call) and id(s) not in replaced)
+            try:
+                if any(self._routines.starts_threads(call.callee) for call in calls):
+                    region = replace(region, plan=without_threads(region.plan))
+                yield self._emit(region, holder)
+            except NoGain as refusal:
+                yield self._left_alone(function, Skipped(region.site.sources, refusal))
 
     def output(self) -> bytes:
         if self._names is None:
@@ -129,17 +141,21 @@ class _File:
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
-        return _Region(site, planned, self.unit.preprocessor.premises(code, site.relies_on, holder))
+        return _Region(site, planned, self.unit.preprocessor.premises(code, site.relies_on, holder), around)
 
     def _emit(self, found: _Region, holder: Span) -> Finding:
         site, planned, text = found.site, found.plan, self._text
-        names = self._names = self._names or FileNames.of(self.unit.taken_names | predefined(self.unit.command), self._words)
+        names = self._names = self._names or FileNames.of(
+            self.unit.taken_names | predefined(self.unit.command), self._words
+        )
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
         path = fast_path(planned.region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads)
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", *textwrap.wrap(f"For `{site.function.name}`: {done}.", 110)]
-        self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), path.lines, "\n   ".join(note)))
+        self._insertions.append(
+            edits.before(text, edits.with_comment(text, holder.start), path.lines, "\n   ".join(note))
+        )
         self._insertions += call_site(site, path, text)
         is_parallel = any(loop.parallel for loop in loops(planned.region.body))
         return Finding(
@@ -158,7 +174,9 @@ class _File:
     def _left_alone(self, function: Function, skipped: Skipped) -> Finding:
         first, last, refusal = skipped.sources[0], skipped.sources[-1], skipped.refusal
         lines = self._lines(first.start, last.end or last.start + 1)
-        return Finding(self.unit.main, function.name, *lines, "skipped", refusal.cause, refusal.code, str(refusal.origin or ""))
+        return Finding(
+            self.unit.main, function.name, *lines, "skipped", refusal.cause, refusal.code, str(refusal.origin or "")
+        )
 
     def _lines(self, start: int, end: int) -> tuple[int, int]:
         return self._text.line(start), self._text.line(end - 1)
@@ -169,7 +187,9 @@ class _File:
     def _digest(self, found: _Region) -> str:
         """Of the statements, the helpers inlined into them and the macros that they use, whatever the line ends."""
         spans = [Span(self.unit.main, found.site.start, found.site.end), *sorted(found.site.helpers)]
-        texts = sorted(self.unit.text_of(span.file).raw[span.start : span.end].replace(b"\r\n", b"\n") for span in spans)
+        texts = sorted(
+            self.unit.text_of(span.file).raw[span.start : span.end].replace(b"\r\n", b"\n") for span in spans
+        )
         return hashlib.sha256(repr((texts, sorted(found.premises.macros.items()))).encode()).hexdigest()[:16]
 
 

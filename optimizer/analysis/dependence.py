@@ -94,7 +94,9 @@ class Dependences:
                     return [f"{variable} = {op}({affine(Poly.of(left), side)}, {affine(Poly.of(right), side)})"]
                 case (Binary("/", Poly() as dividend, Const(int(divisor))),) if divisor > 0:
                     whole, rest = affine(dividend, side), f"{affine(dividend, side)} - {divisor}{variable}"
-                    return [f"(({whole} >= 0 and 0 <= {rest} < {divisor}) or ({whole} < 0 and -{divisor} < {rest} <= 0))"]
+                    return [
+                        f"(({whole} >= 0 and 0 <= {rest} < {divisor}) or ({whole} < 0 and -{divisor} < {rest} <= 0))"
+                    ]
             return []
 
         def affine(poly: Poly, side: int) -> str:

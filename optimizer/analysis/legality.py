@@ -57,7 +57,9 @@ def conflicts(
 
 
 def refusal(pair: Pair, why: str) -> Refusal:
-    first, second = (f"the {'write' if a.writes else 'read'} of `{show(a.place)}` on line {a.stmt.origin.line}" for a in pair)
+    first, second = (
+        f"the {'write' if a.writes else 'read'} of `{show(a.place)}` on line {a.stmt.origin.line}" for a in pair
+    )
     if all(access.is_sum for access in pair) and not all(access.is_open for access in pair):
         cause = f"the sum into `{show(pair[0].place)}` must keep its order; `--fp reassociate` would free it"
         return Refusal("ordered-sum", pair[0].stmt.origin, cause)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
-from optimizer.ir.expr import Expr, Symbol
-from optimizer.ir.simplify import negate
+from optimizer.analysis.accesses import accesses
+from optimizer.ir.expr import Element, Expr, Symbol
+from optimizer.ir.simplify import negate, substitute
 from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.types import Pointer
 from optimizer.ir.walk import assigned, escapes, reads, rewrite, statements, target_of
 
 _Reaching = dict[Symbol, frozenset[int]]
@@ -50,6 +53,33 @@ def read_outside(body: Block, inner: Stmt) -> set[Symbol]:
 def private(body: Block, loop: Loop) -> set[Symbol]:
     """The scalars whose values never leave an iteration of `loop`."""
     return assigned(loop.body) - needs(loop.body) - read_outside(body, loop) | {loop.index}
+
+
+def without_copies(block: Block, uses: Counter[Expr] | None = None) -> Block:
+    """`t = e; x = t;` becomes `x = e;`. A load also moves into the one statement that uses it."""
+    if uses is None:
+        uses = Counter(access.place for access in accesses(block) if isinstance(access.place, Symbol))
+    result: list[Stmt] = []
+    for stmt in block:
+        stmt = stmt.map_blocks(lambda inner: without_copies(inner, uses))
+        while result and (merged := _merged(result[-1], stmt, uses)):
+            result.pop()
+            stmt = merged
+        result.append(stmt)
+    return tuple(result)
+
+
+def _merged(first: Stmt, second: Stmt, uses: Counter[Expr]) -> Stmt | None:
+    if not (isinstance(first, Assign) and isinstance(first.target, Symbol) and uses[first.target] == 2):
+        return None
+    if not isinstance(second, Assign | Reduce | Exit) or isinstance(first.target.type, Pointer):
+        return None
+    variable, value = first.target, first.value
+    is_read = any(access.place is variable and access.sure and not access.writes for access in accesses((second,)))
+    is_whole = variable in second.exprs and not isinstance(second, Reduce)
+    if not is_read or not (is_whole or isinstance(value, Symbol | Element)):
+        return None
+    return second.map(lambda expr: substitute(expr, {variable: value}))
 
 
 class _Webs:

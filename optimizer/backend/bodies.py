@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from optimizer.analysis.legality import facts_of
 from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.backend.lanes import Lanes, lane_type
+from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
@@ -16,7 +17,7 @@ from optimizer.ir.printing import SUM, UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import LONG, Pointer, Type
-from optimizer.ir.walk import assigned, loops, ordered, statements
+from optimizer.ir.walk import assigned, has_loop, loops, ordered, statements
 
 
 @dataclass
@@ -44,9 +45,14 @@ class Nests:
         parameters += [speller.declare(speller.type_of(s), f"*{cells[speller.name(s)]}") for s in results]
         writer = Writer(speller, (own,), kept=frozenset(results))
         body = writer.block((own,))
-        declarations = [f"{speller.declare(speller.type_of(s), speller.name(s))} = *{cells[speller.name(s)]};" for s in results]
+        declarations = [
+            f"{speller.declare(speller.type_of(s), speller.name(s))} = *{cells[speller.name(s)]};" for s in results
+        ]
         declarations += writer.declarations()
-        self.lines += [*render("nest", name=name, parameters=parameters, declarations=declarations, body=body, cells=cells), ""]
+        self.lines += [
+            *render("nest", name=name, parameters=parameters, declarations=declarations, body=body, cells=cells),
+            "",
+        ]
 
         def invoke(first: str, last: str, stand_ins: Mapping[Symbol, str]) -> str:
             values = [stand_ins.get(symbol) or caller.name(symbol) for symbol in given]
@@ -75,7 +81,7 @@ class Writer:
 
     def declarations(self) -> Lines:
         """Of what no loop has declared for itself. To be called last."""
-        return list(map(self._speller.variable, ordered(assigned(self._body) - self._declared)))
+        return self._speller.variables(assigned(self._body) - self._declared)
 
     def block(self, block: Block) -> Lines:
         return [line for stmt in block for line in self._statement(stmt)]
@@ -95,6 +101,9 @@ class Writer:
             case If(condition, then, orelse):
                 test = f"__builtin_expect({speller(condition)}, 0)" if stmt.rare else speller(condition)
                 lines = [f"if ({test}) {{", *indented(self.block(then))]
+                if len(orelse) == 1 and isinstance(orelse[0], If):
+                    first, *rest = self.block(orelse)
+                    return [*lines, f"}} else {first}", *rest]
                 return [*lines, "} else {", *indented(self.block(orelse)), "}"] if orelse else [*lines, "}"]
             case While():
                 return ["for (;;) {", *indented(self.block(stmt.body)), "}"]
@@ -115,17 +124,24 @@ class Writer:
             if loop.parallel:
                 return team(loop, invoke, speller, facts_of(self._nests.region.guards))
             return [invoke(start, stop, {})]
+        own = private(self._body, loop) - {loop.index}
+        offsets, loop = ({}, loop) if has_loop(loop.body) else with_row_offsets(loop)
+        named = ", ".join(f"{speller.name(name)} = {speller.integer(value)}" for name, value in offsets.items())
         if loop.vector and (type_ := lane_type(loop)):
-            return Lanes(loop, type_, speller).lines(lambda: self._loop_body(loop))
+            lines = Lanes(loop, type_, speller).lines(lambda: self._loop_body(loop, own))
+            return [lines[0], *indented([f"const long {named};"] if named else []), *lines[1:]]
         index = speller.name(loop.index)
-        lines = [f"for ({index} = {start}; {index} < {stop}; {index}++) {{", *indented(self._loop_body(loop)), "}"]
-        if not loop.vector:
-            return lines
         sums = ", ".join(map(speller.name, ordered(loop.private_sums & assigned(loop.body))))
-        return [*render("simd", sums=sums), *lines]
+        lines = render("simd", sums=sums) if loop.vector else []
+        lines += [
+            f"for ({index} = {start}; {index} < {stop}; {index}++) {{",
+            *indented(self._loop_body(loop, own)),
+            "}",
+        ]
+        return ["{", *indented([f"const long {named};", *lines]), "}"] if named else lines
 
-    def _loop_body(self, loop: Loop) -> Lines:
+    def _loop_body(self, loop: Loop, own: set[Symbol]) -> Lines:
         lines = self.block(loop.body)
-        own = private(self._body, loop) - self._declared - {loop.index}
+        own = own - self._declared
         self._declared |= own
-        return [*map(self._speller.variable, ordered(own)), *lines]
+        return [*self._speller.variables(own), *lines]

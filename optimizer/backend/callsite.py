@@ -36,10 +36,14 @@ class _CallSite:
     def insertions(self) -> list[Insertion]:
         site, path, text = self._site, self._path, self._text
         addresses = (
-            f"({self._types[output]} *)" * path.casts + f"&{self._held.get(output, output.name)}" for output in path.outputs
+            f"({self._types[output]} *)" * path.casts + f"&{self._held.get(output, output.name)}"
+            for output in path.outputs
         )
         call = f"{path.name}({', '.join((*path.arguments, *addresses))})"
-        head = [*(f"{self._types[output]} {name} = 0;" for output, name in self._held.items()), f"int {self._done} = {call};"]
+        head = [
+            *(f"{self._types[output]} {name} = 0;" for output, name in self._held.items()),
+            f"int {self._done} = {call};",
+        ]
         if site.flat:
             return [before(text, site.start, head), *self._flat()]
         if path.exits != (None,):
@@ -91,7 +95,10 @@ class _CallSite:
                 cast = f"({self._type(symbol)})"
                 value = self._held.get(symbol, f"{cast}0")
                 opening = f"{self._done} ? {value} : {cast if declaration.converts else ''}("
-                insertions += [Insertion(start, (opening,), whole_lines=False), Insertion(end, (")",), whole_lines=False)]
+                insertions += [
+                    Insertion(start, (opening,), whole_lines=False),
+                    Insertion(end, (")",), whole_lines=False),
+                ]
         return insertions
 
     def _type(self, symbol: Symbol) -> str:

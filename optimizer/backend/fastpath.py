@@ -9,7 +9,8 @@ from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.guards import GuardWriter, essential
-from optimizer.backend.rendering import Lines, render
+from optimizer.backend.polish import with_named_quotients
+from optimizer.backend.rendering import Lines, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.backend.teams import work
 from optimizer.frontend.preprocessor import Premises
@@ -39,6 +40,7 @@ class FastPath:
 def fast_path(
     region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool
 ) -> FastPath:
+    region = with_named_quotients(region)
     written = {store.buffer for store in stores(region.body)}
     speller = Speller(file, typedefs, written)
     leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
@@ -87,11 +89,13 @@ def fast_path(
     casts = bool(premises.expansions)
     arguments = tuple(_argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
     spelt = tuple(speller.type(output.type) for output in outputs)
-    return FastPath(name, lines, arguments, tuple(outputs), spelt, exits, casts)
+    return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts)
 
 
 def prelude(file: FileNames) -> Lines:
-    return render("prelude", platform=PLATFORM, p=file.prefix, support=file.support, min_work=MIN_PARALLEL_WORK)
+    return wrapped(
+        render("prelude", platform=PLATFORM, p=file.prefix, support=file.support, min_work=MIN_PARALLEL_WORK)
+    )
 
 
 def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:

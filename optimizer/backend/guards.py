@@ -61,7 +61,7 @@ class GuardWriter(Printer):
                 (low, high), (other_low, other_high) = self._extents[left], self._extents[right]
                 return [*lines, f"if ({low} < {other_high} && {other_low} < {high}) return 0;"]
         assert isinstance(guard, Scan)
-        self.declarations += map(self._speller.variable, guard.results)
+        self.declarations += self._speller.variables(guard.results)
         return self._statements(guard.body)
 
     def name(self, symbol: Symbol) -> str:
@@ -74,6 +74,8 @@ class GuardWriter(Printer):
         return self._speller.file.helper("wide_extremes", f"wide_{op}")
 
     def poly(self, poly: Poly, wide: str = "long") -> Printed:
+        if poly.atom:
+            return super().poly(poly, wide)
         sizes = (self._facts.interval(Poly((term,))) for term in poly.terms)
         return super().poly(poly, self._wide if sum(max(-low, high) for low, high in sizes) > LONG.greatest else wide)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from functools import cache
 
@@ -9,9 +10,30 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 Lines = list[str]
 
+_WIDTH = 120
+_BREAK = re.compile(r"(?:,| [-+*/?:]| &&| \|\|) ")
+
 
 def indented(lines: Iterable[str], levels: int = 1) -> Lines:
     return [line if line.startswith("#") or not line else "    " * levels + line for line in lines]
+
+
+def wrapped(lines: Iterable[str]) -> Lines:
+    """Long lines of code are broken after a comma or an operator, as far outside brackets as can be."""
+    result = []
+    for line in lines:
+        indent = line[: len(line) - len(line.lstrip())] + " " * 8
+        while len(line) > _WIDTH and not line.startswith("#") and '"' not in line and "/*" not in line:
+            places = [found.end() for found in _BREAK.finditer(line, max(len(indent), _WIDTH // 2), _WIDTH + 1)]
+            if not places:
+                break
+            at = min(
+                reversed(places), key=lambda at: line.count("(", 0, at) - line.count(")", 0, at) + (line[at - 2] != ",")
+            )
+            result.append(line[: at - 1])
+            line = indent + line[at:]
+        result.append(line)
+    return result
 
 
 def render(template: str, **values: object) -> Lines:
@@ -32,7 +54,7 @@ def environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
-        autoescape=False,  # noqa: S701
+        autoescape=False,
     )
     # An empty list leaves a mark, so that its line can be dropped.
     environment.filters["lines"] = lambda lines, levels=0: "\n".join(indented(lines, levels)) or "\0"

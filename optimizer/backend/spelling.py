@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from optimizer.ir.expr import Symbol
 from optimizer.ir.printing import Printer
 from optimizer.ir.types import Int, Pointer, Real, Type
+from optimizer.ir.walk import ordered
 
-_KEYWORDS = frozenset({"this", "new", "delete", "class", "restrict", "inline", "asm", "typeof", "bool", "true", "false"})
+_KEYWORDS = frozenset(
+    {"this", "new", "delete", "class", "restrict", "inline", "asm", "typeof", "bool", "true", "false"}
+)
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 
@@ -82,15 +85,21 @@ class Speller(Printer):
         return self.file.helper("extremes", op)
 
     def type_of(self, symbol: Symbol) -> Type:
-        return replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
+        return (
+            replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
+        )
 
     def declare(self, type_: Type, declarator: str) -> str:
         spelt = self.type(type_)
         return spelt + ("" if spelt.endswith("*") else " ") + declarator
 
-    def variable(self, symbol: Symbol) -> str:
-        """Its definition. A compiler cannot always see that it is assigned before it is read."""
-        return f"{self.declare(self.type_of(symbol), self.name(symbol))} = 0;"
+    def variables(self, symbols: Iterable[Symbol]) -> list[str]:
+        """Their definitions. A compiler cannot always see that each is assigned before it is read."""
+        groups: dict[object, list[Symbol]] = {}
+        for symbol in ordered(symbols):
+            groups.setdefault(symbol if isinstance(symbol.type, Pointer) else symbol.type, []).append(symbol)
+        declarators = ((group[0], ", ".join(f"{self.name(each)} = 0" for each in group)) for group in groups.values())
+        return [f"{self.declare(self.type_of(first), text)};" for first, text in declarators]
 
 
 def _plain(name: str) -> str:

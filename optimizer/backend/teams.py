@@ -34,8 +34,9 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, facts: Facts) -> Lines:
         if not isinstance(symbol.type, Pointer):
             scalars.append(entry)
         elif limits := reach(loop, symbol, facts):
-            length = speller.integer(limits[1] - limits[0] + 1)
-            arrays.append(entry | {"low": speller.integer(limits[0], UNARY), "length": length, "count": speller.unique("count")})
+            entry |= {"low": speller.integer(limits[0], UNARY), "length": speller.integer(limits[1] - limits[0] + 1)}
+            arrays.append(entry | {"count": speller.unique("count"), "pitch": speller.unique("pitch")})
+            stand_ins[symbol] += f" - {entry['low']}" if limits[0].terms else ""
     edge = f"{start} + {trips} * {{}} / {parts}"
     return render(
         "team",

@@ -38,14 +38,20 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
             raise Refusal("invisible", None, f"a helper uses `{symbol.name}`, which cannot be named here")
     for origin, node in _nodes(region):
         if name := _invisible(node, unit, place):
-            raise Refusal("invisible", origin, f"{name} cannot be named before `{function.name}`, where the fast path goes")
+            raise Refusal(
+                "invisible", origin, f"{name} cannot be named before `{function.name}`, where the fast path goes"
+            )
 
 
 def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
     for stmt in statements(region.body):
         outputs = [output for output, _ in stmt.results] if isinstance(stmt, Exit) else [target_of(stmt)]
         yield from ((stmt.origin, node) for expr in (*stmt.exprs, *outputs) if expr for node in nodes(expr))
-    values = (guard.value if isinstance(guard, Let) else guard.condition for guard in region.guards if isinstance(guard, Let | Assume))
+    values = (
+        guard.value if isinstance(guard, Let) else guard.condition
+        for guard in region.guards
+        if isinstance(guard, Let | Assume)
+    )
     yield from ((None, node) for expr in (*values, *region.inputs) for node in nodes(expr))
 
 
@@ -64,4 +70,8 @@ def _invisible(node: Expr, unit: Unit, place: int) -> str:
     while isinstance(type_, Pointer):
         type_ = type_.target
     is_nameless = isinstance(type_, Record) and not (type_.name and precedes(type_.defined, place))
-    return f"the type `{type_.name or 'of a struct'}`" if is_nameless or (isinstance(type_, Other) and type_ != VOID) else ""
+    return (
+        f"the type `{type_.name or 'of a struct'}`"
+        if is_nameless or (isinstance(type_, Other) and type_ != VOID)
+        else ""
+    )

@@ -15,7 +15,17 @@ from optimizer.components.base import Component, copy, find, holder, inapplicabl
 from optimizer.ir.expr import Element, Poly, Symbol
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
-from optimizer.ir.walk import assigned, has_loop, ordered, put, reads, replace_places, replace_statement, statements, stores
+from optimizer.ir.walk import (
+    assigned,
+    has_loop,
+    ordered,
+    put,
+    reads,
+    replace_places,
+    replace_statement,
+    statements,
+    stores,
+)
 
 _MAX_NEW_ARRAYS = 2
 """That a loop may have to read in place of the temporary, whose write and read cost as much as three."""

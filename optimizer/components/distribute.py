@@ -33,4 +33,6 @@ def distribute(region: Region, loop: Loop) -> Region:
     return swap(region, loop, parts, f"distribute {loop.name}")
 
 
-COMPONENT = Component("distribute", distribute, wherever(distribute, lambda region, loop: not is_parallel(region, loop)))
+COMPONENT = Component(
+    "distribute", distribute, wherever(distribute, lambda region, loop: not is_parallel(region, loop))
+)

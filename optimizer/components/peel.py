@@ -31,7 +31,9 @@ def peel(region: Region, loop: Loop, *, first: int = 1, last: int = 1) -> Region
 def everywhere(region: Region, chosen: Chosen, *, first: int = 1, last: int = 1) -> Region:
     for name in [loop.name for loop in loops(region.body) if chosen(loop) and not has_loop(loop.body)]:
         loop = find(region, name)
-        if _decided(region, loop, loop.start + first, loop.stop - last) != _decided(region, loop, loop.start, loop.stop):
+        if _decided(region, loop, loop.start + first, loop.stop - last) != _decided(
+            region, loop, loop.start, loop.stop
+        ):
             with suppress(Refusal):
                 region = peel(region, loop, first=first, last=last)
     return region
@@ -44,7 +46,11 @@ def _decided(region: Region, loop: Loop, start: Poly, stop: Poly) -> Block:
     def decide(expr: Expr) -> Expr:
         if isinstance(expr, Poly) or loop.index not in symbols(expr):
             return expr
-        if isinstance(expr, Binary) and expr.op in COMPARISONS and all(isinstance(side, Poly) for side in expr.operands):
+        if (
+            isinstance(expr, Binary)
+            and expr.op in COMPARISONS
+            and all(isinstance(side, Poly) for side in expr.operands)
+        ):
             known = facts.decide(expr, scope)
             return expr if known is None else Const(int(known), expr.type)
         return fold(expr.map(decide))

@@ -26,7 +26,9 @@ def adjoin(block: Block, first: int, second: int) -> tuple[Block, Block]:
     for stmt in block[first + 1 : second]:
         if any(_obstacle(other, stmt) for other in stay):
             if cause := _obstacle(stmt, block[second]):
-                raise Refusal("dependence", stmt.origin, f"line {stmt.origin.line} must stay between the loops: {cause}")
+                raise Refusal(
+                    "dependence", stmt.origin, f"line {stmt.origin.line} must stay between the loops: {cause}"
+                )
             stay.append(stmt)
         else:
             up.append(stmt)

@@ -56,7 +56,11 @@ def _whole_length(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:
     stops = {each.stop.atom for each in loops(region.body)} - {length}
     for size in (symbol for symbol in order if symbol in stops):
         is_loaded = size not in region.inputs
-        if is_loaded and Poly.of(size) - length in _gaps(region) and not facts_of(region.guards).proves(Poly.of(size) - length - 1):
+        if (
+            is_loaded
+            and Poly.of(size) - length in _gaps(region)
+            and not facts_of(region.guards).proves(Poly.of(size) - length - 1)
+        ):
             earlier, later = sorted((length, size), key=order.index)
             return later, Poly.of(earlier)
     return None

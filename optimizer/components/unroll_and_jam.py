@@ -1,7 +1,7 @@
 """Runs `factor` iterations of a loop at once, with their inner loops joined: `i.outer`, and the remainder `i.rest`.
 
 With `spread` the iterations are taken from `factor` equal parts of the range, which keeps as many long streams open.
-In a recipe the factor is halved until the inner loops' scalars fit the registers.
+In a recipe the factor is halved until the inner loops' scalars fit the registers, and the streams the prefetchers.
 """
 
 from __future__ import annotations
@@ -20,6 +20,8 @@ from optimizer.ir.stmt import Loop, Stmt
 from optimizer.ir.walk import escapes, has_loop, loops, put, statements
 
 _REGISTERS = 16
+_STREAMS = 24
+"""That a processor's prefetchers follow at once."""
 _MAX_STATEMENTS = 400
 
 
@@ -57,7 +59,11 @@ def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool 
                 continue
             scalars = sum(_scalars(region, each, loop) for each in inner)
             fitting = factor
-            while fitting > 2 and (fitting * scalars > _REGISTERS or fitting > (loop.trips.constant or fitting)):
+            streams = (
+                len({a.storage for a in accesses(loop.body) if loop.index in symbols(a.subscript)}) if spread else 0
+            )
+            most = min(_REGISTERS // max(scalars, 1), _STREAMS // max(streams, 1), loop.trips.constant or factor)
+            while fitting > max(most, 2):
                 fitting //= 2
             is_free = all(access.is_open for pair in carried(region, loop) for access in pair)
             region = unroll_and_jam(region, loop, factor=fitting, spread=spread and is_free)

@@ -49,6 +49,7 @@ class Routines:
         self._parsed: dict[str, tuple[Callable[[], Function], Routine]] = {}
         self._clauses: list[tuple[str, str]] = []
         self._loops: dict[Callee, bool] = {}
+        self._threads: dict[Callee, bool] = {}
 
     def annotations(self, callee: Callee) -> tuple[Routine, ...]:
         """A user's annotation always holds. A shipped one yields to a function of the project's own."""
@@ -121,6 +122,15 @@ class Routines:
             or (isinstance(stmt, Call) and self._has_loop(stmt.callee))
             for stmt in statements(block)
         )
+
+    def starts_threads(self, callee: Callee) -> bool:
+        """Whether a library may run it, or something that it calls, on threads of its own."""
+        if callee not in self._threads:
+            self._threads[callee] = any(routine.threaded and routine.means for routine in self.annotations(callee))
+            if callee.definition and not self.annotations(callee):
+                calls = (stmt for stmt in statements(callee.definition().body) if isinstance(stmt, Call))
+                self._threads[callee] = any(self.starts_threads(call.callee) for call in calls)
+        return self._threads[callee] and self._has_loop(callee)
 
     def _has_loop(self, callee: Callee) -> bool:
         if callee not in self._loops:

@@ -124,7 +124,9 @@ class _Extents:
         for depth in range(1, 0 if access.writes else len(access.loops) + 1):
             outer = access.loops[:depth]
             limits = self._limits(access.subscript, access.loops[depth:], outer)
-            if limits is None or not all(self._is_known(edge, outer) for loop in outer for edge in (loop.start, loop.stop)):
+            if limits is None or not all(
+                self._is_known(edge, outer) for loop in outer for edge in (loop.start, loop.stop)
+            ):
                 continue
             needed, is_sure = symbols(limits[0]) | symbols(limits[1]), access.sure
             if loads(access.subscript) and depth < len(access.loops):

@@ -156,7 +156,9 @@ def _breaks(block: Block) -> bool:
 def _terms(value: Expr, target: Symbol | Element) -> list[Expr]:
     """What the assignment adds to its target, one after the other, if that is all it does."""
     type_ = target.type
-    if not isinstance(value, Binary) or not (isinstance(type_, Real) or (isinstance(type_, Int) and type_.bits >= INT.bits)):
+    if not isinstance(value, Binary) or not (
+        isinstance(type_, Real) or (isinstance(type_, Int) and type_.bits >= INT.bits)
+    ):
         return []
     if value.op == "+" and value.right == target:
         value = Binary("+", target, value.left, type_)

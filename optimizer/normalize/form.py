@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import Storage, storage_of
-from optimizer.analysis.scalars import tidy
+from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.ir.expr import Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Assume, Disjoint, Guard, Let, Refusal, Region
 from optimizer.ir.simplify import compare
@@ -39,14 +39,18 @@ def normalize(
         values = Values(closed.inputs, written, names, wraps=semantics.wraps)
         known: dict[Symbol, Expr] = {}
         for symbol in closed.inputs:
-            if symbol.hint and is_plain_number(symbol) and values.assumptions.assume(compare("==", symbol, symbol.hint)):
+            if (
+                symbol.hint
+                and is_plain_number(symbol)
+                and values.assumptions.assume(compare("==", symbol, symbol.hint))
+            ):
                 known[symbol] = symbol.hint
         body, _ = Flow(values, reassociate=semantics.reassociate).block(closed.body, Place(known))
         _recall(definitions, values)
         written = written | set(map(storage_of, stores(body)))
         if written.isdisjoint(values.trusted):
             break
-    body = _named(tidy(body), {})
+    body = _named(without_copies(tidy(body)), {})
     region = prune(unify(Region(tuple(values.assumptions.guards), body, closed.inputs, frozenset(scratch))))
     return separate(region, strict_aliasing=semantics.strict_aliasing)
 

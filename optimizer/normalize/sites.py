@@ -21,8 +21,31 @@ from optimizer.library.routines import Routines
 from optimizer.normalize.places import Closed, close
 
 _KEYWORDS = frozenset(
-    "char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof static "
-    "struct unsigned void while".split()
+    [
+        "char",
+        "const",
+        "do",
+        "double",
+        "else",
+        "float",
+        "for",
+        "if",
+        "ifdef",
+        "ifndef",
+        "endif",
+        "defined",
+        "int",
+        "long",
+        "return",
+        "short",
+        "signed",
+        "sizeof",
+        "static",
+        "struct",
+        "unsigned",
+        "void",
+        "while",
+    ]
 )
 
 
@@ -112,15 +135,22 @@ class Sites:
         is_awkward = flat and (
             self._text.directives_in(start, sources[-1].end or 0)
             or not self._text.code.endswith((b";", b"{", b"}"), 0, self._text.previous_token(start))
-            or (self._unit.is_cxx and self._text.words(self.function.span.start, self.function.span.end) & {"goto", "case"})
+            or (
+                self._unit.is_cxx
+                and self._text.words(self.function.span.start, self.function.span.end) & {"goto", "case"}
+            )
             or not all(source.opens and source.end for source in sources)
         )
         for source in flat:
             for each in source.declarations or ():
                 symbol = each.symbol
-                may_be_constant = self._unit.is_cxx and symbol.const and isinstance(symbol.type, Int) and not symbol.hint
+                may_be_constant = (
+                    self._unit.is_cxx and symbol.const and isinstance(symbol.type, Int) and not symbol.hint
+                )
                 if is_awkward or not each.plain or (may_be_constant and not self._routines.has_work((source,))):
-                    raise blame(sources, source.start, "declaration", f"later code needs `{symbol.name}` as it is declared")
+                    raise blame(
+                        sources, source.start, "declaration", f"later code needs `{symbol.name}` as it is declared"
+                    )
         return tuple(reversed(flat))
 
     def _last_use(self, symbol: Symbol) -> int:
@@ -196,7 +226,9 @@ class Sites:
                     continue
             if target_of(stmt) is pointer:
                 value = _uncast(stmt.value) if isinstance(stmt, Assign) else None
-                if value is None or not (number(value) == 0 or (value in allocated and not symbols(value) & set(self._locals))):
+                if value is None or not (
+                    number(value) == 0 or (value in allocated and not symbols(value) & set(self._locals))
+                ):
                     return False
             elif id(stmt) not in inside and effects != "releases" and any(_uses(expr, pointer) for expr in stmt.exprs):
                 return False
@@ -220,7 +252,10 @@ def _own(block: Iterable[Stmt]) -> Iterator[Stmt]:
 
 def inner_blocks(source: Source) -> list[list[Source]]:
     """The statements directly within it, block by block."""
-    blocks = (source.body, *(block for stmt in _own(source.body) if not isinstance(stmt, Source) for block in stmt.blocks))
+    blocks = (
+        source.body,
+        *(block for stmt in _own(source.body) if not isinstance(stmt, Source) for block in stmt.blocks),
+    )
     return [found for block in blocks if (found := [stmt for stmt in block if isinstance(stmt, Source)])]
 
 

@@ -83,7 +83,9 @@ class Values:
                 condition = self.condition(condition, place)
                 if (known := number(condition)) is not None:
                     return self.of(then if known else orelse, place)
-                return fold(Select(condition, self.of(then, place.unsure()), self.of(orelse, place.unsure()), expr.type))
+                return fold(
+                    Select(condition, self.of(then, place.unsure()), self.of(orelse, place.unsure()), expr.type)
+                )
             case Binary("&&" | "||") | Unary("!"):
                 return self.condition(expr, place)
             case Binary("+", left, right, Pointer()):
@@ -127,7 +129,9 @@ class Values:
         if isinstance(base, Cast | Select) and self.assumptions.can_guard(base):
             base = self._fixed_pointer(base, min((s.name for s in symbols(base)), default="p"))
         if not isinstance(base, Symbol) or base not in self.assumptions.fixed:
-            cause = f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
+            cause = (
+                f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
+            )
             raise Refusal("varying-pointer", self.origin, cause)
         if offset.constant is None and self.assumptions.can_guard(offset):
             return self._name(moved(base, offset - offset.offset), base.name), Poly.of(offset.offset)
@@ -148,14 +152,18 @@ class Values:
         variables = (part for part in parts if isinstance(part, Symbol) and part not in self.indices)
         if len(parts) > _MAX_NODES or not all(is_fixed(variable, self.assumptions.fixed) for variable in variables):
             return False
-        if any(storage in self._written for storage in loaded) or any(isinstance(p.type, Real) and isinstance(p, Element) for p in parts):
+        if any(storage in self._written for storage in loaded) or any(
+            isinstance(p.type, Real) and isinstance(p, Element) for p in parts
+        ):
             return False
         self.trusted |= loaded
         return True
 
     def _load(self, raw: Element, place: Place) -> Expr:
         base = self.of(raw.base, place)
-        if isinstance(base, Text) and isinstance(letter := fold(Element(base, self.of(raw.index, place), raw.type)), Const):
+        if isinstance(base, Text) and isinstance(
+            letter := fold(Element(base, self.of(raw.index, place), raw.type)), Const
+        ):
             return letter
         element = self.element(raw, place)
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
@@ -166,7 +174,7 @@ class Values:
                 return element
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
-        return self._name(element, element.path[-1].name if element.path else element.buffer.name)
+        return self._name(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
 
     def _fixed_pointer(self, value: Expr, name: str) -> Expr:
         return self._name(value, name) if all(map(self.assumptions.can_guard, value.operands)) else value

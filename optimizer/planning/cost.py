@@ -53,7 +53,9 @@ class _Model:
             each = self.block(loop.body, (*outer, loop), set())
         else:
             each = self._iteration(loop, outer, seen)
-        is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer) if self.is_original else loop.parallel
+        is_shared = (
+            loop.origin.threaded and not any(x.origin.threaded for x in outer) if self.is_original else loop.parallel
+        )
         return _ENTRY + self._trips(loop) * each / (self.threads if is_shared else 1)
 
     def _iteration(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
@@ -65,12 +67,16 @@ class _Model:
                     streams[access.place.base, access.subscript - access.subscript.offset, writes] = access
         memory = sum(self._traffic(access, loop, outer, seen) for access in streams.values())
         seen |= {base for base, _, _ in streams} if outer else set()
-        chained = [a for a in found if a.is_sum and isinstance(a.place.type, Real) and loop.index not in symbols(a.subscript)]
+        chained = [
+            a for a in found if a.is_sum and isinstance(a.place.type, Real) and loop.index not in symbols(a.subscript)
+        ]
         if self.is_original:
             has_lanes = bool(loop.origin.routine) or not (chained or escapes(loop.body))
         else:
             has_lanes = loop.vector
-        calls = (node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply))
+        calls = (
+            node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply)
+        )
         has_lanes &= all(call.routine.operation for call in calls) and facts_of(self.region.guards).is_total(loop.trips)
         compute = (operations_in(loop.body) + len(streams)) / (_VECTOR_RATE if has_lanes else _SCALAR_RATE)
         is_chained = chained and not has_lanes and self._trips(loop) > _ROW

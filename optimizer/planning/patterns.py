@@ -71,7 +71,9 @@ def nests(block: Block) -> Iterator[Loop]:
 def repeats(loop: Loop) -> bool:
     inner = (access for access in accesses(loop.body) if access.loops and isinstance(access.place, Element))
     in_bounds = any(loop.index in symbols(each.trips) for each in loops(loop.body))
-    return has_loop(loop.body) and not in_bounds and not any(loop.index in symbols(access.subscript) for access in inner)
+    return (
+        has_loop(loop.body) and not in_bounds and not any(loop.index in symbols(access.subscript) for access in inner)
+    )
 
 
 def match(nest: Loop) -> Pattern:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from optimizer.analysis.legality import check_independent, open_sums
+from optimizer.analysis.legality import around, check_independent, open_sums
+from optimizer.analysis.work import is_heavy
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.walk import has_loop, loops
+from optimizer.ir.stmt import Loop
+from optimizer.ir.walk import has_loop, loops, rewrite
 from optimizer.normalize.form import prune
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure
@@ -28,6 +30,8 @@ class Plan:
     """Before the first step."""
     needs_threads: bool
     """Whether threads are its only gain, so that it should run only with OpenMP and enough work."""
+    original: Region | None = None
+    """What the estimate was measured against. None for a user's schedule."""
 
 
 def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = True) -> Plan:
@@ -42,15 +46,34 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
             raise Refusal("no-gain", nest.origin, f"`{nest.origin.routine}` is faster in its library")
     shaped = restructure(region)
     best = follow_recipes(shaped)
-    serial, threaded = (
-        estimate(region, threads=count, is_original=True) / estimate(best, threads=count, is_original=False)
-        for count in (1, _THREADS)
-    )
+    serial, threaded = _gain(region, best, 1), _gain(region, best, _THREADS)
     if serial >= MIN_GAIN and threaded >= 1:
-        return Plan(prune(best), _patterns(shaped), names, needs_threads=False)
-    if threaded >= MIN_GAIN and threads_suffice:
-        return Plan(prune(best), _patterns(shaped), names, needs_threads=True)
+        return Plan(prune(best), _patterns(shaped), names, needs_threads=False, original=region)
+    if threaded >= MIN_GAIN and threads_suffice and _is_busy(best):
+        return Plan(prune(best), _patterns(shaped), names, needs_threads=True, original=region)
     raise _why_not(shaped)
+
+
+def without_threads(planned: Plan) -> Plan:
+    """For a region that takes turns with a library's own threads, which spin while OpenMP's run, and the reverse."""
+    region, original = planned.region, planned.original
+    if original is None or not any(loop.parallel for loop in loops(region.body)):
+        return planned
+    body = rewrite(region.body, lambda stmt: (replace(stmt, parallel=False) if isinstance(stmt, Loop) else stmt,))
+    region = replace(region, body=body, steps=tuple(s for s in region.steps if not s.startswith("parallelize")))
+    if planned.needs_threads or _gain(original, region, _THREADS) < 1:
+        raise NoGain("library-threads", None, "its threads would compete with those of library calls in the same loop")
+    return replace(planned, region=region)
+
+
+def _gain(original: Region, new: Region, threads: int) -> float:
+    return estimate(original, threads=threads, is_original=True) / estimate(new, threads=threads, is_original=False)
+
+
+def _is_busy(region: Region) -> bool:
+    """One light pass over an array is bound by memory, and is seldom where a program spends its time."""
+    parallel = (loop for loop in loops(region.body) if loop.parallel)
+    return any(has_loop(loop.body) or is_heavy(loop.body) or around(region.body, loop) for loop in parallel)
 
 
 def _patterns(region: Region) -> tuple[str, ...]:

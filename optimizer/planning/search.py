@@ -56,7 +56,11 @@ class Search(Generic[T]):
         self._run(run, loops, explained=explained)
 
     def _obstacle(self, source: Source) -> Refusal | None:
-        if not (source.opens and source.end) and not inner_blocks(source) and not any(isinstance(s, Opaque) for s in source.body):
+        if (
+            not (source.opens and source.end)
+            and not inner_blocks(source)
+            and not any(isinstance(s, Opaque) for s in source.body)
+        ):
             return Refusal("macro", source.origin, "a macro hides where the statement starts or ends")
         if not self._works_itself(source) and not (source.opens and source.end):
             return Refusal("macro", source.origin, "no text can go around it")
@@ -70,7 +74,9 @@ class Search(Generic[T]):
         """Not merely by the statements that it holds."""
         own = own_statements(source)
         is_loop = any(isinstance(stmt, While) or (isinstance(stmt, Opaque) and stmt.code == "pragma") for stmt in own)
-        return is_loop or self._routines.has_work(s for s in own if isinstance(s, Call) or (isinstance(s, Opaque) and not s.inner))
+        return is_loop or self._routines.has_work(
+            s for s in own if isinstance(s, Call) or (isinstance(s, Opaque) and not s.inner)
+        )
 
     def _run(self, run: Sequence[Source], loops: Loops, *, explained: bool) -> None:
         working = [at for at, source in enumerate(run) if self._has_work(source)]
@@ -99,11 +105,19 @@ class Search(Generic[T]):
         if len(run) == 1:
             return ()
         if isinstance(refusal, NoGain):
-            depths = {at: _depth(self._sites.inlined(source).body) for at, source in enumerate(run) if self._has_work(source)}
+            depths = {
+                at: _depth(self._sites.inlined(source).body) for at, source in enumerate(run) if self._has_work(source)
+            }
             deepest = max(depths, key=lambda at: depths[at])
-            return () if len(set(depths.values())) == 1 else tuple(at for at in (deepest, deepest + 1) if 0 < at < len(run))
+            return (
+                ()
+                if len(set(depths.values())) == 1
+                else tuple(at for at in (deepest, deepest + 1) if 0 < at < len(run))
+            )
         starts = [source.start for source in run]
-        blamed = starts.index(refusal.origin.site) if refusal.origin and refusal.origin.site in starts else len(run) // 2
+        blamed = (
+            starts.index(refusal.origin.site) if refusal.origin and refusal.origin.site in starts else len(run) // 2
+        )
         return (max(blamed, 1),)
 
     def _descend(self, source: Source, loops: Loops, *, explained: bool) -> None:

@@ -1,0 +1,46 @@
+"""Rewrites for the reader of the output. They change no value, and come after every decision."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from optimizer.analysis.legality import facts_of
+from optimizer.ir.expr import Binary, Element, Expr, Poly, Symbol, symbols
+from optimizer.ir.region import Let, Region, is_fixed
+from optimizer.ir.stmt import Loop
+from optimizer.ir.types import LONG
+from optimizer.ir.walk import assigned, map_exprs, replace_places
+
+
+def with_named_quotients(region: Region) -> Region:
+    facts, fixed = facts_of(region.guards), region.fixed
+    names: dict[Expr, Symbol] = {}
+
+    def change(expr: Expr) -> Expr:
+        is_quotient = isinstance(expr, Binary) and expr.op == "/" and isinstance(expr.left, Poly) and expr.type == LONG
+        if is_quotient and is_fixed(expr, fixed) and facts.is_total(expr):
+            return names.setdefault(expr, Symbol("groups", LONG))
+        return expr.map(change)
+
+    body = map_exprs(region.body, change)
+    return replace(region, guards=(*region.guards, *(Let(name, value) for value, name in names.items())), body=body)
+
+
+def with_row_offsets(loop: Loop) -> tuple[dict[Symbol, Poly], Loop]:
+    """Names the part of each long subscript that is the same throughout an innermost loop."""
+    varying = {loop.index, *assigned(loop.body)}
+    names: dict[Poly, Symbol] = {}
+
+    def change(place: Symbol | Element) -> Symbol | Element:
+        if isinstance(place, Symbol):
+            return place
+        subscript = Poly.of(place.index)
+        plain = (t for t in subscript.terms if t[0] and all(isinstance(atom, Symbol) for atom in t[0]))
+        steady = Poly(tuple(term for term in plain if varying.isdisjoint(symbols(Poly((term,))))))
+        if sum(len(monomial) + (factor != 1) for monomial, factor in steady.terms) < 3:
+            return place
+        name = names.setdefault(steady, Symbol(f"{place.buffer.name}_row", LONG))
+        return replace(place, index=subscript - steady + name)
+
+    body = replace_places(loop.body, change)
+    return {name: value for value, name in names.items()}, replace(loop, body=body)

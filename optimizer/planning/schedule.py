@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -20,8 +21,14 @@ from optimizer.ir.region import Refusal, Region
 from optimizer.ir.walk import loops
 from optimizer.yamlfile import Document, Strict, load
 
-RawStep = str | dict[str, dict[str, Any] | None]
+RawStep = object
+"""Checked by `read_steps`, which can say better than a schema what is wrong."""
 MAX_STEPS = 64
+_KINDS: dict[type, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    str: "the name of a loop, in quotes if YAML would read it as something else",
+}
 _LIMITS = {"factor": (2, 64), "size": (1, 1 << 30), "first": (0, 1 << 30), "last": (0, 1 << 30)}
 
 
@@ -60,25 +67,36 @@ class Schedule:
 
 
 def read_steps(document: Document[Any], key: str, raw: Sequence[RawStep]) -> tuple[Step, ...]:
-    return tuple(_step(each, document.path, document.line(key, at)) for at, each in enumerate(raw))
+    return tuple(_step(each, document.path, partial(document.line, key, at)) for at, each in enumerate(raw))
 
 
-def _step(raw: RawStep, path: Path, line: int) -> Step:
-    if not isinstance(raw, str) and len(raw) != 1:
-        raise InputError(path, line, "a step names one component; indent its parameters under that name")
+def _step(raw: RawStep, path: Path, line: Callable[..., int]) -> Step:
+    """`line` gives the line of the step, or of the keys within it."""
+    if not raw or not isinstance(raw, str | dict):
+        raise InputError(path, line(), "a step is the name of a component, alone or with its parameters")
+    if isinstance(raw, dict) and len(raw) > 1:
+        raise InputError(path, line(), "a step names one component; indent its parameters under that name")
     name, given = (raw, None) if isinstance(raw, str) else next(iter(raw.items()))
     if name not in COMPONENTS:
-        raise InputError(path, line, f"unknown component `{name}`{_suggestion(name, list(COMPONENTS))}")
-    given, defaults = dict(given or {}), {"loop": "", **parameters(COMPONENTS[name])}
+        raise InputError(path, line(), f"unknown component `{name}`{_suggestion(name, list(COMPONENTS))}")
+    if not isinstance(given, dict | None):
+        raise InputError(path, line(), f"the parameters must be a mapping, as in `{name}: {{loop: i}}`")
+    given = dict(given or {})
     for key, value in given.items():
-        if key not in defaults:
-            raise InputError(path, line, f"`{name}` has no parameter `{key}`{_suggestion(key, list(defaults))}")
-        if type(value) is not type(defaults[key]):
-            wanted = {bool: "true or false", int: "a whole number", str: "the name of a loop"}[type(defaults[key])]
-            raise InputError(path, line, f"`{key}` must be {wanted}")
-        if isinstance(value, int) and key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
-            raise InputError(path, line, f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}")
-    return Step(name, given.pop("loop", ""), given, path, line)
+        if fault := _fault(name, key, value):
+            raise InputError(path, line(name, key), fault)
+    return Step(name, given.pop("loop", ""), given, path, line())
+
+
+def _fault(component: str, key: str, value: object) -> str:
+    defaults = {"loop": "", **parameters(COMPONENTS[component])}
+    if key not in defaults:
+        return f"`{component}` has no parameter `{key}`{_suggestion(key, list(defaults))}"
+    if type(value) is not type(defaults[key]) or value == "":
+        return f"`{key}` must be {_KINDS[type(defaults[key])]}"
+    if isinstance(value, int) and key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
+        return f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}"
+    return ""
 
 
 def _suggestion(word: str, choices: list[str]) -> str:

@@ -1,0 +1,94 @@
+"""Build kernels before and after annopt, and compare their results on the set-ups of `differential/driver.c`."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+import generated
+from commandline import put
+
+import optimizer
+from optimizer.harness.programs import execute
+
+HERE = Path(__file__).parent / "differential"
+BUILDS = {
+    "plain": ("gcc", "-O1"),
+    "sanitized": ("gcc", "-O0", "-fopenmp", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"),
+    "native": ("gcc", "-O2", "-fopenmp", "-march=native"),
+}
+_ENVIRONMENT = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+
+
+@dataclass(frozen=True)
+class Run:
+    hash: str
+    is_exact: bool
+    fast_paths: int
+    teams: int
+
+
+class Comparer:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def optimize(self, kernels, *, real="double", fp="strict", schedule=None):
+        before = put(self.folder / "before.c", generated.source(kernels))
+        steps = schedule and put(self.folder / "schedule.yaml", schedule)
+        return optimizer.optimize([before], flags=_flags(real), options=optimizer.Options(fp=fp, schedule=steps))
+
+    def compare(self, kernels, *, real="double", fp="strict", schedule=None, builds=tuple(BUILDS)) -> Counter:
+        """Counts the kernels that were rewritten, the steps of each component, and the runs of each kind."""
+        outcome = self.optimize(kernels, real=real, fp=fp, schedule=schedule)
+        assert not outcome.errors, "\n".join(map(str, outcome.errors))
+        (rewrite,) = outcome.rewrites
+        done = [finding for finding in rewrite.findings if finding.status == "optimized"]
+        counts = Counter(step.split()[0] for finding in done for step in finding.steps)
+        counts.update(kernels=len(kernels), rewritten=len({finding.function.split("_")[0] for finding in done}))
+
+        after = put(self.folder / "after.c", _counting(rewrite.output))
+        rest = [*_flags(real), *self._objects(kernels, real)]
+        expected = _run(rewrite.path, [*BUILDS["plain"], *rest])
+        by_name = {kernel.name: kernel for kernel in kernels}
+        for build in builds:
+            actual = _run(after, [*BUILDS[build], *rest])
+            assert actual.keys() == expected.keys()
+            for (name, setup), run in actual.items():
+                keeps_order = fp == "strict" and not by_name[name].calls_library
+                if keeps_order or expected[name, setup].is_exact:
+                    steps = [finding.steps for finding in done if finding.function.split("_")[0] == name]
+                    where = f"{after}, {build} build, set-up {setup}, --fp {fp}, after {steps}"
+                    assert run.hash == expected[name, setup].hash, f"{where}:\n{by_name[name].text}"
+                    counts.update(compared=1, fast=run.fast_paths > 0, threaded=run.teams > 0)
+        return counts
+
+    def _objects(self, kernels, real):
+        driver, table = self.folder / f"driver-{real}.o", self.folder / "table.o"
+        if not driver.exists():
+            execute(["gcc", "-O2", *_flags(real), "-c", HERE / "driver.c", "-o", driver])
+        execute(["gcc", *_flags(real), "-c", put(self.folder / "table.c", generated.table(kernels)), "-o", table])
+        return driver, table
+
+
+def _flags(real):
+    return [f"-DREAL={real}", f"-I{HERE}", "-ffp-contract=off"]
+
+
+def _run(path, command):
+    program = path.with_suffix("")
+    execute([*command, path, "-o", program, "-lopenblas", "-lm"])
+    environment = os.environ | _ENVIRONMENT
+    done = subprocess.run([program], env=environment, capture_output=True, text=True, timeout=300, check=False)
+    assert done.returncode == 0, f"{path}, {command}: {done.stderr[done.stderr.rfind('starting ') :]}"
+    rows = re.findall(r"run (\w+) (\d+) (\w+) (\d) (\d+) (\d+)", done.stdout)
+    return {(name, int(setup)): Run(hash_, *map(int, counts)) for name, setup, hash_, *counts in rows}
+
+
+def _counting(output: bytes) -> bytes:
+    """Only a fast path returns a literal number above 0."""
+    output = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb"\1return fast_paths++, \2;", output)
+    return re.sub(rb"(?m)^#pragma omp parallel", rb"teams++;\n\g<0>", output)

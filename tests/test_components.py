@@ -1,0 +1,125 @@
+"""Each component, named in a schedule: where it is legal the results stay, and where it is not the cause is given."""
+
+import pytest
+from comparison import Comparer
+from generated import written
+
+from optimizer.components.registry import COMPONENTS
+
+OVER_I, OVER_J = "for (int i = 0; i < n; i++)", "for (int j = 0; j < n; j++)"
+OVER_ROWS = f"for (int i = 0; i < m; i++) {OVER_J}"
+SEARCH = f"{OVER_I} {{ if (x[i] == 3) break; y[i] = x[i]; }}"
+RECURRENCE = f"{OVER_I} x[i + 1] = y[i] - x[i];"
+SUM = f"{OVER_I} s += x[i] * y[i];"
+SKEWED = f"{OVER_ROWS} A[(i + 1) * ld + j] = x[j] - A[i * ld + j + 1];"
+
+
+def with_temporary(uses):
+    return f"real *w = malloc((n + 1) * sizeof *w);\n{OVER_I} w[i] = a * x[i];\n{uses}\nfree(w);"
+
+
+# The code, and its steps. The last step is the one on trial.
+LEGAL = {
+    "specialize": (f"{OVER_I} y[i * inc] += a * x[i];", ["specialize: {loop: i}"]),
+    "reorder": (
+        f"{OVER_I} x[i] += a;\nfor (int l = 0; l < m; l++) z[l] = b;\n{OVER_J} y[j] = x[j];",
+        ["reorder: {loop: j, after: i}"],
+    ),
+    "distribute": (f"{OVER_I} {{ x[i + 1] = y[i] - x[i]; z[i] = x[i]; }}", ["distribute: {loop: i}"]),
+    "hoist": (f"{OVER_ROWS} y[i] += A[i * ld + j] * x[j];", ["hoist: {loop: j}"]),
+    "fuse": (f"{OVER_I} x[i + 1] += a;\ns = b;\n{OVER_J} y[j] = s * x[j];", ["fuse: {loop: i, other: j}"]),
+    "split": (RECURRENCE, ["split: {loop: i, size: 16}"]),
+    "peel": (f"{OVER_I} y[i] = (i > 1 ? x[i - 2] : a) + (i + 1 < n ? x[i + 1] : b);", ["peel: {loop: i, first: 2}"]),
+    "unswitch": (f"{OVER_I} {{ if (k > 0) y[i] += x[i]; else s -= x[i]; }}", ["unswitch: {loop: i}"]),
+    "interchange": (f"{OVER_ROWS} B[j * m + i] += x[i] * y[j];", ["interchange: {loop: i}"]),
+    "unroll-and-jam": (f"{OVER_ROWS} y[j] += A[i * ld + j] * x[i];", ["unroll-and-jam: {loop: i, factor: 3}"]),
+    "contract": (with_temporary(f"{OVER_J} y[j] += w[j];"), ["contract: {loop: i}"]),
+    "privatize": (f"{OVER_I} c += x[i] > y[i];", ["privatize: {loop: i}"]),
+    "parallelize": (
+        "cblas_dgemv(CblasRowMajor, CblasTrans, m, n, a, A, ld, x, 1, 1, y, 1);",
+        ["privatize", "parallelize"],
+    ),
+    "vectorize": (f"{OVER_I} y[i] = a * x[i + 1] - y[i];", ["vectorize: {loop: i}"]),
+}
+
+# The code, its steps, and part of the cause for which the last is refused.
+ILLEGAL = [
+    (f"{OVER_ROWS} A[i * ld + j] = a;", ["specialize: {loop: i}"], "has no stride or length to fix"),
+    (
+        f"{OVER_I} x[i] += a;\nfor (int l = 0; l < m; l++) y[l] = x[l];\n{OVER_J} z[j] = y[j];",
+        ["reorder: {loop: j, after: i}"],
+        "must stay between the loops: they depend on it through `y`",
+    ),
+    (f"{OVER_I} {{ x[i] = y[i]; y[i + 1] = x[i] + a; }}", ["distribute: {loop: i}"], "so `i` cannot be distributed"),
+    (f"{OVER_I} y[k] += y[i];", ["hoist: {loop: i}"], "uses no element in every iteration"),
+    (f"{OVER_I} if (x[i] > 0) y[k] += x[i];", ["hoist: {loop: i}"], "uses no element in every iteration"),
+    (f"{OVER_I} x[i] += a;\n{OVER_J} y[j] = x[j + 1];", ["fuse: {loop: i}"], "so `i` and `j` cannot be fused"),
+    (f"{SUM}\n{OVER_J} z[j] *= s;", ["fuse: {loop: i}"], "so `i` and `j` cannot be fused"),
+    (SEARCH, ["split: {loop: i}"], "the loop `i` may end early"),
+    (SEARCH, ["peel: {loop: i}"], "the loop `i` may end early"),
+    (f"{OVER_I} if (s < 4) s += x[i];", ["unswitch: {loop: i}"], "no branch whose condition is the same"),
+    (SKEWED, ["interchange: {loop: i}"], "so `i` and `j` cannot be swapped"),
+    (f"{OVER_ROWS} s += A[i * ld + j];", ["interchange: {loop: i}"], "the sum into `s` must keep its order"),
+    (SKEWED, ["unroll-and-jam: {loop: i}"], "iterations of `i` cannot be interleaved"),
+    (f"{OVER_I} z[i] = x[i];\n{OVER_J} y[j] += z[j];", ["contract: {loop: i}"], "writes no array that is dead"),
+    (with_temporary(f"{OVER_J} y[j] += w[j / 2];"), ["contract: {loop: i}"], "`w` is not used element by element"),
+    (SUM, ["privatize: {loop: i}"], "the sum into `s` must keep its order; `--fp reassociate` would free it"),
+    (RECURRENCE, ["parallelize: {loop: i}"], "in an earlier iteration of `i`"),
+    (f"{OVER_I} c += col[i];", ["parallelize: {loop: i}"], "all add to `c`; privatize it first"),
+    (RECURRENCE, ["vectorize: {loop: i}"], "in an earlier iteration of `i`"),
+    (f"{OVER_ROWS} A[i * ld + j] = a;", ["vectorize: {loop: i}"], "is not an innermost loop"),
+    # Legal in itself, but the verifier finds that it breaks the mark of the step before.
+    (
+        f"{OVER_I} x[i + 1] += a;\n{OVER_J} y[j] = x[j];",
+        ["parallelize: {loop: i}", "fuse: {loop: i}"],
+        "in an earlier iteration of `i`",
+    ),
+]
+
+
+@pytest.fixture(scope="module")
+def comparer(tmp_path_factory):
+    return Comparer(tmp_path_factory.mktemp("components"))
+
+
+def kernel(code):
+    return written("f", f"real s = 0;\nint c = 0;\n{code}\nreturn s + c;")
+
+
+def schedule(steps):
+    return "format: 1\nsteps:\n" + "".join(f"  - {step}\n" for step in steps)
+
+
+def component_of(steps):
+    return steps[-1].partition(":")[0]
+
+
+def test_every_component_is_tried_both_ways():
+    assert LEGAL.keys() == {component_of(steps) for _, steps, _ in ILLEGAL} == COMPONENTS.keys()
+
+
+@pytest.mark.parametrize("build", ["sanitized", pytest.param("native", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("component", LEGAL)
+def test_a_legal_step_keeps_the_results(comparer, component, build):
+    code, steps = LEGAL[component]
+    counts = comparer.compare([kernel(code)], schedule=schedule(steps), builds=[build])
+    assert counts[component] >= 1
+    assert counts["fast"] >= 5
+    assert bool(counts["threaded"]) == (component == "parallelize")
+
+
+def test_reassociate_frees_a_sum(comparer):
+    steps = schedule(f"{name}: {{loop: i}}" for name in ("privatize", "parallelize", "vectorize"))
+    counts = comparer.compare([kernel(SUM)], fp="reassociate", schedule=steps, builds=["native"])
+    assert counts["privatize"] == counts["parallelize"] == counts["vectorize"] == 1
+    assert counts["threaded"]
+
+
+@pytest.mark.parametrize(("code", "steps", "cause"), ILLEGAL, ids=[component_of(steps) for _, steps, _ in ILLEGAL])
+def test_an_illegal_step_is_refused_with_its_cause(comparer, code, steps, cause):
+    outcome = comparer.optimize([kernel(code)], schedule=schedule(steps))
+    (error,) = outcome.errors
+    assert (error.path.name, error.line) == ("schedule.yaml", 2 + len(steps))
+    assert error.cause.startswith(f"cannot {component_of(steps)}: ")
+    assert cause in error.cause
+    assert not outcome.rewrites

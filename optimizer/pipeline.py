@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import hashlib
 import sys
 import textwrap
@@ -38,6 +39,8 @@ from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.report.findings import Finding, Rewrite
 
 _RECURSION_LIMIT = 10_000
+_COLLECT_AFTER = 200_000
+"""Allocations. The trees live long, so frequent collections find nothing."""
 _FLOATING_ENVIRONMENT = frozenset({"fesetround", "fetestexcept", "feenableexcept", "fesetenv", "FENV_ACCESS"})
 
 
@@ -79,6 +82,7 @@ def prepare(options: Options) -> Setup:
 
 def rewrite(command: CompileCommand, text: bytes, setup: Setup) -> Rewrite:
     """Earlier rewrites are taken out first, so a second run gives the same bytes, and a stale region is renewed."""
+    gc.set_threshold(_COLLECT_AFTER)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     file = _File(command, markers.revert(text, command.file), setup)
     findings = [finding for function, holder in file.unit.functions() for finding in file.optimize(function, holder)]

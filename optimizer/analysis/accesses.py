@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from optimizer.ir.expr import Binary, Element, Expr, Poly, Select, Symbol
-from optimizer.ir.stmt import ALWAYS_OPEN, Assign, If, Loop, Reduce, Stmt, While
+from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, If, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Field
 from optimizer.ir.walk import escapes
 
@@ -18,7 +18,7 @@ def storage_of(place: Symbol | Element) -> Storage:
     return (place, None) if isinstance(place, Symbol) else (place.buffer, place.path)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Access:
     place: Symbol | Element
     writes: bool
@@ -28,14 +28,14 @@ class Access:
     """Whether it happens in every iteration of its loops, once the block is entered."""
     repeats: int = 0
     """How many `While` loops are around it."""
+    storage: Storage = field(init=False)
 
-    @property
-    def storage(self) -> Storage:
-        return storage_of(self.place)
+    def __post_init__(self) -> None:
+        self.storage = storage_of(self.place)
 
     @property
     def subscript(self) -> Poly:
-        return Poly.of(self.place.index if isinstance(self.place, Element) else 0)
+        return Poly.of(self.place.index) if isinstance(self.place, Element) else ZERO
 
     @property
     def is_sum(self) -> bool:
@@ -50,17 +50,39 @@ class Access:
 
 
 def accesses(block: Iterable[Stmt]) -> list[Access]:
-    """In the order of the text. A `Reduce` counts once, as a write. A loop's own index does not count as written."""
+    """In the order of the text. A `Reduce` counts once, as a write, and so does a repeated read.
+
+    A loop's own index does not count as written."""
     found: list[Access] = []
-    _collect(block, (), 0, found, sure=True)
+    sure = True
+    for stmt in block:
+        found += _accesses(stmt) if sure else _unsure_accesses(stmt)
+        sure = sure and (isinstance(stmt, Assign | Reduce) or not escapes((stmt,)))
     return found
+
+
+@remembered
+def _accesses(stmt: Stmt) -> list[Access]:
+    _collect((stmt,), (), 0, found := list[Access](), sure=True)
+    return found
+
+
+@remembered
+def _unsure_accesses(stmt: Stmt) -> list[Access]:
+    _collect((stmt,), (), 0, found := list[Access](), sure=False)
+    return found
+
+
+@remembered
+def _places(stmt: Stmt) -> list[tuple[Symbol | Element, bool]]:
+    stored = stmt.target if isinstance(stmt, Assign | Reduce) else None
+    exprs = (stmt.exprs[0], stored.index) if isinstance(stored, Element) else stmt.exprs
+    return list(dict.fromkeys(each for expr in exprs for each in _reads(expr)))
 
 
 def _collect(block: Iterable[Stmt], loops: tuple[Loop, ...], repeats: int, found: list[Access], *, sure: bool) -> None:
     for stmt in block:
-        stored = stmt.target if isinstance(stmt, Assign | Reduce) else None
-        for expr in (stmt.exprs[0], stored.index) if isinstance(stored, Element) else stmt.exprs:
-            found += [Access(place, False, stmt, loops, sure and always, repeats) for place, always in _reads(expr)]
+        found += [Access(place, False, stmt, loops, sure and always, repeats) for place, always in _places(stmt)]
         if isinstance(stmt, Assign | Reduce):
             found.append(Access(stmt.target, True, stmt, loops, sure, repeats))
             continue
@@ -90,5 +112,11 @@ def _reads(expr: Expr) -> Iterator[tuple[Symbol | Element, bool]]:
 
 def footprint(block: Iterable[Stmt]) -> tuple[set[Storage], set[Storage]]:
     """All that it touches, and the part that it writes."""
-    found = accesses(block)
+    parts = list(map(_footprint, block))
+    return set().union(*(touched for touched, _ in parts)), set().union(*(written for _, written in parts))
+
+
+@remembered
+def _footprint(stmt: Stmt) -> tuple[set[Storage], set[Storage]]:
+    found = _accesses(stmt)
     return {access.storage for access in found}, {access.storage for access in found if access.writes}

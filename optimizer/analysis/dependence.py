@@ -9,7 +9,7 @@ from typing import Any
 from optimizer.analysis.accesses import Access
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.subscripts import row_and_column, strides
-from optimizer.ir.expr import Binary, Const, Expr, Monomial, Poly, Symbol, symbols
+from optimizer.ir.expr import ZERO, Binary, Const, Expr, Monomial, Poly, Symbol, symbols
 from optimizer.ir.stmt import Loop
 
 Order = Sequence[str]
@@ -25,32 +25,50 @@ class Dependences:
         """`written` has the scalars and buffers that change between the accesses."""
         self._facts = facts
         self._around = tuple(around)
-        self._written = written
+        self._written = frozenset(written)
+        self._answers = _answers(facts, _shape(self._around), self._written)
 
     def may_meet(self, first: Access, second: Access, order: Order) -> bool:
         if first.storage != second.storage:
             return False
         if isinstance(first.place, Symbol):
             return True
+        key = (first.subscript, second.subscript, _shape(first.loops), _shape(second.loops), *order)
+        if (known := self._answers.get(key)) is None:
+            known = self._answers[key] = self._may_meet(first, second, order)
+        return known
+
+    def _may_meet(self, first: Access, second: Access, order: Order) -> bool:
         indices = {loop.index for loop in (*first.loops, *second.loops)}
+        if first.subscript == second.subscript and _ignores(first, len(order)):
+            return True
         dimensions = self._dimensions(first, second, first.subscript, second.subscript, indices)
         for left, right in dimensions:
             for level, relation in enumerate(order):
-                mine, theirs = first.loops[level].index, second.loops[level].index
+                mine, theirs = first.loops[level], second.loops[level]
                 if relation != "=" and self._pins(left, right, mine, theirs, indices):
                     return False
         return _is_satisfiable(self._system(first, second, dimensions, order))
 
     def _is_steady(self, expr: Expr, indices: Collection[Symbol]) -> bool:
-        return not any(symbol in indices or symbol in self._written for symbol in symbols(expr))
+        return symbols(expr).isdisjoint(indices) and symbols(expr).isdisjoint(self._written)
 
-    def _pins(self, left: Poly, right: Poly, mine: Symbol, theirs: Symbol, indices: Collection[Symbol]) -> bool:
+    def _pins(self, left: Poly, right: Poly, mine: Loop, theirs: Loop, indices: Collection[Symbol]) -> bool:
         """Whether equal subscripts force the two indices to be equal."""
-        (slope, rest), (other_slope, other_rest) = left.divide(mine), right.divide(theirs)
+        (slope, rest), (other_slope, other_rest) = left.divide(mine.index), right.divide(theirs.index)
         if not slope.terms or slope != other_slope or not self._is_steady(slope, indices):
             return False
-        if not self._is_steady(rest, indices) or (gap := (rest - other_rest).constant) is None:
+        if not self._is_steady(rest, indices):
             return False
+        if (gap := (apart := rest - other_rest).constant) is None:
+            # Whole ranges apart, as the parts of a spread loop are.
+            length = (
+                mine.stop.atom
+                if not mine.start.terms and mine.start == theirs.start and mine.stop == theirs.stop
+                else None
+            )
+            times, remainder = apart.divide(length) if length and slope.constant == 1 else (ZERO, apart)
+            return bool(times.constant) and not remainder.terms and self._is_steady(apart, indices)
         if slope.constant is not None:
             return gap == 0 or gap % slope.constant != 0
         return gap == 0 and (self._facts.proves(slope - 1) or self._facts.proves(-slope - 1))
@@ -68,8 +86,10 @@ class Dependences:
         return [(left, right)]
 
     def _is_within(self, column: Poly, stride: Poly, access: Access) -> bool:
-        scope = Scope.of((*self._around, *access.loops))
-        return self._facts.proves(column, scope) and self._facts.proves(stride - 1 - column, scope)
+        if (known := self._answers.get(key := (column, stride, _shape(access.loops)))) is None:
+            scope = Scope.of((*self._around, *access.loops))
+            known = self._facts.proves(column, scope) and self._facts.proves(stride - 1 - column, scope)
+        return self._answers.setdefault(key, known)
 
     def _system(self, first: Access, second: Access, dimensions: list[tuple[Poly, Poly]], order: Order) -> str:
         """An integer set for isl. A term that is not affine becomes a variable of its own, which may have any value."""
@@ -111,6 +131,22 @@ class Dependences:
         for relation, mine, theirs in zip(order, first.loops, second.loops, strict=False):
             constraints.append(f"{name((mine.index,), 0)} {relation} {name((theirs.index,), 1)}")
         return f"{{ [{', '.join(names.values())}] : {' and '.join(dict.fromkeys(constraints))} }}"
+
+
+def _ignores(access: Access, levels: int) -> bool:
+    """Whether it reaches the same elements in every iteration of its outer loops."""
+    edges = (edge for loop in access.loops[levels:] for edge in (loop.start, loop.stop))
+    return symbols(access.subscript).union(*map(symbols, edges)).isdisjoint(x.index for x in access.loops[:levels])
+
+
+def _shape(loops: Sequence[Loop]) -> tuple[object, ...]:
+    return tuple((loop.index, loop.start, loop.stop) for loop in loops)
+
+
+@lru_cache(maxsize=256)
+def _answers(*_question: object) -> dict[object, bool]:
+    """Steps that only mark loops ask the same again."""
+    return {}
 
 
 @cache

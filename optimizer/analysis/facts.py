@@ -182,10 +182,7 @@ class Facts:
             # Each side is bounded together with the rest, which keeps `min(i + b, n) - i` below `b`.
             sides = [self._eliminate(slope * side + rest, loop, outer, upper=upper) for side in atom.operands]
             return _extreme("min" if (atom.op == "min") == (slope.constant > 0) else "max", sides)
-        if self.proves(slope, outer):
-            ends = [upper]
-        else:
-            ends = [not upper] if self.proves(-slope, outer) else [False, True]
+        ends = [upper] if self.proves(slope, outer) else [not upper] if self.proves(-slope, outer) else [False, True]
         limits = []
         for end in ends:
             edge = self._edge(atom, loop, outer, upper=end)

@@ -14,7 +14,7 @@ from optimizer.ir.expr import Element, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Guard, Refusal, Region
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.walk import escapes, statements
+from optimizer.ir.walk import escapes, holds
 
 Pair = tuple[Access, Access]
 
@@ -27,7 +27,7 @@ def facts_of(guards: tuple[Guard, ...]) -> Facts:
 def around(body: Block, inner: Stmt) -> list[Loop]:
     """The loops that hold `inner`, outermost first."""
     for stmt in body:
-        if stmt is not inner and any(each is inner for each in statements((stmt,))):
+        if holds(stmt, inner):
             deeper = [loop for block in stmt.blocks for loop in around(block, inner)]
             return [stmt, *deeper] if isinstance(stmt, Loop) else deeper
     return []
@@ -41,7 +41,7 @@ def dependences(region: Region, place: Stmt, found: Iterable[Access]) -> Depende
 def conflicts(
     earlier: Sequence[Access], later: Sequence[Access], ignored: Iterable[Symbol] = (), *, each_statement: bool = False
 ) -> Iterator[Pair]:
-    """Pairs in one storage of which one writes. Of accesses that are alike, one stands for all, or for its statement."""
+    """Pairs in one storage of which one writes. One access stands for all like it, or for those in its statement."""
     skipped = {(symbol, None) for symbol in ignored}
     written = {access.storage for access in (*earlier, *later) if access.writes} - skipped
     groups: tuple[dict[Storage, dict[object, Access]], ...] = (defaultdict(dict), defaultdict(dict))

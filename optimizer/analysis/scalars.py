@@ -8,9 +8,9 @@ from dataclasses import replace
 from optimizer.analysis.accesses import accesses
 from optimizer.ir.expr import Element, Expr, Symbol
 from optimizer.ir.simplify import negate, substitute
-from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Pointer
-from optimizer.ir.walk import assigned, escapes, reads, rewrite, statements, target_of
+from optimizer.ir.walk import all_reads, assigned, escapes, holds, reads, rewrite, statements, target_of
 
 _Reaching = dict[Symbol, frozenset[int]]
 
@@ -33,26 +33,31 @@ def _exposed(block: Block, defined: set[Symbol], found: set[Symbol]) -> set[Symb
         if isinstance(stmt, If):
             defined = _exposed(stmt.then, set(defined), found) & _exposed(stmt.orelse, set(defined), found)
         elif isinstance(stmt, Loop | While):
-            _exposed(stmt.body, defined | ({stmt.index} if isinstance(stmt, Loop) else set()), found)
+            found |= _needed_by_body(stmt) - defined
         elif isinstance(stmt, Assign) and isinstance(stmt.target, Symbol):
             defined.add(stmt.target)
     return defined
+
+
+@remembered
+def _needed_by_body(loop: Loop | While) -> set[Symbol]:
+    return needs(loop.body) - {target_of(loop)}
 
 
 def read_outside(body: Block, inner: Stmt) -> set[Symbol]:
     """What `body` reads anywhere but in `inner`, which is found by identity."""
     found: set[Symbol] = set()
     for stmt in body:
-        if stmt is not inner:
-            found |= reads(stmt)
-            for block in stmt.blocks:
-                found |= read_outside(block, inner)
+        if holds(stmt, inner):
+            found.update(reads(stmt), *(read_outside(block, inner) for block in stmt.blocks))
+        elif stmt is not inner:
+            found |= all_reads(stmt)
     return found
 
 
 def private(body: Block, loop: Loop) -> set[Symbol]:
     """The scalars whose values never leave an iteration of `loop`."""
-    return assigned(loop.body) - needs(loop.body) - read_outside(body, loop) | {loop.index}
+    return assigned(loop.body) - _needed_by_body(loop) - read_outside(body, loop) | {loop.index}
 
 
 def without_copies(block: Block, uses: Counter[Expr] | None = None) -> Block:
@@ -156,13 +161,14 @@ class _Webs:
         if any(new is not old for old, new in names.items()):
             stmt = stmt.map(change)
         if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
-            return replace(stmt, target=self._symbol(position, stmt.target))
+            target = self._symbol(position, stmt.target)
+            return stmt if target is stmt.target else replace(stmt, target=target)
         if isinstance(stmt, Loop) and stmt.private_sums:
             new = stmt.map_blocks(self._rename)
             pairs = zip(statements(stmt.body), statements(new.body), strict=True)
             targets = {target_of(old): target_of(now) for old, now in pairs}
             sums = (now if isinstance(now := targets.get(old), Symbol) else old for old in stmt.private_sums)
-            return replace(new, private_sums=frozenset(sums))
+            return new if new is stmt else replace(new, private_sums=frozenset(sums))
         return stmt.map_blocks(self._rename)
 
 

@@ -1,4 +1,4 @@
-"""Statements as C. Each nest becomes a function of its own, whose `restrict` tells the compiler what the guards know."""
+"""Statements as C. Each nest becomes a function of its own, whose `restrict` passes on what the guards know."""
 
 from __future__ import annotations
 
@@ -111,7 +111,8 @@ class Writer:
                 return self._loop(stmt)
             case Jump():
                 return ["break;"]
-        assert isinstance(stmt, Exit) and self._leave
+        assert isinstance(stmt, Exit)
+        assert self._leave
         return self._leave(stmt)
 
     def _loop(self, loop: Loop) -> Lines:

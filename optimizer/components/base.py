@@ -10,7 +10,7 @@ from optimizer.analysis.accesses import accesses, footprint
 from optimizer.ir.expr import Expr, Symbol
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import ALWAYS_OPEN, Block, If, Loop, Reduce, Stmt, While
-from optimizer.ir.walk import loops, ordered, rename, replace_statement, rewrite, statements
+from optimizer.ir.walk import holds, loops, ordered, rename, replace_statement, rewrite, statements
 
 Chosen = Callable[[Loop], bool]
 
@@ -55,7 +55,7 @@ def with_block(region: Region, old: Block, new: Block, step: str) -> Region:
     def change(block: Block) -> Block:
         if block is old:
             return new
-        return tuple(s.map_blocks(change) if any(x is old[0] for x in statements((s,))) else s for s in block)
+        return tuple(s.map_blocks(change) if holds(s, old[0]) else s for s in block)
 
     return replace(region, body=change(region.body), steps=(*region.steps, step))
 

@@ -18,6 +18,7 @@ from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
 from optimizer.ir.walk import (
     assigned,
     has_loop,
+    holds,
     ordered,
     put,
     reads,
@@ -106,7 +107,7 @@ def _slice(block: Block, wanted: set[Symbol]) -> Block:
             continue
         if not isinstance(stmt, Assign | Reduce):
             stmt = stmt.map_blocks(lambda inner: _slice(inner, wanted))
-        wanted |= reads(stmt)
+        wanted.update(reads(stmt))
         kept.append(stmt)
     return tuple(reversed(kept))
 
@@ -118,7 +119,7 @@ def _between(region: Region, source: Loop, user: Loop) -> Block:
         for at, stmt in enumerate(block):
             if stmt is user:
                 return block[:at]
-            if any(inner is user for inner in statements((stmt,))):
+            if holds(stmt, user):
                 if isinstance(stmt, Loop | While):
                     return block[: at + 1]
                 side = next(side for side in stmt.blocks if any(inner is user for inner in statements(side)))

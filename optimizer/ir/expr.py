@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
-from typing import Literal
+from typing import Literal, TypeVar
 
 from optimizer.ir.types import INT, LONG, Field, Int, Span, Type
 
@@ -15,8 +16,10 @@ _serials = count()
 
 
 class Expr:
-    __slots__ = ()
+    __slots__ = ("_hash", "_symbols")
     type: Type
+    _hash: int
+    _symbols: frozenset[Symbol]
 
     @property
     def operands(self) -> tuple[Expr, ...]:
@@ -28,6 +31,21 @@ class Expr:
 
 
 Change = Callable[[Expr], Expr]
+E = TypeVar("E", bound=Expr)
+
+
+def _hashed_once(cls: type[E]) -> type[E]:
+    compute = cls.__hash__
+
+    def recall(self: E) -> int:
+        try:
+            return self._hash
+        except AttributeError:
+            object.__setattr__(self, "_hash", value := compute(self))
+            return value
+
+    cls.__hash__ = recall  # type: ignore[assignment, method-assign]
+    return cls
 
 
 @dataclass(eq=False, slots=True, repr=False)
@@ -74,6 +92,7 @@ class Text(Expr):
     type: Type
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Unary(Expr):
     op: str
@@ -88,6 +107,7 @@ class Unary(Expr):
         return Unary(self.op, change(self.operand), self.type)
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Binary(Expr):
     """C's operators, and `min` and `max` on integers. A pointer moves by `+` alone, and stands on the left."""
@@ -105,6 +125,7 @@ class Binary(Expr):
         return Binary(self.op, change(self.left), change(self.right), self.type)
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Select(Expr):
     """Evaluates only the side that it chooses."""
@@ -122,6 +143,7 @@ class Select(Expr):
         return Select(change(self.condition), change(self.then), change(self.orelse), self.type)
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Cast(Expr):
     operand: Expr
@@ -135,6 +157,7 @@ class Cast(Expr):
         return Cast(change(self.operand), self.type)
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Element(Expr):
     """`base[index].path`. In the normal form `base` is a buffer: a symbol that is fixed throughout the region."""
@@ -183,6 +206,7 @@ class Pure:
     """None for a compiler's builtin."""
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Apply(Expr):
     routine: Pure
@@ -200,6 +224,7 @@ class Apply(Expr):
 Monomial = tuple[Expr, ...]
 
 
+@_hashed_once
 @dataclass(frozen=True, slots=True)
 class Poly(Expr):
     """A polynomial over integer expressions, its atoms, with the value that it has in mathematics.
@@ -231,13 +256,17 @@ class Poly(Expr):
         return Poly(tuple(kept))
 
     def __add__(self, other: Expr | int) -> Poly:
+        if isinstance(other, int) and self.terms:
+            offset = self.offset
+            rest = self.terms[:-1] if offset else self.terms
+            return Poly((*rest, ((), offset + other)) if offset + other else rest)
         return Poly.total(self.terms + Poly.of(other).terms)
 
     def __neg__(self) -> Poly:
         return Poly(tuple((monomial, -factor) for monomial, factor in self.terms))
 
     def __sub__(self, other: Expr | int) -> Poly:
-        return self + -Poly.of(other)
+        return self + (-other if isinstance(other, int) else -Poly.of(other))
 
     def __mul__(self, other: Expr | int) -> Poly:
         return Poly.total(
@@ -248,7 +277,7 @@ class Poly(Expr):
 
     @property
     def operands(self) -> tuple[Expr, ...]:
-        return tuple(dict.fromkeys(atom for monomial, _ in self.terms for atom in monomial))
+        return tuple({atom: None for monomial, _ in self.terms for atom in monomial})
 
     def map(self, change: Change) -> Poly:
         changed = {atom: new for atom in self.operands if (new := change(atom)) != atom}
@@ -307,7 +336,12 @@ FALSE = Const(0, INT)
 
 
 def _rank(atom: Expr) -> tuple[int, str]:
-    return (atom.serial, "") if isinstance(atom, Symbol) else (1 << 62, repr(atom))
+    return (atom.serial, "") if isinstance(atom, Symbol) else (1 << 62, _spelt(atom))
+
+
+@lru_cache(maxsize=4096)
+def _spelt(atom: Expr) -> str:
+    return repr(atom)
 
 
 def nodes(expr: Expr) -> Iterator[Expr]:
@@ -317,15 +351,15 @@ def nodes(expr: Expr) -> Iterator[Expr]:
         stack += node.operands
 
 
-def symbols(expr: Expr) -> set[Symbol]:
+def symbols(expr: Expr) -> frozenset[Symbol]:
     """Those that it reads, and those whose address it takes."""
-    found = set()
-    for node in nodes(expr):
-        if isinstance(node, Symbol):
-            found.add(node)
-        elif isinstance(node, Address) and isinstance(node.place, Symbol):
-            found.add(node.place)
-    return found
+    try:
+        return expr._symbols
+    except AttributeError:
+        variable = expr.place if isinstance(expr, Address) else expr
+        found = frozenset((variable,) if isinstance(variable, Symbol) else ()).union(*map(symbols, expr.operands))
+        object.__setattr__(expr, "_symbols", found)
+        return found
 
 
 def loads(expr: Expr) -> list[Element]:

@@ -24,6 +24,7 @@ from optimizer.ir.expr import (
     Symbol,
     Text,
     Unary,
+    symbols,
 )
 from optimizer.ir.types import INT, LONG, Int, Pointer, Real, Type
 
@@ -94,7 +95,7 @@ def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     if isinstance(expr, Symbol):
         value = values.get(expr, expr)
         return Poly(value.terms, expr.type) if isinstance(value, Poly) else value
-    if not expr.operands:
+    if symbols(expr).isdisjoint(values):
         return expr
     return fold(expr.map(lambda operand: substitute(operand, values)))
 

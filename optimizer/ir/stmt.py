@@ -5,7 +5,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from functools import wraps
+from operator import is_
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from optimizer.ir.expr import Change, Element, Expr, Poly, Symbol
 from optimizer.ir.types import Span
@@ -35,8 +37,9 @@ class Origin:
 
 
 class Stmt:
-    __slots__ = ()
+    __slots__ = ("_known",)
     origin: Origin
+    _known: dict[object, Any]
 
     @property
     def exprs(self) -> tuple[Expr, ...]:
@@ -56,6 +59,28 @@ class Stmt:
 
 
 Block = tuple[Stmt, ...]
+S = TypeVar("S", bound=Stmt)
+T = TypeVar("T")
+
+
+def remembered(analyse: Callable[[S], T]) -> Callable[[S], T]:
+    """Keeps the result with the statement, which never changes. So the result must not be changed either."""
+
+    @wraps(analyse)
+    def recall(stmt: S) -> T:
+        try:
+            known = stmt._known
+        except AttributeError:
+            object.__setattr__(stmt, "_known", known := {})
+        if analyse not in known:
+            known[analyse] = analyse(stmt)
+        return known[analyse]  # type: ignore[no-any-return]
+
+    return recall
+
+
+def _is_same(new: Block, old: Block) -> bool:
+    return len(new) == len(old) and all(map(is_, new, old))
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,7 +138,9 @@ class If(Stmt):
         return If(change(self.condition), self.then, self.orelse, self.origin, self.rare)
 
     def map_blocks(self, change: Callable[[Block], Block]) -> Stmt:
-        return If(self.condition, change(self.then), change(self.orelse), self.origin, self.rare)
+        then, orelse = change(self.then), change(self.orelse)
+        is_same = _is_same(then, self.then) and _is_same(orelse, self.orelse)
+        return self if is_same else If(self.condition, then, orelse, self.origin, self.rare)
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,7 +176,7 @@ class Loop(Stmt):
         return replace(self, start=Poly.of(change(self.start)), stop=Poly.of(change(self.stop)))
 
     def map_blocks(self, change: Callable[[Block], Block]) -> Loop:
-        return replace(self, body=change(self.body))
+        return self if _is_same(body := change(self.body), self.body) else replace(self, body=body)
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import replace
 
 from optimizer.ir.expr import Address, Change, Element, Expr, Symbol, symbols
 from optimizer.ir.simplify import number, substitute
-from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
 
 
-def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:
+def statements(block: Iterable[Stmt]) -> list[Stmt]:
     """At any depth, in the order of the text."""
+    found = []
     for stmt in block:
-        yield stmt
-        for inner in stmt.blocks:
-            yield from statements(inner)
+        found.append(stmt)
+        if stmt.blocks:
+            found += _within(stmt)
+    return found
+
+
+@remembered
+def _within(stmt: Stmt) -> list[Stmt]:
+    return [each for inner in stmt.blocks for each in statements(inner)]
+
+
+def holds(stmt: Stmt, inner: Stmt) -> bool:
+    """At any depth. `inner` is found by identity."""
+    return bool(stmt.blocks) and id(inner) in _identities(stmt)
+
+
+@remembered
+def _identities(stmt: Stmt) -> set[int]:
+    return set(map(id, _within(stmt)))
 
 
 def loops(block: Iterable[Stmt]) -> list[Loop]:
@@ -35,21 +52,32 @@ def target_of(stmt: Stmt) -> Symbol | Element | None:
 
 
 def assigned(block: Iterable[Stmt]) -> set[Symbol]:
-    return {target for stmt in statements(block) if isinstance(target := target_of(stmt), Symbol)}
+    return set().union(*map(_assigned, block))
+
+
+@remembered
+def _assigned(stmt: Stmt) -> set[Symbol]:
+    return {target for each in statements((stmt,)) if isinstance(target := target_of(each), Symbol)}
 
 
 def stores(block: Iterable[Stmt]) -> list[Element]:
     return [target for stmt in statements(block) if isinstance(target := target_of(stmt), Element)]
 
 
-def reads(stmt: Stmt) -> set[Symbol]:
+@remembered
+def reads(stmt: Stmt) -> frozenset[Symbol]:
     """What the statement itself reads, apart from its blocks."""
     found: set[Symbol] = set()
     for expr in stmt.exprs:
         found |= symbols(expr)
     if isinstance(stmt, Reduce) and isinstance(stmt.target, Symbol):
         found.add(stmt.target)
-    return found
+    return frozenset(found)
+
+
+@remembered
+def all_reads(stmt: Stmt) -> frozenset[Symbol]:
+    return reads(stmt).union(*(all_reads(inner) for block in stmt.blocks for inner in block))
 
 
 def mentions(block: Iterable[Stmt]) -> set[Symbol]:
@@ -97,7 +125,7 @@ def replace_statement(block: Block, old: Stmt, new: Iterable[Stmt]) -> Block:
     for stmt in block:
         if stmt is old:
             result += new
-        elif any(inner is old for inner in statements([stmt])):
+        elif holds(stmt, old):
             result.append(stmt.map_blocks(lambda inner: replace_statement(inner, old, new)))
         else:
             result.append(stmt)
@@ -118,11 +146,22 @@ def map_exprs(block: Block, change: Change) -> Block:
 
 def put(block: Block, values: Mapping[Symbol, Expr]) -> Block:
     """Replaces the reads of symbols that the block does not assign."""
-    return map_exprs(block, lambda expr: substitute(expr, values))
+    return tuple(
+        new
+        for stmt in block
+        for new in (
+            (stmt,) if all_reads(stmt).isdisjoint(values) else map_exprs((stmt,), lambda e: substitute(e, values))
+        )
+    )
 
 
-def replace_places(block: Block, change: Callable[[Symbol | Element], Symbol | Element]) -> Block:
-    """Replaces variables and elements wherever they stand: read, written, or under `&`."""
+def replace_places(
+    block: Block, change: Callable[[Symbol | Element], Symbol | Element], only: Set[Symbol] | None = None
+) -> Block:
+    """Replaces variables and elements wherever they stand: read, written, or under `&`.
+
+    An expression with none of the symbols in `only` is known to stay as it is.
+    """
 
     def place(old: Symbol | Element) -> Symbol | Element:
         return change(old.map(expr) if isinstance(old, Element) else old)
@@ -133,6 +172,8 @@ def replace_places(block: Block, change: Callable[[Symbol | Element], Symbol | E
         return new
 
     def expr(old: Expr) -> Expr:
+        if only is not None and only.isdisjoint(symbols(old)):
+            return old
         if isinstance(old, Symbol | Element):
             return place(old)
         return Address(place(old.place), old.type) if isinstance(old, Address) else old.map(expr)
@@ -152,4 +193,4 @@ def replace_places(block: Block, change: Callable[[Symbol | Element], Symbol | E
 
 
 def rename(block: Block, names: Mapping[Symbol, Symbol]) -> Block:
-    return replace_places(block, lambda place: names.get(place, place) if isinstance(place, Symbol) else place)
+    return replace_places(block, lambda p: names.get(p, p) if isinstance(p, Symbol) else p, names.keys())

@@ -79,7 +79,7 @@ def prune(region: Region) -> Region:
 def guard_symbols(guard: Guard) -> set[Symbol]:
     match guard:
         case Let(_, expr) | Assume(expr):
-            return symbols(expr)
+            return set(symbols(expr))
         case Disjoint(left, right):
             return {symbol for edge in (left.first, left.last, right.first, right.last) for symbol in symbols(edge)}
     return mentions(guard.body)

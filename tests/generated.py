@@ -1,6 +1,6 @@
 """Random C functions of loops, helpers and CBLAS calls, all free of undefined behaviour.
 
-A kind of statement is a method of `Writer` under `@kind`. It must keep to the memory that `differential/driver.c` gives:
+A kind of statement is a method of `Writer` under `@kind`. It must keep to the memory of `differential/driver.c`:
 
 - A vector may be read and written from `-3 * max(n, m) - 16` to `3 * max(n, m) + 16`.
 - `A` has `m` rows of `n` elements, `ld` apart. `B` has `n` rows of `m`. Each has two more rows and columns all round.

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import is_
+from typing import NamedTuple
 
-from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol
+from optimizer.analysis.facts import conjuncts, difference, inequalities
+from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, symbols
+from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, If, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Field
 from optimizer.ir.walk import escapes
@@ -24,14 +28,21 @@ class Access:
     writes: bool
     stmt: Stmt
     loops: tuple[Loop, ...]
-    sure: bool
-    """Whether it happens in every iteration of its loops, once the block is entered."""
-    repeats: int = 0
+    bounds: tuple[Loop, ...]
+    """The same, less the first and last iterations that its conditions rule out."""
+    conditions: tuple[Expr, ...] | None
+    """What else must hold for it to happen, once the block is entered. None after a jump that may be taken."""
+    repeats: int
     """How many `While` loops are around it."""
     storage: Storage = field(init=False)
 
     def __post_init__(self) -> None:
         self.storage = storage_of(self.place)
+
+    @property
+    def sure(self) -> bool:
+        """Whether it happens in every iteration of its loops, once the block is entered."""
+        return self.conditions == () and all(map(is_, self.loops, self.bounds))
 
     @property
     def subscript(self) -> Poly:
@@ -49,6 +60,47 @@ class Access:
         return self.stmt.open_loops >= min(len(self.loops) + self.repeats, ALWAYS_OPEN)
 
 
+class _Way(NamedTuple):
+    loops: tuple[Loop, ...] = ()
+    bounds: tuple[Loop, ...] = ()
+    conditions: tuple[Expr, ...] | None = ()
+    repeats: int = 0
+
+    def given(self, *conditions: Expr) -> _Way:
+        bounds, rest = list(self.bounds), []
+        for part in (part for condition in conditions for part in conjuncts(condition)):
+            at = max((at for at, loop in enumerate(bounds) if loop.index in symbols(part)), default=None)
+            if at is not None and (narrowed := _narrowed(bounds[at], part)):
+                bounds[at] = narrowed
+            else:
+                rest.append(part)
+        return _Way(
+            self.loops, tuple(bounds), None if self.conditions is None else (*self.conditions, *rest), self.repeats
+        )
+
+
+def _narrowed(loop: Loop, condition: Expr) -> Loop | None:
+    """The iterations in which the condition holds, if it only cuts a known number off one end."""
+    gap, parts = difference(condition), inequalities(condition)
+    if gap is None or (slope := gap.slope(loop.index)) is None or slope.constant not in (1, -1):
+        return None
+    if not parts:
+        excluded = Poly.of(loop.index) - gap * slope
+        if excluded not in (loop.start, loop.stop - 1):
+            return None
+        return replace(loop, start=loop.start + 1) if excluded == loop.start else replace(loop, stop=loop.stop - 1)
+    if len(parts) > 1:
+        return None
+    slope, rest = parts[0].divide(loop.index)
+    if (cut := (-rest - loop.start if slope.constant == 1 else loop.stop - 1 - rest).constant) is None:
+        return None
+    return (
+        replace(loop, start=loop.start + max(cut, 0))
+        if slope.constant == 1
+        else replace(loop, stop=loop.stop - max(cut, 0))
+    )
+
+
 def accesses(block: Iterable[Stmt]) -> list[Access]:
     """In the order of the text. A `Reduce` counts once, as a write, and so does a repeated read.
 
@@ -63,51 +115,58 @@ def accesses(block: Iterable[Stmt]) -> list[Access]:
 
 @remembered
 def _accesses(stmt: Stmt) -> list[Access]:
-    _collect((stmt,), (), 0, found := list[Access](), sure=True)
+    _collect((stmt,), _Way(), found := list[Access]())
     return found
 
 
 @remembered
 def _unsure_accesses(stmt: Stmt) -> list[Access]:
-    _collect((stmt,), (), 0, found := list[Access](), sure=False)
+    _collect((stmt,), _Way(conditions=None), found := list[Access]())
     return found
 
 
 @remembered
-def _places(stmt: Stmt) -> list[tuple[Symbol | Element, bool]]:
+def _places(stmt: Stmt) -> list[tuple[Symbol | Element, tuple[Expr, ...]]]:
     stored = stmt.target if isinstance(stmt, Assign | Reduce) else None
     exprs = (stmt.exprs[0], stored.index) if isinstance(stored, Element) else stmt.exprs
     return list(dict.fromkeys(each for expr in exprs for each in _reads(expr)))
 
 
-def _collect(block: Iterable[Stmt], loops: tuple[Loop, ...], repeats: int, found: list[Access], *, sure: bool) -> None:
+def _collect(block: Iterable[Stmt], way: _Way, found: list[Access]) -> None:
     for stmt in block:
-        found += [Access(place, False, stmt, loops, sure and always, repeats) for place, always in _places(stmt)]
+        found += [Access(place, False, stmt, *(way.given(*tests) if tests else way)) for place, tests in _places(stmt)]
         if isinstance(stmt, Assign | Reduce):
-            found.append(Access(stmt.target, True, stmt, loops, sure, repeats))
+            found.append(Access(stmt.target, True, stmt, *way))
             continue
         if isinstance(stmt, Loop):
-            _collect(stmt.body, (*loops, stmt), repeats, found, sure=sure and not escapes(stmt.body))
+            conditions = None if escapes(stmt.body) else way.conditions
+            _collect(stmt.body, _Way((*way.loops, stmt), (*way.bounds, stmt), conditions, way.repeats), found)
         elif isinstance(stmt, While):
-            _collect(stmt.body, loops, repeats + 1, found, sure=False)
+            _collect(stmt.body, way._replace(conditions=None, repeats=way.repeats + 1), found)
         elif isinstance(stmt, If):
-            for side in stmt.blocks:
-                _collect(side, loops, repeats, found, sure=False)
-        sure = sure and not escapes((stmt,))
+            _collect(stmt.then, way.given(stmt.condition), found)
+            _collect(stmt.orelse, way.given(negate(stmt.condition)) if stmt.orelse else way, found)
+        if escapes((stmt,)):
+            way = way._replace(conditions=None)
 
 
-def _reads(expr: Expr) -> Iterator[tuple[Symbol | Element, bool]]:
-    pending = [(expr, True)]
+def _reads(expr: Expr) -> Iterator[tuple[Symbol | Element, tuple[Expr, ...]]]:
+    """Each with the conditions under which it is evaluated."""
+    pending: list[tuple[Expr, tuple[Expr, ...]]] = [(expr, ())]
     while pending:
-        node, always = pending.pop()
+        node, tests = pending.pop()
         if isinstance(node, Symbol):
-            yield node, always
+            yield node, tests
         elif isinstance(node, Element):
-            yield node, always
-            pending.append((node.index, always))
+            yield node, tests
+            pending.append((node.index, tests))
+        elif isinstance(node, Select):
+            test = node.condition
+            pending += [(test, tests), (node.then, (*tests, test)), (node.orelse, (*tests, negate(test)))]
+        elif isinstance(node, Binary) and node.op in ("&&", "||"):
+            pending += [(node.left, tests), (node.right, (*tests, node.left if node.op == "&&" else negate(node.left)))]
         else:
-            is_lazy = isinstance(node, Select) or (isinstance(node, Binary) and node.op in ("&&", "||"))
-            pending += [(operand, always and not (is_lazy and at)) for at, operand in enumerate(node.operands)]
+            pending += [(operand, tests) for operand in node.operands]
 
 
 def footprint(block: Iterable[Stmt]) -> tuple[set[Storage], set[Storage]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from optimizer.analysis.accesses import Access
 from optimizer.analysis.facts import Facts, Scope
-from optimizer.analysis.subscripts import row_and_column, strides
+from optimizer.analysis.subscripts import is_within, row_and_column, strides
 from optimizer.ir.expr import ZERO, Binary, Const, Expr, Monomial, Poly, Symbol, symbols
 from optimizer.ir.stmt import Loop
 
@@ -33,7 +33,7 @@ class Dependences:
             return False
         if isinstance(first.place, Symbol):
             return True
-        key = (first.subscript, second.subscript, _shape(first.loops), _shape(second.loops), *order)
+        key = (first.subscript, second.subscript, _shape(first.bounds), _shape(second.bounds), *order)
         if (known := self._answers.get(key)) is None:
             known = self._answers[key] = self._may_meet(first, second, order)
         return known
@@ -81,14 +81,14 @@ class Dependences:
             if not self._is_steady(stride, indices):
                 continue
             (row, column), (other_row, other_column) = row_and_column(left, stride), row_and_column(right, stride)
-            if self._is_within(column, stride, first) and self._is_within(other_column, stride, second):
+            is_cut = (row, other_row) != (left, right) and (row.terms or other_row.terms)
+            if is_cut and self._is_within(column, stride, first) and self._is_within(other_column, stride, second):
                 return [*self._dimensions(first, second, row, other_row, indices), (column, other_column)]
         return [(left, right)]
 
     def _is_within(self, column: Poly, stride: Poly, access: Access) -> bool:
-        if (known := self._answers.get(key := (column, stride, _shape(access.loops)))) is None:
-            scope = Scope.of((*self._around, *access.loops))
-            known = self._facts.proves(column, scope) and self._facts.proves(stride - 1 - column, scope)
+        if (known := self._answers.get(key := (column, stride, _shape(access.bounds)))) is None:
+            known = is_within(column, stride, self._facts, Scope.of((*self._around, *access.bounds)))
         return self._answers.setdefault(key, known)
 
     def _system(self, first: Access, second: Access, dimensions: list[tuple[Poly, Poly]], order: Order) -> str:
@@ -124,7 +124,7 @@ class Dependences:
             return " + ".join(terms).replace("+ -", "- ") or "0"
 
         for side, access in enumerate((first, second)):
-            for loop in (*self._around, *access.loops):
+            for loop in (*self._around, *access.bounds):
                 bounds = f"{affine(loop.start, side)} <= {name((loop.index,), side)} < {affine(loop.stop, side)}"
                 constraints.append(bounds)
         constraints += [f"{affine(left, 0)} = {affine(right, 1)}" for left, right in dimensions]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from optimizer.ir import machine
 from optimizer.ir.expr import (
     COMPARISONS,
     ZERO,
@@ -20,7 +21,7 @@ from optimizer.ir.expr import (
     int_type,
     symbols,
 )
-from optimizer.ir.region import Assume, Guard
+from optimizer.ir.region import Assume, Guard, Let
 from optimizer.ir.simplify import extreme, negate, number, quotient
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import Int, Real
@@ -93,6 +94,11 @@ class Facts:
         for guard in guards:
             if isinstance(guard, Assume):
                 self.learn(guard.condition)
+            elif isinstance(guard, Let) and isinstance(guard.value, Poly):
+                self.define(guard.symbol, guard.value)
+
+    def define(self, symbol: Symbol, value: Poly) -> None:
+        self._limits[symbol] = self.interval(value)
 
     def learn(self, condition: Expr) -> None:
         self._conditions.add(condition)
@@ -245,6 +251,8 @@ class Facts:
         if limits := self._limits.get(atom):
             return limits
         match atom:
+            case Symbol(storage="machine"):
+                return 1, machine.GREATEST
             case Binary("min" | "max" as op, left, right):
                 choose = min if op == "min" else max
                 (a, b), (c, d) = self.interval(Poly.of(left)), self.interval(Poly.of(right))

@@ -10,7 +10,8 @@ from optimizer.analysis.accesses import Access, Storage, accesses
 from optimizer.analysis.dependence import Dependences, Order
 from optimizer.analysis.facts import Facts
 from optimizer.analysis.scalars import private
-from optimizer.ir.expr import Element, Symbol
+from optimizer.analysis.subscripts import Limits, reach
+from optimizer.ir.expr import Element, Poly, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Guard, Refusal, Region
 from optimizer.ir.stmt import Block, Loop, Stmt
@@ -48,8 +49,8 @@ def conflicts(
     for group, side in zip(groups, (earlier, later), strict=True):
         for access in side:
             if access.storage in written:
-                where = (access.stmt,) if each_statement else access.loops
-                key = (access.place, access.writes, access.is_open, *map(id, where))
+                where = (access.stmt,) if each_statement else ()
+                key = (access.place, access.writes, access.is_open, *map(id, (*where, *access.bounds)))
                 group[access.storage].setdefault(key, access)
     for storage, firsts in groups[0].items():
         for first in firsts.values():
@@ -66,7 +67,14 @@ def refusal(pair: Pair, why: str) -> Refusal:
     return Refusal("dependence", pair[1].stmt.origin, f"{second} must stay after {first}, {why}")
 
 
-def check_no_exit(loop: Loop) -> None:
+def check_movable(loop: Loop) -> None:
+    """Whether its iterations may be regrouped at all."""
+    if loop.sealed or loop.private_arrays:
+        raise Refusal("schedule", loop.origin, f"the loop `{loop.name}` is tiled, or has arrays of its own")
+    _check_no_exit(loop)
+
+
+def _check_no_exit(loop: Loop) -> None:
     if jump := escapes(loop.body):
         raise Refusal("early-exit", jump.origin, f"the loop `{loop.name}` may end early, on line {jump.origin.line}")
 
@@ -85,7 +93,7 @@ def check_order(
 
 def carried(region: Region, loop: Loop, *, each_statement: bool = False) -> list[Pair]:
     """The pairs that may meet in two iterations of `loop`, the earlier first."""
-    found = [access for access in accesses((loop,)) if access.loops]
+    found = [a for a in accesses((loop,)) if a.loops and a.storage[0] not in loop.private_arrays]
     tests = dependences(region, loop, found)
     pairs = conflicts(found, found, private(region.body, loop), each_statement=each_statement)
     return [pair for pair in pairs if tests.may_meet(*pair, "<")]
@@ -98,9 +106,18 @@ def open_sums(loop: Loop) -> set[Symbol]:
     return {access.storage[0] for access in found} - others
 
 
+def summed_part(region: Region, loop: Loop, buffer: Symbol) -> Limits | None:
+    """The least and the greatest subscript that the loop adds to."""
+    scanned = (extent for extent in region.scanned if extent.first.buffer is buffer)
+    found = ((Poly.of(extent.first.index), Poly.of(extent.last.index)) for extent in scanned)
+    return reach(loop, buffer, facts_of(region.guards)) or next(found, None)
+
+
 def check_independent(region: Region, loop: Loop, copied: Collection[Symbol] = ()) -> None:
     """Its iterations may run in any order, or at once, given copies of its `private_sums` and of `copied`."""
-    check_no_exit(loop)
+    if loop.sealed:
+        raise Refusal("schedule", loop.origin, f"the loop `{loop.name}` is tiled, and its marks are settled")
+    _check_no_exit(loop)
     summed = open_sums(loop)
     for pair in carried(region, loop):
         symbol = pair[0].storage[0]

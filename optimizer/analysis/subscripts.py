@@ -2,39 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
-from optimizer.analysis.accesses import accesses
+from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.ir.expr import Expr, Poly, Symbol, symbols
+from optimizer.ir.region import TABLE_PITCH, table_position
 from optimizer.ir.simplify import extreme
 from optimizer.ir.stmt import Loop
 
+Limits = tuple[Poly, Poly]
+_PITCH = Poly.of(TABLE_PITCH)
+
 
 def strides(subscript: Poly, indices: Collection[Expr]) -> Iterator[Poly]:
-    """The factors of its indices that are not constant, the simplest first."""
-    slopes = (subscript.divide(atom)[0] for atom in subscript.operands if atom in indices)
+    """The lengths that its rows may have, going by the factors of its indices; the simplest first."""
+    if any(abs(factor) > TABLE_PITCH // 2 for _, factor in subscript.terms):
+        yield _PITCH
+        return
+    slopes = [subscript.divide(atom)[0] for atom in subscript.operands if atom in indices]
     steady = {slope: None for slope in slopes if slope.constant is None and symbols(slope).isdisjoint(indices)}
     for slope in sorted(steady, key=lambda slope: len(slope.terms[0][0])):
         monomial, factor = slope.terms[0]
         if len(slope.terms) > 1 and len(monomial) == 1 and factor == 1:
             yield slope
         yield from map(Poly.of, monomial)
+    sizes = sorted({abs(slope.constant) for slope in slopes if slope.constant})
+    yield from map(Poly.of, sizes[1:] if len(sizes) > 1 else [size for size in sizes if size > 1])
 
 
 def row_and_column(subscript: Poly, stride: Poly) -> tuple[Poly, Poly]:
     """`subscript == row * stride + column`. They are dimensions only if `0 <= column < stride`."""
+    if stride == _PITCH:
+        return table_position(subscript)
+    if size := stride.constant:
+        row = Poly(tuple((atoms, factor // size) for atoms, factor in subscript.terms if atoms and factor % size == 0))
+        rises = any(atoms and factor > 0 and factor % size for atoms, factor in subscript.terms)
+        row += (subscript.offset + (size // 2 if rises else 0)) // size
+        return row, subscript - row * stride
     row, _ = subscript.divide(stride.terms[0][0][0])
-    return row, subscript - row * stride
+    column = subscript - row * stride
+    is_from_end = column.offset < 0 and all(factor < 0 for _, factor in column.terms)
+    return (row - 1, column + stride) if is_from_end else (row, column)
 
 
-def reach(loop: Loop, buffer: Symbol, facts: Facts) -> tuple[Poly, Poly] | None:
+def is_within(column: Poly, stride: Poly, facts: Facts, scope: Scope) -> bool:
+    return stride == _PITCH or (facts.proves(column, scope) and facts.proves(stride - 1 - column, scope))
+
+
+def dimensions(found: Sequence[Access], facts: Facts) -> tuple[list[Poly], dict[Access, list[Poly]]]:
+    """Of accesses to one array: the lengths of its inner dimensions, and each one's coordinates; outermost first."""
+    lengths: list[Poly] = []
+    places = {access: [access.subscript] for access in found}
+    indices = {loop.index for access in found for loop in access.loops}
+    while True:
+        for stride in dict.fromkeys(stride for place in places.values() for stride in strides(place[0], indices)):
+            parts = {access: row_and_column(place[0], stride) for access, place in places.items()}
+            walks = any(not indices.isdisjoint(symbols(column)) for _, column in parts.values())
+            if walks and all(is_within(part[1], stride, facts, Scope.of(a.bounds)) for a, part in parts.items()):
+                places = {access: [*parts[access], *place[1:]] for access, place in places.items()}
+                lengths.insert(0, stride)
+                break
+        else:
+            return lengths, places
+
+
+def limits(poly: Poly, loops: Sequence[Loop], facts: Facts) -> Limits | None:
+    low, high = (facts.bound(poly, Scope.of(loops).ranges, upper=upper) for upper in (False, True))
+    return None if low is None or high is None else (low, high)
+
+
+def reach(loop: Loop, buffer: Symbol, facts: Facts) -> Limits | None:
     """The least and the greatest subscript of the buffer in the loop, if they can be had without reading memory."""
-    found: tuple[Poly, Poly] | None = None
+    found: Limits | None = None
     for access in accesses((loop,)):
         if access.storage == (buffer, ()):
-            low, high = (facts.bound(access.subscript, Scope.of(access.loops).ranges, upper=up) for up in (False, True))
-            if low is None or high is None or not facts.is_total(low) or not facts.is_total(high):
+            own = limits(access.subscript, access.bounds, facts)
+            if buffer.storage == "table" or own is None or not all(map(facts.is_total, own)):
                 return None
-            found = (extreme("min", found[0], low), extreme("max", found[1], high)) if found else (low, high)
+            found = (extreme("min", found[0], own[0]), extreme("max", found[1], own[1])) if found else own
     return found
+
+
+def union(found: Sequence[Limits], facts: Facts) -> Limits:
+    def outermost(op: str, sign: int, edges: Iterator[Poly]) -> Poly:
+        best, *others = dict.fromkeys(edges)
+        for edge in others:
+            if facts.proves((edge - best) * sign):
+                best = edge
+            elif not facts.proves((best - edge) * sign):
+                best = extreme(op, best, edge)
+        return best
+
+    return outermost("min", -1, (low for low, _ in found)), outermost("max", 1, (high for _, high in found))

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from optimizer.analysis.legality import facts_of
 from optimizer.analysis.scalars import needs, private, read_outside
-from optimizer.backend.lanes import Lanes, lane_type
+from optimizer.backend.lanes import Lanes, lane_type, register_tile
 from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
@@ -26,6 +25,8 @@ class Nests:
 
     region: Region
     stem: str
+    pitches: Mapping[Symbol, str]
+    """How far apart the threads' copies of each allocated buffer are."""
     lines: Lines = field(default_factory=list)
     count: int = 0
 
@@ -33,10 +34,10 @@ class Nests:
         self.count += 1
         name, speller = f"{self.stem}_nest{self.count}", caller.another()
         start, stop = Symbol("start", LONG), Symbol("stop", LONG)
-        own = replace(loop, start=Poly.of(start), stop=Poly.of(stop), parallel=False)
+        own = replace(loop, start=Poly.of(start), stop=Poly.of(stop), parallel=False, work=None)
         changed = assigned(loop.body) - {inner.index for inner in loops(loop.body)}
         results = ordered(changed & (needs(loop.body) | read_outside(self.region.body, loop)))
-        given = [s for s in ordered(needs(loop.body) - changed - {loop.index}) if s.storage != "macro"]
+        given = [s for s in ordered(needs(loop.body) - changed - {loop.index}) if s.storage not in ("macro", "machine")]
         parameters = [f"long {speller.name(start)}", f"long {speller.name(stop)}"]
         for symbol in given:
             qualifier = "__restrict " if isinstance(symbol.type, Pointer) else ""
@@ -123,8 +124,11 @@ class Writer:
             self._declared |= private(self._body, loop) | {inner.index for inner in loops((loop,))}
             invoke = self._nests.outline(loop, speller)
             if loop.parallel:
-                return team(loop, invoke, speller, facts_of(self._nests.region.guards))
+                return team(loop, invoke, speller, self._nests.region, self._nests.pitches)
             return [invoke(start, stop, {})]
+        if loop.registers:
+            self._declared |= assigned((loop,))
+            return register_tile(loop, speller)
         own = private(self._body, loop) - {loop.index}
         offsets, loop = ({}, loop) if has_loop(loop.body) else with_row_offsets(loop)
         named = ", ".join(f"{speller.name(name)} = {speller.integer(value)}" for name, value in offsets.items())

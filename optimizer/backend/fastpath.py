@@ -15,7 +15,7 @@ from optimizer.backend.spelling import FileNames, Speller
 from optimizer.backend.teams import work
 from optimizer.frontend.preprocessor import Premises
 from optimizer.ir.expr import Symbol
-from optimizer.ir.region import Disjoint, Region, Scan
+from optimizer.ir.region import Disjoint, Region, Rows, Scan
 from optimizer.ir.stmt import Block, Exit, Jump
 from optimizer.ir.types import Int, Pointer, Type, size_of
 from optimizer.ir.walk import loops, mentions, ordered, statements, stores
@@ -57,7 +57,7 @@ def fast_path(
 
     def leave(stmt: Exit) -> Lines:
         handed = [f"*{cells[output]} = {writer.converted(value, output.type)};" for output, value in stmt.results]
-        return [*handed, f"return {exits.index(stmt.jump) + 1};"]
+        return [*handed, *release, f"return {exits.index(stmt.jump) + 1};"]
 
     scans = tuple(stmt for guard in region.guards if isinstance(guard, Scan) for stmt in guard.body)
     results = frozenset(symbol for guard in region.guards if isinstance(guard, Scan) for symbol in guard.results)
@@ -66,10 +66,11 @@ def fast_path(
     checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
     enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
     for guard in essential(region.guards):
-        if isinstance(guard, Disjoint | Scan):
+        if isinstance(guard, Disjoint | Scan | Rows):
             checks, enough = checks + enough, []
         checks += guards.lines(guard)
-    nests = Nests(region, name)
+    allocation, release = guards.allocation()
+    nests = Nests(region, name, guards.pitches)
     writer = Writer(speller, region.body, nests=nests, leave=leave)
     body = writer.block(region.body)
     declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
@@ -83,7 +84,7 @@ def fast_path(
         nests=nests.lines,
         parameters=parameters,
         declarations=declarations,
-        checks=checks + enough,
+        checks=checks + enough + allocation,
         body=body,
     )
     casts = bool(premises.expansions)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from optimizer.analysis.facts import Facts, difference
-from optimizer.backend.rendering import Lines
+from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Symbol
+from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
-from optimizer.ir.region import Assume, Disjoint, Extent, Guard, Let, Scan
+from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, table_position
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import LONG, Pointer, Type
@@ -33,6 +34,8 @@ def describe(guards: Iterable[Guard]) -> tuple[str, ...]:
         if isinstance(guard, Assume):
             gap = difference(guard.condition)
             texts.append(show(guard.condition).replace("(long)", "") if gap else show(guard.condition))
+        elif isinstance(guard, Rows):
+            texts.append(f"disjoint rows of {', '.join(extent.first.buffer.name for extent, _ in guard.tables)}")
         elif isinstance(guard, Disjoint):
             texts.append(f"disjoint({guard.left.first.buffer.name}, {guard.right.first.buffer.name})")
     return tuple(dict.fromkeys(texts))
@@ -43,6 +46,8 @@ class GuardWriter(Printer):
         self.declarations: Lines = []
         self._speller = speller
         self._statements = statements
+        self.pitches: dict[Symbol, str] = {}
+        self._allocations: list[Allocate] = []
         self._facts = Facts()
         self._extents: dict[Extent, tuple[str, str]] = {}
 
@@ -51,6 +56,8 @@ class GuardWriter(Printer):
             case Let(symbol, value):
                 type_ = self._speller.type_of(symbol)
                 self.declarations.append(f"{self._speller.declare(type_, self.name(symbol))};")
+                if isinstance(value, Poly):
+                    self._facts.define(symbol, value)
                 return [f"{self.name(symbol)} = {self._value(value, type_)};"]
             case Assume(condition):
                 line = f"if ({self(negate(condition))}) return 0;"
@@ -60,9 +67,45 @@ class GuardWriter(Printer):
                 lines = [line for extent in (left, right) for line in self._measure(extent)]
                 (low, high), (other_low, other_high) = self._extents[left], self._extents[right]
                 return [*lines, f"if ({low} < {other_high} && {other_low} < {high}) return 0;"]
-        assert isinstance(guard, Scan)
+            case Rows():
+                return self._rows(guard)
+            case Allocate():
+                self._allocations.append(guard)
+                return []
         self.declarations += self._speller.variables(guard.results)
         return self._statements(guard.body)
+
+    def allocation(self) -> tuple[Lines, Lines]:
+        """The statements that come after all other guards, and those that come before each `return`."""
+        if not self._allocations:
+            return [], []
+        speller = self._speller
+        memory, copies = speller.unique("memory"), speller.unique("copies")
+        arrays = []
+        for each in self._allocations:
+            assert isinstance(each.symbol.type, Pointer)
+            pitch = self.pitches[each.symbol] = speller.unique(f"{each.symbol.name}_pitch")
+            type_, name = self.type(each.symbol.type.target), self.name(each.symbol)
+            arrays.append(
+                {"name": name, "type": type_, "pitch": pitch, "length": speller.integer(each.length, PRODUCT)}
+            )
+            self.declarations.append(f"{type_} *{name};")
+        self.declarations += [f"char *{memory};", f"long {', '.join((copies, *self.pitches.values()))};"]
+        lines = render("allocation", memory=memory, copies=copies, workers=self.name(WORKERS), arrays=arrays)
+        return lines, [f"__builtin_free({memory});"]
+
+    def _rows(self, guard: Rows) -> Lines:
+        speller = self._speller
+        lines = [line for extent, _ in guard.others for line in self._measure(extent)]
+        tables = []
+        for extent, written in guard.tables:
+            (first, low), (last, high) = (table_position(Poly.of(edge.index)) for edge in (extent.first, extent.last))
+            edges = {"first": first, "count": last - first + 1, "low": low, "high": high + 1}
+            spelt = {key: speller.integer(edge, UNARY) for key, edge in edges.items()}
+            tables.append({**spelt, "name": self.name(extent.first.buffer), "written": written})
+        names = {name: speller.unique(name) for name in ("spans", "used", "row")}
+        others = [(*self._extents[extent], written) for extent, written in guard.others]
+        return lines + render("rows", prefix=speller.file.helper("spans", ""), tables=tables, others=others, **names)
 
     def name(self, symbol: Symbol) -> str:
         return self._speller.name(symbol)

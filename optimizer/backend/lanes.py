@@ -11,7 +11,7 @@ from optimizer.ir.expr import COMPARISONS, Apply, Binary, Element, Expr, Poly, S
 from optimizer.ir.printing import POSTFIX, SUM, Printed, Printer
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import Int, Real, Type
-from optimizer.ir.walk import assigned, ordered, statements
+from optimizer.ir.walk import assigned, loops, ordered, statements
 
 _CHAINS = 4
 """Independent sums that it takes to hide the latency of an addition."""
@@ -24,6 +24,19 @@ def lane_type(loop: Loop) -> Real | None:
     if not targets or not isinstance(type_ := targets[0].type, Real):
         return None
     return type_ if _Fit(loop, type_).block(loop.body, masked=False) else None
+
+
+def register_tile(depth: Loop, speller: Speller) -> Lines:
+    rows, columns = loops(depth.body)
+    type_ = lane_type(columns)
+    assert type_
+    return Lanes(columns, type_, speller).register_tile(depth, rows)
+
+
+def _only_writes(loop: Loop) -> bool:
+    """Whether it reads no array that it writes, so that an iteration may run twice."""
+    found = [access for access in accesses(loop.body) if isinstance(access.place, Element)]
+    return {a.storage for a in found if a.writes}.isdisjoint(a.storage for a in found if not a.writes)
 
 
 class _Fit:
@@ -105,7 +118,7 @@ class Lanes(Printer):
         self._vector, self._lanes = self._helper("vector"), self._helper("lanes")
         self._zero = "-0.0f" if type_.bits == 32 else "-0.0"
         self._sums = [symbol for symbol in ordered(loop.private_sums) if symbol in self._varying]
-        chains = _CHAINS // len(self._sums) if self._sums else 1
+        chains = _CHAINS // len(self._sums) if self._sums and not loop.jammed else 1
         self._copies = max(min(chains, _MAX_UNROLLED // len(list(statements(loop.body)))), 1)
         self._own = {s: speller.unique(f"{s.name}_v") for s in ordered(self._varying - {loop.index, *self._sums})}
         self._chains = {s: [speller.unique(f"{s.name}_v") for _ in range(self._copies)] for s in self._sums}
@@ -114,7 +127,10 @@ class Lanes(Printer):
 
     def lines(self, scalar_body: Callable[[], Lines]) -> Lines:
         loop, speller = self._loop, self._speller
-        bodies = []
+        bodies, stored = (
+            [],
+            [a.place for a in accesses(loop.body) if a.writes and a.sure and isinstance(a.place, Element)],
+        )
         for self._copy in range(self._copies):  # noqa: B020
             bodies.append(self._block(loop.body, "", 0))
         return render(
@@ -133,6 +149,28 @@ class Lanes(Printer):
             sums={speller.name(symbol): chains for symbol, chains in self._chains.items()},
             bodies=bodies,
             scalar_body=scalar_body(),
+            aligned=speller(stored[0]) if stored and not self._sums and loop.trips.constant is None else "",
+            repeatable=not any(isinstance(stmt, Reduce) for stmt in statements(loop.body)) and _only_writes(loop),
+            following=speller.unique("next"),
+        )
+
+    def register_tile(self, depth: Loop, rows: Loop) -> Lines:
+        speller = self._speller
+        sums = [stmt for stmt in self._loop.body if isinstance(stmt, Reduce) and isinstance(stmt.target, Element)]
+        assert isinstance(target := sums[0].target, Element)
+        return render(
+            "register_tile",
+            prefix=speller.file.helper("unrolled", ""),
+            type=self._type.name,
+            sum=speller.unique("sum"),
+            v=speller.unique("v"),
+            row=speller.name(rows.index),
+            rows=speller.integer(rows.stop),
+            column=speller.name(self._loop.index),
+            step=speller.name(depth.index),
+            steps=speller.integer(depth.stop, SUM),
+            target=self._element(target),
+            terms=[self(stmt.value) for stmt in sums],
         )
 
     def type(self, type_: Type) -> str:
@@ -182,7 +220,7 @@ class Lanes(Printer):
 
     def _element(self, element: Element) -> str:
         ahead = f" + {self._copy} * {self._lanes}" if self._copy else ""
-        return f"{self._speller.name(element.buffer)}[{self._speller.integer(element.index, SUM)}{ahead}]"
+        return f"{self._speller(element)[:-1]}{ahead}]"
 
     def _block(self, block: Block, mask: str, depth: int) -> Lines:
         lines = []

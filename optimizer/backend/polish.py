@@ -32,7 +32,7 @@ def with_row_offsets(loop: Loop) -> tuple[dict[Symbol, Poly], Loop]:
     names: dict[Poly, Symbol] = {}
 
     def change(place: Symbol | Element) -> Symbol | Element:
-        if isinstance(place, Symbol):
+        if isinstance(place, Symbol) or place.buffer.storage == "table":
             return place
         subscript = Poly.of(place.index)
         plain = (t for t in subscript.terms if t[0] and all(isinstance(atom, Symbol) for atom in t[0]))

@@ -63,6 +63,8 @@ class Speller(Printer):
     def name(self, symbol: Symbol) -> str:
         if symbol.storage == "macro":
             return symbol.name
+        if symbol.storage == "machine":
+            return self.file.helper(symbol.name.removeprefix("columns_"), symbol.name)
         if symbol not in self._names:
             self._names[symbol] = self.unique(symbol.name)
         return self._names[symbol]
@@ -85,6 +87,8 @@ class Speller(Printer):
         return self.file.helper("extremes", op)
 
     def type_of(self, symbol: Symbol) -> Type:
+        if symbol.storage == "table" and isinstance(symbol.type, Pointer):
+            return Pointer(symbol.type, const=True)
         return (
             replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
         )

@@ -6,12 +6,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Facts, Scope
-from optimizer.analysis.subscripts import reach
+from optimizer.analysis.legality import facts_of, summed_part
 from optimizer.analysis.work import operations_in
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Element, Symbol, symbols
 from optimizer.ir.printing import UNARY
+from optimizer.ir.region import Region
 from optimizer.ir.stmt import Block, If, Loop, Stmt
 from optimizer.ir.types import Pointer, Real, Type
 from optimizer.ir.walk import assigned, has_loop, ordered
@@ -22,7 +23,8 @@ Invoke = Callable[[str, str, Mapping[Symbol, str]], str]
 _UNKNOWN_TRIPS = 8
 
 
-def team(loop: Loop, invoke: Invoke, speller: Speller, facts: Facts) -> Lines:
+def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: Mapping[Symbol, str]) -> Lines:
+    facts = facts_of(region.guards)
     parts, part, k, start, trips = (speller.unique(name) for name in ("parts", "part", "k", "start", "trips"))
     scalars, arrays, stand_ins = [], [], {}
     for symbol in ordered(loop.private_sums):
@@ -33,10 +35,11 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, facts: Facts) -> Lines:
         entry["zero"] = _zero(type_)
         if not isinstance(symbol.type, Pointer):
             scalars.append(entry)
-        elif limits := reach(loop, symbol, facts):
+        elif limits := summed_part(region, loop, symbol):
             entry |= {"low": speller.integer(limits[0], UNARY), "length": speller.integer(limits[1] - limits[0] + 1)}
             arrays.append(entry | {"count": speller.unique("count"), "pitch": speller.unique("pitch")})
             stand_ins[symbol] += f" - {entry['low']}" if limits[0].terms else ""
+    stand_ins |= {array: f"{speller.name(array)} + {part} * {pitches[array]}" for array in ordered(loop.private_arrays)}
     edge = f"{start} + {trips} * {{}} / {parts}"
     return render(
         "team",
@@ -73,6 +76,8 @@ def work(loop: Loop, outer: Sequence[Loop], speller: Speller, facts: Facts, chan
         return " + ".join(terms)
 
     def total(each: Loop, around: tuple[Loop, ...]) -> str:
+        if each.work:
+            return f"(double){speller.integer(each.work, UNARY)}"
         trips = facts.bound(each.trips, Scope.of(around).ranges, upper=True)
         is_known = trips is not None and facts.is_total(trips) and unknown.isdisjoint(symbols(trips))
         count = speller.integer(trips, UNARY) if trips is not None and is_known else _UNKNOWN_TRIPS

@@ -28,7 +28,7 @@ def wherever(apply: Callable[..., Region], pays: Callable[[Region, Loop], bool])
     """Tries each loop once, outer ones first."""
 
     def everywhere(region: Region, chosen: Chosen, **parameters: object) -> Region:
-        for name in [loop.name for loop in loops(region.body) if chosen(loop)]:
+        for name in [loop.name for loop in loops(region.body) if chosen(loop) and not loop.sealed]:
             with suppress(Refusal):
                 if pays(region, loop := find(region, name)):
                     region = apply(region, loop, **parameters)

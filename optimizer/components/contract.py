@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses, footprint
-from optimizer.analysis.legality import around, check_no_exit, check_order, conflicts, facts_of
+from optimizer.analysis.legality import around, check_movable, check_order, conflicts, facts_of
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.work import is_heavy
 from optimizer.components.base import Component, copy, find, holder, inapplicable, wherever
@@ -56,7 +56,7 @@ def _contract(region: Region, buffer: Symbol) -> Region:
     producer: tuple[str, Symbol] | None = None
     for name, offset in users.items():
         loop, scalar = find(region, name), Symbol(buffer.name, type_)
-        check_no_exit(loop)
+        check_movable(loop)
         if any(outer.name in users for outer in around(region.body, loop)):
             raise inapplicable(loop, f"and a loop around it both walk `{buffer.name}`")
         body = replace_places(loop.body, lambda p: scalar if isinstance(p, Element) and p.base is buffer else p)  # noqa: B023

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from optimizer.analysis.accesses import accesses
-from optimizer.analysis.legality import check_no_exit, check_order, conflicts, is_parallel
+from optimizer.analysis.legality import check_movable, check_order, conflicts, is_parallel
 from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop, Stmt
@@ -14,7 +14,7 @@ from optimizer.ir.walk import rename
 
 
 def distribute(region: Region, loop: Loop) -> Region:
-    check_no_exit(loop)
+    check_movable(loop)
     cuts, obstacle = [], inapplicable(loop, "has only one statement")
     for cut in range(1, len(loop.body)):
         halves = (replace(loop, body=half) for half in (loop.body[:cut], loop.body[cut:]))

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
-from optimizer.analysis.legality import check_no_exit, check_order, conflicts, facts_of, is_parallel
+from optimizer.analysis.legality import check_movable, check_order, conflicts, facts_of, is_parallel
 from optimizer.analysis.work import is_heavy
 from optimizer.components.base import Chosen, Component, find, holder, inapplicable, with_block
 from optimizer.components.branches import lift, sink
@@ -71,8 +71,8 @@ def _join_if_it_pays(region: Region, first: Loop, second: Loop) -> Region:
 
 
 def _join(region: Region, first: Loop, second: Loop) -> Region:
-    check_no_exit(first)
-    check_no_exit(second)
+    check_movable(first)
+    check_movable(second)
     block, at = holder(region.body, first)
     before, after = adjoin(block, at, next(n for n, stmt in enumerate(block) if stmt is second))
     shift = second.start - first.start

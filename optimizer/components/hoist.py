@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Scope
-from optimizer.analysis.legality import around, check_no_exit, facts_of
+from optimizer.analysis.legality import around, check_movable, facts_of
 from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
 from optimizer.ir.expr import Element, Symbol
 from optimizer.ir.region import Region
@@ -16,7 +16,7 @@ from optimizer.ir.walk import has_loop, replace_places
 
 
 def hoist(region: Region, loop: Loop) -> Region:
-    check_no_exit(loop)
+    check_movable(loop)
     found = accesses(loop.body)
     written = {access.place for access in found if access.writes}
     scalars = {place: Symbol(place.buffer.name, place.type) for place in _steady(loop, found)}

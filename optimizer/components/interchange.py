@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
-from optimizer.analysis.legality import carried, check_no_exit, check_order, facts_of
+from optimizer.analysis.legality import carried, check_movable, check_order, facts_of
 from optimizer.components.base import Chosen, Component, find, inapplicable, recount, swap
 from optimizer.components.distribute import distribute
 from optimizer.ir.expr import Element, Symbol, symbols
@@ -21,8 +21,8 @@ def interchange(region: Region, loop: Loop) -> Region:
         raise inapplicable(loop, "has more in its body than one loop")
     if loop.index in symbols(inner.start) | symbols(inner.stop) or not facts_of(region.guards).is_total(inner.trips):
         raise inapplicable(inner, f"has bounds that cannot be evaluated outside `{loop.name}`")
-    check_no_exit(loop)
-    check_no_exit(inner)
+    check_movable(loop)
+    check_movable(inner)
     pairs = (pair for pair in carried(region, loop) if not all(access.is_open for access in pair))
     check_order(region, loop, pairs, "<>", f"so `{loop.name}` and `{inner.name}` cannot be swapped")
     body = recount(inner.body, lambda count: count if count > 1 else 0)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.facts import Facts, Scope
-from optimizer.analysis.legality import around, check_no_exit, facts_of
+from optimizer.analysis.legality import around, check_movable, facts_of
 from optimizer.components.base import Chosen, Component, copy, find, swap
 from optimizer.ir.expr import COMPARISONS, Binary, Const, Expr, Poly, symbols
 from optimizer.ir.region import Refusal, Region
@@ -19,7 +19,7 @@ from optimizer.ir.walk import has_loop, loops, map_exprs
 
 
 def peel(region: Region, loop: Loop, *, first: int = 1, last: int = 1) -> Region:
-    check_no_exit(loop)
+    check_movable(loop)
     start, stop = loop.start + first, loop.stop - last
     head = replace(loop, stop=extreme("min", start, loop.stop), parallel=False, vector=False)
     tail = replace(loop, start=extreme("max", start, stop), parallel=False, vector=False)

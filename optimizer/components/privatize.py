@@ -7,8 +7,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from optimizer.analysis.legality import carried, facts_of, open_sums, refusal
-from optimizer.analysis.subscripts import reach
+from optimizer.analysis.legality import carried, open_sums, refusal, summed_part
 from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Loop
@@ -22,7 +21,7 @@ def privatize(region: Region, loop: Loop) -> Region:
         ordered = next((pair for pair in pairs if all(access.is_sum for access in pair)), None)
         raise refusal(ordered, "") if ordered else inapplicable(loop, "sums into nothing across its iterations")
     for buffer in (symbol for symbol in sums if isinstance(symbol.type, Pointer)):
-        limits = reach(loop, buffer, facts_of(region.guards))
+        limits = summed_part(region, loop, buffer)
         if limits is None or not all(is_invariant(limit, loop) for limit in limits):
             raise inapplicable(loop, f"sums into an unknown part of `{buffer.name}`")
     names = ", ".join(sorted({symbol.name for symbol in sums}))

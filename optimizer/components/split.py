@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from optimizer.analysis.legality import check_no_exit
+from optimizer.analysis.legality import check_movable
 from optimizer.components.base import Component, recount, swap, wherever
 from optimizer.ir.expr import ZERO, Poly
 from optimizer.ir.region import Region
@@ -14,7 +14,7 @@ from optimizer.ir.walk import has_loop
 
 
 def split(region: Region, loop: Loop, *, size: int = 1024) -> Region:
-    check_no_exit(loop)
+    check_movable(loop)
     block = loop.index.fresh()
     first = loop.start + Poly.of(block) * size
     body = recount(loop.body, lambda count: count + 1)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.accesses import Access, accesses
-from optimizer.analysis.legality import carried, check_no_exit, dependences, refusal
+from optimizer.analysis.legality import carried, check_movable, dependences, refusal
 from optimizer.analysis.scalars import needs, private
 from optimizer.components.base import Chosen, Component, copy, find, inapplicable, is_invariant, swap
 from optimizer.ir.expr import ZERO, Element, Poly, symbols
@@ -26,18 +26,19 @@ _MAX_STATEMENTS = 400
 
 
 def unroll_and_jam(region: Region, loop: Loop, *, factor: int = 4, spread: bool = False) -> Region:
-    check_no_exit(loop)
+    check_movable(loop)
     if factor * len(list(statements(loop.body))) > _MAX_STATEMENTS:
         raise inapplicable(loop, f"would grow past {_MAX_STATEMENTS} statements")
     _check(region, loop, spread=spread)
+    marked = replace(loop, body=tuple(replace(s, jammed=True) if isinstance(s, Loop) else s for s in loop.body))
     group, groups = loop.index.fresh(), quotient(loop.trips, factor)
     own = private(region.body, loop) - {loop.index}
     copies = []
     for number in range(factor):
         index = loop.start + (groups * number + group if spread else Poly.of(group) * factor + number)
-        copies.append(put(copy(loop.body, f".{number}", own), {loop.index: index}))
+        copies.append(put(copy(marked.body, f".{number}", own), {loop.index: index}))
     body: list[Stmt] = []
-    for stmt, *versions in zip(loop.body, *copies, strict=True):
+    for stmt, *versions in zip(marked.body, *copies, strict=True):
         if isinstance(stmt, Loop) and _is_joined(stmt, loop):
             parts = [put(v.body, {v.index: stmt.index}) for v in versions if isinstance(v, Loop)]
             sums = frozenset(s for v in versions if isinstance(v, Loop) for s in v.private_sums)
@@ -45,7 +46,7 @@ def unroll_and_jam(region: Region, loop: Loop, *, factor: int = 4, spread: bool 
         else:
             body += versions
     outer = replace(loop, index=group, start=ZERO, stop=groups, body=tuple(body), name=f"{loop.name}.outer")
-    rest = copy((replace(loop, start=loop.start + groups * factor, parallel=False),), ".rest")
+    rest = copy((replace(marked, start=loop.start + groups * factor, parallel=False),), ".rest")
     is_exact = (loop.trips - groups * factor).constant == 0
     return swap(region, loop, (outer, *(() if is_exact else rest)), f"unroll-and-jam {loop.name} by {factor}")
 
@@ -71,7 +72,8 @@ def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool 
 
 
 def _is_joined(inner: Loop, loop: Loop) -> bool:
-    return is_invariant(inner.start, loop) and is_invariant(inner.stop, loop) and not escapes(inner.body)
+    is_plain = not (inner.sealed or inner.private_arrays or escapes(inner.body))
+    return is_plain and is_invariant(inner.start, loop) and is_invariant(inner.stop, loop)
 
 
 def _reuses(inner: Loop, loop: Loop) -> bool:

@@ -54,8 +54,9 @@ class Symbol(Expr):
 
     name: str
     type: Type
-    storage: Literal["automatic", "static", "macro", "receiver", "shape"] = "automatic"
-    """A receiver is `this`. A shape is the length of a row of a variable-length array."""
+    storage: Literal["automatic", "static", "macro", "receiver", "shape", "table", "machine"] = "automatic"
+    """A receiver is `this`. A shape is the length of a row of a variable-length array. A table is the
+    rows of an array of pointers, as one buffer. For a machine's, see `machine.py`."""
     spelling: str = ""
     """C text that gives its value where a region starts, if that is not its name."""
     declared: Span | None = None

@@ -53,7 +53,33 @@ class Scan:
     results: tuple[Symbol, ...]
 
 
-Guard = Let | Assume | Disjoint | Scan
+TABLE_PITCH = 1 << 44
+"""`rows[i][j]` is the element `i * TABLE_PITCH + j` of a table."""
+
+
+def table_position(subscript: Poly) -> tuple[Poly, Poly]:
+    row = Poly.total((atoms, (factor + TABLE_PITCH // 2) // TABLE_PITCH) for atoms, factor in subscript.terms)
+    return row, subscript - row * TABLE_PITCH
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """No row of a table overlaps another row or an extent, where either is written."""
+
+    tables: tuple[tuple[Extent, bool], ...]
+    """From the first column of the first row to the last of the last, and whether it is written."""
+    others: tuple[tuple[Extent, bool], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Allocate:
+    """A buffer of the fast path's own, with a copy for each thread. If there is no memory, the user's code runs."""
+
+    symbol: Symbol
+    length: Poly
+
+
+Guard = Let | Assume | Disjoint | Scan | Rows | Allocate
 
 
 @dataclass(frozen=True)
@@ -68,6 +94,8 @@ class Region:
     """Never assigned. The call site gives each the value of its `spelling`."""
     scratch: frozenset[Symbol] = frozenset()
     """Buffers that nothing reads once the region has ended."""
+    scanned: tuple[Extent, ...] = ()
+    """All that is written of each buffer whose subscripts are read from an array."""
     steps: tuple[str, ...] = field(default=(), compare=False)
 
     @property
@@ -80,7 +108,7 @@ def is_fixed(expr: Expr, fixed: frozenset[Symbol] | set[Symbol]) -> bool:
     """Whether a guard can evaluate `expr`, and gets the value that it has anywhere in the region."""
     match expr:
         case Symbol():
-            return expr in fixed or expr.storage == "macro"
+            return expr in fixed or expr.storage in ("macro", "machine")
         case Element():
             return False
         case Poly():

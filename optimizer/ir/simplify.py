@@ -90,6 +90,14 @@ def quotient(dividend: Poly, divisor: int) -> Poly:
     return Poly.of(Binary("/", dividend, Const(divisor, LONG), LONG))
 
 
+def blocks(length: Poly, size: Poly | int) -> Poly:
+    """How many of a positive `size` it takes to cover `length`."""
+    size = Poly.of(size)
+    if size.constant:
+        return quotient(length + size - 1, size.constant)
+    return Poly.of(Binary("/", length + size - 1, size, LONG))
+
+
 def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     """A value has its symbol's type, or is a polynomial that fits it."""
     if isinstance(expr, Symbol):

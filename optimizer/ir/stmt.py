@@ -158,10 +158,20 @@ class Loop(Stmt):
     """Scalars and buffers of which each thread or lane sums into a copy of its own."""
     parallel: bool = False
     vector: bool = False
+    jammed: bool = False
+    """Whether it is one of several versions of a loop, which must all add up equal terms to equal sums."""
+    private_arrays: frozenset[Symbol] = frozenset()
+    """Allocated buffers whose values never leave an iteration."""
+    sealed: bool = False
+    """Made by a component that has proved its marks itself. Later steps may only change what one iteration does."""
+    work: Poly | None = None
+    """About how many loads and stores it makes, where its bounds do not tell."""
+    registers: bool = False
+    """Its body is two short loops around sums, which stay in registers throughout."""
 
     @property
     def exprs(self) -> tuple[Expr, ...]:
-        return (self.start, self.stop)
+        return (self.start, self.stop, self.work) if self.work else (self.start, self.stop)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -173,7 +183,8 @@ class Loop(Stmt):
         return self.stop - self.start
 
     def map(self, change: Change) -> Stmt:
-        return replace(self, start=Poly.of(change(self.start)), stop=Poly.of(change(self.stop)))
+        work = self.work and Poly.of(change(self.work))
+        return replace(self, start=Poly.of(change(self.start)), stop=Poly.of(change(self.stop)), work=work)
 
     def map_blocks(self, change: Callable[[Block], Block]) -> Loop:
         return self if _is_same(body := change(self.body), self.body) else replace(self, body=body)

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from optimizer.analysis.facts import EVERYWHERE, Facts, Scope, conjuncts, difference
-from optimizer.ir.expr import TRUE, ZERO, Binary, Element, Expr, Poly, Symbol
-from optimizer.ir.region import Assume, Disjoint, Extent, Guard, Let, Region, Scan, is_fixed
+from optimizer.ir.expr import TRUE, ZERO, Binary, Expr, Poly, Symbol
+from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Region, Rows, Scan, is_fixed
 from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.types import Int
 from optimizer.ir.walk import put
@@ -92,8 +92,8 @@ def _equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | Non
 
 
 def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
-    def element(old: Element) -> Element:
-        return old.map(lambda operand: substitute(operand, values))
+    def extent(old: Extent) -> Extent:
+        return Extent(*(edge.map(lambda operand: substitute(operand, values)) for edge in (old.first, old.last)))
 
     match guard:
         case Let(symbol, value):
@@ -101,5 +101,9 @@ def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
         case Assume(condition):
             return Assume(substitute(condition, values))
         case Disjoint(left, right):
-            return Disjoint(*(Extent(element(side.first), element(side.last)) for side in (left, right)))
+            return Disjoint(extent(left), extent(right))
+        case Rows(tables, others):
+            return Rows(*(tuple((extent(each), written) for each, written in part) for part in (tables, others)))
+        case Allocate(symbol, length):
+            return Allocate(symbol, Poly.of(substitute(length, values)))
     return Scan(put(guard.body, values), guard.results)

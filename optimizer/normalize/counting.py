@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from optimizer.ir.expr import COMPARISONS, ZERO, Binary, Cast, Expr, Poly, Symbol, int_type, symbols
+from optimizer.ir.expr import COMPARISONS, ZERO, Binary, Cast, Const, Expr, Poly, Symbol, int_type, loads, symbols
 from optimizer.ir.simplify import convert, quotient, substitute
 from optimizer.ir.stmt import Assign, Block, While
 from optimizer.ir.types import LONG, Int, Pointer
 from optimizer.ir.walk import assigned, ordered
 from optimizer.normalize.values import Place, Values, moved
+
+_LONGEST_CYCLE = 4
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,31 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
         if [integers.exact(side) for side in sides] != ideal:
             return None
     return replace(counted, stop=stop)
+
+
+def cycle(loop: While, before: Place) -> list[dict[Symbol, Expr]]:
+    """The values, in each iteration until they come round, of the pointers that it swaps and the flags that it flips."""
+    effects = _effects((*loop.test, *loop.body, *loop.step))
+
+    def may_cycle(symbol: Symbol) -> bool:
+        if isinstance(symbol.type, Pointer):
+            return isinstance(effects[symbol], Symbol)
+        return isinstance(before.known[symbol], Const) and bool(symbols(effects[symbol])) and not loads(effects[symbol])
+
+    members = [symbol for symbol in ordered(effects.keys() & before.known.keys()) if may_cycle(symbol)]
+    for period in range(2, _LONGEST_CYCLE + 1):
+        kept = members
+        while kept:
+            states = [{symbol: before.known[symbol] for symbol in kept}]
+            for _ in range(period):
+                states.append({symbol: substitute(effects[symbol], states[-1]) for symbol in kept})
+            closed = [s for s in kept if symbols(effects[s]) <= set(kept) and states[-1][s] == states[0][s]]
+            if closed == kept:
+                if states[1] != states[0] and not loop.test:
+                    return states[:-1]
+                break
+            kept = closed
+    return [{}]
 
 
 def _sides(test: Binary, place: Place, values: Values) -> tuple[Expr, Expr] | None:

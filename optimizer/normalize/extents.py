@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import Access, Storage, accesses, storage_of
 from optimizer.analysis.facts import Scope
-from optimizer.analysis.subscripts import row_and_column, strides
+from optimizer.analysis.subscripts import Limits, limits, row_and_column, strides, union
 from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, loads, symbols
-from optimizer.ir.printing import show
-from optimizer.ir.region import Disjoint, Extent, Let, Refusal, Region, Scan, is_fixed
-from optimizer.ir.simplify import compare, extreme, substitute
+from optimizer.ir.region import Disjoint, Extent, Let, Region, Scan, is_fixed
+from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Origin
 from optimizer.ir.types import LONG, Real, Type
 from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.tables import rows_guard, unbounded
 
 _FAR = 1 << 60
-Limits = tuple[Poly, Poly]
+_SHORTEST_ROW = 16
 
 
 @dataclass(frozen=True)
@@ -56,35 +56,49 @@ class _Extents:
         sure: set[_Search] = set()
         for load in self._named:
             direct[storage_of(load)].append((Poly.of(load.index), Poly.of(load.index)))
-        for access in self._found:
+        tabled = [access for access in self._found if access.storage[0].storage == "table"]
+        for access in (access for access in self._found if access not in tabled):
             if access.storage in self._written:
-                self._guard_rows(access)
-            if not self._rivals(access.storage):
-                continue
-            if limits := self._limits(access.subscript, access.loops, ()):
-                direct[access.storage].append(limits)
-                continue
-            search, is_sure = self._search(access)
-            searches[search].setdefault(access.storage, access)
-            sure |= {search} if is_sure else set()
+                self._guard_rows(access.subscript, access)
+            if own := self._limits(access.subscript, access.bounds, ()):
+                direct[access.storage].append(own)
+            elif self._rivals(access.storage):
+                if tabled:
+                    raise unbounded(access)
+                search, is_sure = self._search(access)
+                if search not in searches or access.writes or access.storage not in searches[search]:
+                    searches[search][access.storage] = access
+                sure |= {search} if is_sure else set()
 
-        extents = {storage: self._extent(storage, self._union(limits)) for storage, limits in direct.items()}
         guards = self._assumptions.guards
-        order = list(self._written)
-        for storage, extent in extents.items():
-            earlier = order[: order.index(storage)] if storage in order else order
-            guards += [Disjoint(extents[rival], extent) for rival in self._rivals(storage) if rival in earlier]
+        measured: list[tuple[Extent, bool]] = []
+        for storage, found in direct.items():
+            self._add(
+                self._extent(storage, union(found, self._assumptions.facts)), measured, writes=storage in self._written
+            )
+        if tabled:
+            guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
+        scanned = []
         # An index array is read only once the arrays that lead to it are known to keep their values.
         for search in sorted(searches, key=lambda search: search.level):
             first = next(iter(searches[search].values()))
             if search not in sure:
-                raise _unbounded(first)
-            scan = _scan(search, first.stmt.origin)
-            guards.append(scan)
-            for storage in searches[search]:
+                raise unbounded(first)
+            guards.append(scan := _scan(search, first.stmt.origin))
+            for storage, access in searches[search].items():
                 extent = self._extent(storage, (Poly.of(scan.results[0]), Poly.of(scan.results[1])))
-                guards += [Disjoint(extents[rival], extent) for rival in self._rivals(storage) if rival in order]
-        return replace(self._region, guards=tuple(guards))
+                self._add(extent, measured, writes=access.writes)
+                is_all = storage not in direct and sum(storage in each for each in searches.values()) == 1
+                scanned += [extent] if access.writes and is_all else []
+        return replace(self._region, guards=tuple(guards), scanned=tuple(scanned))
+
+    def _add(self, extent: Extent, measured: list[tuple[Extent, bool]], *, writes: bool) -> None:
+        rivals = self._rivals(storage_of(extent.first))
+        earlier = (
+            other for other, is_written in measured if (writes or is_written) and storage_of(other.first) in rivals
+        )
+        self._assumptions.guards += [Disjoint(other, extent) for other in earlier]
+        measured.append((extent, writes))
 
     def _rivals(self, storage: Storage) -> list[Storage]:
         """What it might overlap, where one of the two is written."""
@@ -95,21 +109,23 @@ class _Extents:
         has_bytes = any(getattr(type_, "bits", 0) == 8 for type_ in (left, right))
         return not self._strict or has_bytes or isinstance(left, Real) == isinstance(right, Real)
 
-    def _guard_rows(self, access: Access) -> None:
+    def _guard_rows(self, subscript: Poly, access: Access) -> None:
+        """A small constant factor, as in `y[2 * i + j]`, is no length of a row."""
         indices = {loop.index for loop in access.loops}
-        scope = Scope.of(access.loops)
-        for stride in strides(access.subscript, indices):
-            _, column = row_and_column(access.subscript, stride)
-            if not indices.isdisjoint(symbols(column)) and self._assumptions.require(column, scope):
-                self._assumptions.require(stride - 1 - column, scope)
+        scope = Scope.of(access.bounds)
+        for stride in strides(subscript, indices):
+            row, column = row_and_column(subscript, stride)
+            is_column = not indices.isdisjoint(symbols(column)) and (stride.constant or _SHORTEST_ROW) >= _SHORTEST_ROW
+            if is_column and self._assumptions.require(column, scope):
+                if self._assumptions.require(stride - 1 - column, scope):
+                    self._guard_rows(row, access)
                 return
 
     def _limits(self, subscript: Poly, loops: Sequence[Loop], free: Sequence[Loop]) -> Limits | None:
         """Over `loops`. With `free` loops they may read those loops' indices, and arrays that nothing writes."""
-        ranges = Scope.of(loops).ranges
-        low, high = (self._assumptions.facts.bound(subscript, ranges, upper=upper) for upper in (False, True))
-        if low is None or high is None:
+        if not (found := limits(subscript, loops, self._assumptions.facts)):
             return None
+        low, high = found
         if free:
             return (low, high) if self._is_known(low, free) and self._is_known(high, free) else None
         return (low, high) if self._assumptions.can_guard(low) and self._assumptions.can_guard(high) else None
@@ -121,14 +137,14 @@ class _Extents:
 
     def _search(self, access: Access) -> tuple[_Search, bool]:
         """And whether the program itself is sure to make every load of it."""
-        for depth in range(1, 0 if access.writes else len(access.loops) + 1):
+        for depth in range(1, len(access.loops) + 1):
             outer = access.loops[:depth]
-            limits = self._limits(access.subscript, access.loops[depth:], outer)
-            if limits is None or not all(
+            own = self._limits(access.subscript, access.loops[depth:], outer)
+            if own is None or not all(
                 self._is_known(edge, outer) for loop in outer for edge in (loop.start, loop.stop)
             ):
                 continue
-            needed, is_sure = symbols(limits[0]) | symbols(limits[1]), access.sure
+            needed, is_sure = symbols(own[0]) | symbols(own[1]), access.sure
             if loads(access.subscript) and depth < len(access.loops):
                 is_sure &= all(self._assumptions.assume(compare(">", x.stop, x.start)) for x in access.loops[depth:])
             kept: list[Loop] = []
@@ -141,24 +157,12 @@ class _Extents:
             self._indices += [Symbol("k", LONG) for _ in kept[len(self._indices) :]]
             names = dict(zip((loop.index for loop in kept), self._indices, strict=False))
             edges = [Poly.of(substitute(edge, names)) for x in kept for edge in (x.start, x.stop)]
-            low, high = (Poly.of(substitute(limit, names)) for limit in limits)
+            low, high = (Poly.of(substitute(limit, names)) for limit in own)
             return _Search(tuple(zip(names.values(), edges[::2], edges[1::2], strict=True)), (low, high)), is_sure
-        raise _unbounded(access)
+        raise unbounded(access)
 
-    def _union(self, limits: list[Limits]) -> Limits:
-        def outermost(op: str, sign: int, edges: Iterator[Poly]) -> Poly:
-            best, *others = dict.fromkeys(edges)
-            for edge in others:
-                if self._assumptions.facts.proves((edge - best) * sign):
-                    best = edge
-                elif not self._assumptions.facts.proves((best - edge) * sign):
-                    best = extreme(op, best, edge)
-            return best
-
-        return outermost("min", -1, (low for low, _ in limits)), outermost("max", 1, (high for _, high in limits))
-
-    def _extent(self, storage: Storage, limits: Limits) -> Extent:
-        return Extent(*(Element(storage[0], limit, self._types[storage], storage[1] or ()) for limit in limits))
+    def _extent(self, storage: Storage, edges: Limits) -> Extent:
+        return Extent(*(Element(storage[0], limit, self._types[storage], storage[1] or ()) for limit in edges))
 
 
 def _depth(expr: Expr) -> int:
@@ -174,8 +178,3 @@ def _scan(search: _Search, origin: Origin) -> Scan:
     for index, start, stop in reversed(search.loops):
         body = (Loop(index, start, stop, body, origin),)
     return Scan((Assign(low, Const(_FAR, LONG), origin), Assign(high, Const(-_FAR, LONG), origin), *body), (low, high))
-
-
-def _unbounded(access: Access) -> Refusal:
-    cause = f"no guard can tell how far `{show(access.place)}` reaches, so it may overlap another array"
-    return Refusal("unbounded-access", access.stmt.origin, cause)

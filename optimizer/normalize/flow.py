@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.analysis.facts import conjuncts, inequalities
-from optimizer.ir.expr import TRUE, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary, nodes
+from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, nodes
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import compare, extreme, fold, negate, number
+from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
-from optimizer.ir.types import INT, Int, Real
+from optimizer.ir.types import INT, LONG, Int, Real
 from optimizer.ir.walk import assigned, ends, escapes, statements
-from optimizer.normalize.counting import Count, count
+from optimizer.normalize.counting import Count, count, cycle
 from optimizer.normalize.values import Place, Values
 
 Result = tuple[Block, Place]
@@ -95,20 +95,24 @@ class Flow:
             after = after.unsure()
         breaks = _breaks((*loop.body, *loop.step))
         counted = None if breaks and loop.test else count(loop, before, inside, self._values)
+        states = cycle(loop, before)
         if counted is None:
             leave = If(negate(loop.condition), (Jump("break", loop.origin),), (), loop.origin)
-            body, _ = self.block((*loop.test, leave, *loop.body, *loop.step), inside)
+            inside = replace(inside, known=inside.known | states[0])
+            body, _ = self.block((*loop.test, leave, *loop.body, *loop.step) * len(states), inside)
             return (While((), TRUE, body, (), loop.origin),), after
-        new = self._counted(loop, counted, inside)
+        new = self._counted(loop, counted, inside, states)
         if breaks:
             return new, after
+        new += tuple(Assign(symbol, _last(symbol, states, counted), loop.origin) for symbol in states[0])
         facts = self._values.assumptions.facts
         never_negative = facts.proves(counted.stop - counted.start, before.scope)
         final = counted.known(counted.stop if never_negative else extreme("max", counted.start, counted.stop))
         last_test, after = self.block(loop.test, replace(after, known=after.known | final))
         return (*new, *(Assign(symbol, value, loop.origin) for symbol, value in final.items()), *last_test), after
 
-    def _counted(self, loop: While, counted: Count, place: Place) -> Block:
+    def _counted(self, loop: While, counted: Count, place: Place, states: list[dict[Symbol, Expr]]) -> Block:
+        """A loop whose variables go round in a cycle runs a whole cycle in each iteration."""
         index, start, stop = counted.index, counted.start, counted.stop
         assumptions = self._values.assumptions
         if assumptions.facts.proves(start - stop, place.scope):
@@ -117,10 +121,18 @@ class Flow:
         reached_if = place.reached_if
         if reached_if is not None and not assumptions.facts.decide(runs, place.scope):
             reached_if = (*reached_if, runs) if assumptions.can_guard(runs) else None
-        known = place.known | counted.known(Poly.of(index))
-        place = replace(place, known=known, scope=place.scope.within(index, start, stop - 1), reached_if=reached_if)
-        body, _ = self.block((*loop.test, *loop.body, *loop.step), place)
-        return (Loop(index, start, stop, body, loop.origin),)
+        period = len(states)
+        first, end = (start, stop) if period == 1 else (ZERO, blocks(stop - start, period))
+        scope = place.scope.within(index, first, end - 1)
+        body: Block = ()
+        for turn, state in enumerate(states):
+            count_ = Poly.of(index) if period == 1 else start + Poly.of(index) * period + turn
+            goes_on = compare("<", count_, stop)
+            own = replace(place, known=place.known | counted.known(count_) | state, scope=scope, reached_if=reached_if)
+            own = replace(own, scope=scope.given(goes_on)) if period > 1 else own
+            part, _ = self.block((*loop.test, *loop.body, *loop.step), own.unsure() if turn else own)
+            body += (If(goes_on, part, (), loop.origin),) if turn else part
+        return (Loop(index, first, end, body, loop.origin),)
 
     def _discharge(self, clause: Clause, place: Place) -> None:
         values, assumptions = self._values, self._values.assumptions
@@ -142,6 +154,14 @@ class Flow:
     def _holds_throughout(self, condition: Expr, place: Place) -> bool:
         parts = inequalities(condition)
         return bool(parts) and all(self._values.assumptions.require(part, place.scope) for part in parts)
+
+
+def _last(symbol: Symbol, states: list[dict[Symbol, Expr]], counted: Count) -> Expr:
+    turn = Poly.of(Binary("%", extreme("max", counted.stop - counted.start, ZERO), Const(len(states), LONG), LONG))
+    value = states[0][symbol]
+    for number_, state in enumerate(states[1:], 1):
+        value = Select(compare("==", turn, Poly.of(number_)), state[symbol], value, symbol.type)
+    return value
 
 
 def _uncast(pointer: Expr) -> Expr:

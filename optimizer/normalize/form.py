@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.ir.expr import Expr, Poly, Symbol, symbols
-from optimizer.ir.region import Assume, Disjoint, Guard, Let, Refusal, Region
+from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
 from optimizer.ir.walk import assigned, mentions, stores
@@ -32,11 +32,14 @@ class Semantics:
 def normalize(
     closed: Closed, scratch: Iterable[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
 ) -> Region:
-    """The first pass takes all memory for constant. It is repeated if the region writes what it relied on."""
+    """The first pass takes all memory for constant. It is repeated if the region writes what it relied on,
+    or turns out to walk a table."""
     written: set[Storage] = set()
     names: dict[Expr, Symbol] = {}
+    tables: dict[Symbol, Symbol] = {}
     while True:
-        values = Values(closed.inputs, written, names, wraps=semantics.wraps)
+        tabled = len(tables)
+        values = Values(closed.inputs, written, names, tables, wraps=semantics.wraps)
         known: dict[Symbol, Expr] = {}
         for symbol in closed.inputs:
             if (
@@ -48,7 +51,7 @@ def normalize(
         body, _ = Flow(values, reassociate=semantics.reassociate).block(closed.body, Place(known))
         _recall(definitions, values)
         written = written | set(map(storage_of, stores(body)))
-        if written.isdisjoint(values.trusted):
+        if written.isdisjoint(values.trusted) and len(tables) == tabled:
             break
     body = _named(without_copies(tidy(body)), {})
     region = prune(unify(Region(tuple(values.assumptions.guards), body, closed.inputs, frozenset(scratch))))
@@ -68,6 +71,7 @@ def _recall(definitions: Mapping[Symbol, Expr], values: Values) -> None:
 def prune(region: Region) -> Region:
     """Without the names and inputs that nothing reads."""
     needed = mentions(region.body) - assigned(region.body)
+    needed.update(*(symbols(edge) for extent in region.scanned for edge in (extent.first, extent.last)))
     kept: list[Guard] = []
     for guard in reversed(region.guards):
         if not isinstance(guard, Let) or guard.symbol in needed:
@@ -78,7 +82,9 @@ def prune(region: Region) -> Region:
 
 def guard_symbols(guard: Guard) -> set[Symbol]:
     match guard:
-        case Let(_, expr) | Assume(expr):
+        case Rows(tables, others):
+            return {s for extent, _ in (*tables, *others) for s in symbols(extent.first) | symbols(extent.last)}
+        case Let(_, expr) | Assume(expr) | Allocate(_, expr):
             return set(symbols(expr))
         case Disjoint(left, right):
             return {symbol for edge in (left.first, left.last, right.first, right.last) for symbol in symbols(edge)}

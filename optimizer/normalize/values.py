@@ -21,11 +21,12 @@ from optimizer.ir.expr import (
     Symbol,
     Text,
     Unary,
+    loads,
     nodes,
     symbols,
 )
 from optimizer.ir.printing import show
-from optimizer.ir.region import Refusal, is_fixed
+from optimizer.ir.region import TABLE_PITCH, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
 from optimizer.ir.types import Int, Pointer, Real
@@ -53,9 +54,15 @@ class Place:
 
 class Values:
     def __init__(
-        self, inputs: Iterable[Symbol], written: Collection[Storage], names: dict[Expr, Symbol], *, wraps: bool
+        self,
+        inputs: Iterable[Symbol],
+        written: Collection[Storage],
+        names: dict[Expr, Symbol],
+        tables: dict[Symbol, Symbol],
+        *,
+        wraps: bool,
     ) -> None:
-        """What is not `written` is taken to keep its value. `names` has the symbols of the `Let`s."""
+        """What is not `written` is taken to keep its value. `names` and `tables` have the symbols of the `Let`s."""
         self.assumptions = Assumptions(inputs)
         self.trusted: set[Storage] = set()
         """The storage of which that was relied on."""
@@ -63,6 +70,7 @@ class Values:
         self.origin: Origin | None = None
         self._written = written
         self._names = names
+        self._tables = tables
         self._wraps = wraps
         self._objects: set[tuple[Expr, Expr]] = set()
 
@@ -128,6 +136,8 @@ class Values:
         base, offset = self.pointer(value)
         if isinstance(base, Cast | Select) and self.assumptions.can_guard(base):
             base = self._fixed_pointer(base, min((s.name for s in symbols(base)), default="p"))
+        if isinstance(base, Element) and (table := self._table(base)):
+            return table, Poly.of(base.index) * TABLE_PITCH + offset
         if not isinstance(base, Symbol) or base not in self.assumptions.fixed:
             cause = (
                 f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
@@ -159,6 +169,17 @@ class Values:
         self.trusted |= loaded
         return True
 
+    def _table(self, row: Element) -> Symbol | None:
+        """The buffer that stands for all rows of an array of pointers which the region leaves as it is."""
+        assert isinstance(row.type, Pointer)
+        is_plain = not row.path and row.buffer.storage != "table" and isinstance(row.type.target, Int | Real)
+        if not is_plain or loads(row.index) or not self.is_steady(row):
+            return None
+        if row.buffer not in self._tables:
+            self._tables[row.buffer] = Symbol(row.buffer.name, row.type, "table")
+        self.assumptions.define(self._tables[row.buffer], row.buffer)
+        return self._tables[row.buffer]
+
     def _load(self, raw: Element, place: Place) -> Expr:
         base = self.of(raw.base, place)
         if isinstance(base, Text) and isinstance(
@@ -166,6 +187,8 @@ class Values:
         ):
             return letter
         element = self.element(raw, place)
+        if element.buffer in self._tables or element.buffer.storage == "table":
+            return element
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
             return element
         is_loaded = self._names.get(element) in self.assumptions.fixed

@@ -133,6 +133,8 @@ def _verified(new: Region, old: Region) -> Region:
 
 def verify(region: Region) -> None:
     for loop in loops(region.body):
+        if loop.sealed:
+            continue
         if loop.vector:
             check_lanes(region, loop)
         elif loop.parallel:

@@ -1,0 +1,15 @@
+"""What generated code finds out about the machine that it runs on."""
+
+from optimizer.ir.expr import Symbol
+from optimizer.ir.types import LONG
+
+WORKERS = Symbol("workers", LONG, "machine")
+"""How many threads a parallel loop would get."""
+CACHE_BYTES = Symbol("cache_bytes", LONG, "machine")
+"""Of one core's second-level cache."""
+TILE_COLUMNS = {bits: Symbol(f"columns_{name}", LONG, "machine") for bits, name in ((32, "float"), (64, "double"))}
+"""Of a tile that fills the vector registers with `TILE_ROWS` rows."""
+TILE_ROWS = 6
+
+GREATEST = 1 << 28
+"""Each is between 1 and this."""

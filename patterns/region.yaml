@@ -4,8 +4,12 @@ description: Any region, before its nests are matched. Brings together the loops
 scope: region
 recipe:
   - specialize
+  - fuse
+  - tile
   - interchange
   - fuse
   - contract
+  - pipeline
+  - time-tile
   - hoist
   - peel

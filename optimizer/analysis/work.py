@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Unary
-from optimizer.ir.stmt import Reduce, Stmt
+from optimizer.ir.stmt import Loop, Reduce, Stmt
 from optimizer.ir.walk import statements
 
 MIN_PARALLEL_WORK = 65536
 """Loads and stores. With fewer, two threads do not win back the 1.5 microseconds that it takes to start and join."""
 
+SHORT = 32
 _DIVISION = 8
 _HEAVY = 16
 
@@ -32,6 +33,11 @@ def operations(expr: Expr) -> int:
 def operations_in(block: Iterable[Stmt]) -> int:
     """With each statement counted once."""
     return sum(isinstance(stmt, Reduce) + sum(map(operations, stmt.exprs)) for stmt in statements(block))
+
+
+def is_short(loop: Loop) -> bool:
+    """Whether it has a small, constant number of iterations."""
+    return loop.trips.constant is not None and loop.trips.constant <= SHORT
 
 
 def is_heavy(block: Iterable[Stmt]) -> bool:

@@ -53,7 +53,7 @@ def everywhere(region: Region, chosen: Chosen, *, other: str = "") -> Region:
 def _pairs(region: Region, chosen: Chosen) -> list[tuple[Loop, Loop]]:
     found = []
     for block in (region.body, *(block for stmt in statements(region.body) for block in stmt.blocks)):
-        own = [stmt for stmt in block if isinstance(stmt, Loop) and chosen(stmt)]
+        own = [stmt for stmt in block if isinstance(stmt, Loop) and chosen(stmt) and not stmt.sealed]
         trips = [loop.trips for loop in own]
         flat = [not has_loop(loop.body) for loop in own]
         alike = ((a, b) for b in range(len(own)) for a in range(b) if trips[a] == trips[b])

@@ -52,7 +52,7 @@ def unroll_and_jam(region: Region, loop: Loop, *, factor: int = 4, spread: bool 
 
 
 def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool = False) -> Region:
-    for name in [loop.name for loop in loops(region.body) if chosen(loop)]:
+    for name in [loop.name for loop in loops(region.body) if chosen(loop) and not loop.sealed]:
         with suppress(Refusal):
             loop = find(region, name)
             inner = [stmt for stmt in loop.body if isinstance(stmt, Loop) and _is_joined(stmt, loop)]

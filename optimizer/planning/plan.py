@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import around, check_independent, open_sums
-from optimizer.analysis.work import is_heavy
+from optimizer.analysis.work import is_heavy, is_short
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop
 from optimizer.ir.walk import has_loop, loops, rewrite
@@ -35,17 +36,21 @@ class Plan:
 
 
 def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = True) -> Plan:
-    """A user's schedule is followed whatever the estimate says."""
+    """A user's schedule is followed whatever the estimate says. So is a tiling, which guards its own sizes."""
     names = tuple(loop.name for loop in loops(region.body))
     if not names:
         raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
     if schedule:
         return Plan(prune(run(region, schedule.steps)), _patterns(region), names, needs_threads=False)
-    for nest in nests(region.body):
-        if nest.origin.routine and any(has_loop(inner.body) for inner in loops(nest.body)):
-            raise Refusal("no-gain", nest.origin, f"`{nest.origin.routine}` is faster in its library")
     shaped = restructure(region)
+    for access in accesses(shaped.body):
+        origin, long = access.stmt.origin, [loop for loop in access.loops if not is_short(loop)]
+        is_own = sum(loop.origin.routine == origin.routine for loop in long) > 2
+        if origin.routine and origin.threaded and is_own and not any(loop.sealed for loop in long):
+            raise Refusal("no-gain", origin, f"`{origin.routine}` is faster in its library")
     best = follow_recipes(shaped)
+    if any(loop.sealed for loop in loops(best.body)):
+        return Plan(prune(best), _patterns(region), names, needs_threads=False)
     serial, threaded = _gain(region, best, 1), _gain(region, best, _THREADS)
     if serial >= MIN_GAIN and threaded >= 1:
         return Plan(prune(best), _patterns(shaped), names, needs_threads=False, original=region)

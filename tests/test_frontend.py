@@ -37,10 +37,10 @@ class Program:
         self.whole = self.function.body[0]
 
     def lowered(self) -> str:
-        return spell(inline(self.whole, self.routines).body)
+        return spell(inline(self.whole, self.routines, lambda _: ()).body)
 
     def premises(self) -> Premises:
-        inlined = inline(self.whole, self.routines)
+        inlined = inline(self.whole, self.routines, lambda _: ())
         return self.unit.preprocessor.premises([self.function.span, *inlined.helpers], inlined.relies_on, self.holder)
 
     def sources(self) -> list[Source]:
@@ -173,7 +173,7 @@ def test_what_is_not_modelled_is_refused(tmp_path, language, text, cause):
 def test_a_global_declared_in_a_function_is_not_used(tmp_path):
     program = Program(tmp_path, "void f(void) { extern int g; g = 1; }")
     with pytest.raises(Refusal, match="`extern`"):
-        inline(program.sources()[1], program.routines)
+        inline(program.sources()[1], program.routines, lambda _: ())
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from optimizer.backend.edits import Insertion, after, before, indent_at
@@ -11,6 +12,7 @@ from optimizer.frontend.text import SourceText
 from optimizer.ir.expr import Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.stmt import Jump, Source
+from optimizer.ir.types import Pointer
 from optimizer.normalize.sites import Site
 
 
@@ -23,7 +25,7 @@ class _CallSite:
         self._site = site
         self._path = path
         self._text = text
-        self._indent = indent_at(text, site.start)
+        self._indent = indent_at(text, text.next_token(site.start))
         self._done = f"{path.name}_exit"
         declared = {each.symbol for source in site.flat for each in source.declarations or ()}
         self._held = {
@@ -40,13 +42,21 @@ class _CallSite:
             for output in path.outputs
         )
         call = f"{path.name}({', '.join((*path.arguments, *addresses))})"
+        arrays = {}
+        for at, array in enumerate(s for s in site.closed.inputs if s.storage == "array" and s.spelling in call):
+            assert isinstance(array.type, Pointer)
+            name = f"{path.name}_array_{at}"
+            arrays[name] = f"{array.type.target.name} {name}[{array.length}];"
+            call = call.replace(array.spelling, name)
         head = [
+            *arrays.values(),
             *(f"{self._types[output]} {name} = 0;" for output, name in self._held.items()),
             f"int {self._done} = {call};",
+            *(f"(void){name};" for name in arrays),
         ]
         if site.flat:
-            return [before(text, site.start, head), *self._flat()]
-        if path.exits != (None,):
+            return [self._before(site.start, head), *self._flat()]
+        if path.exits != (None,) or arrays:
             tests = [f"if ({test}) {{ {jump} }}" for test, jump in self._jumps()]
             rest = f"if (!{self._done}) {{" if None in path.exits else "{"
             opening, closing = ["{", *head, *(f"{test} else" for test in tests), rest], "} }"
@@ -54,7 +64,11 @@ class _CallSite:
             opening, closing = [f"if (!{call}) {{"], "}"
         else:
             opening, closing = [f"{{ if (!{call}) {{"], "} }"
-        return [before(text, site.start, opening), after(text, site.end, [closing], self._indent)]
+        return [self._before(site.start, opening), after(text, site.end, [closing], self._indent)]
+
+    def _before(self, offset: int, lines: Sequence[str]) -> Insertion:
+        """Above a pragma, the lines are indented as its loop is."""
+        return replace(before(self._text, offset, lines), indent=indent_at(self._text, self._text.next_token(offset)))
 
     def _jumps(self) -> list[tuple[str, str]]:
         """Where the user's statements never reach their end, a compiler must be able to see that of these too."""
@@ -79,7 +93,7 @@ class _CallSite:
                 unset = (d.symbol for source in sources for d in source.declarations or () if d.initializer is None)
                 last += [f"if ({done}) {{ {s.name} = {self._held[s]}; }}" for s in unset if s in self._held]
             else:
-                insertions.append(before(text, sources[0].start, [f"if (!{done}) {{"]))
+                insertions.append(self._before(sources[0].start, [f"if (!{done}) {{"]))
                 insertions.append(after(text, sources[-1].end or 0, ["}"], self._indent))
         jumps = [f"if ({test}) {{ {jump} }}" for test, jump in self._jumps()]
         if jumps and None not in self._path.exits:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
 from optimizer.frontend.expressions import Expressions, is_rare
+from optimizer.frontend.pragmas import Clauses, governing, read_clauses
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported, is_array, is_reference
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Const, Expr, Symbol
 from optimizer.ir.function import Function
 from optimizer.ir.simplify import negate
-from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Source, Stmt, While
-from optimizer.ir.types import VOID, Int, Pointer, is_scalar
+from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, LoopPragma, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.types import VOID, Int, Pointer, Real, is_scalar, size_of
 from optimizer.ir.walk import ordered
 
 if TYPE_CHECKING:
@@ -25,8 +25,8 @@ _LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _WITH_BODY = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "SWITCH_STMT", "CXX_FOR_RANGE_STMT")
 _ENDS_WITH_STATEMENT = (*_WITH_BODY, *_LABELS, "UNEXPOSED_STMT")
-# Any other pragma is taken to govern the statement after it.
-_FREE_STANDING = re.compile(r"(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic")
+_MAX_ARRAY_BYTES = 1 << 16
+"""A region's call site holds a second copy of each local array on the stack."""
 _OPAQUE_STATEMENTS = {
     "SWITCH_STMT": "a `switch`",
     "CXX_FOR_RANGE_STMT": "a range-based `for`",
@@ -87,6 +87,9 @@ class _Statements:
 
     def _statement(self, node: Node, limit: int, *, opens: bool, after: int | None = None) -> Block:
         """`limit` is where the next statement starts, and `after` where the one before ends."""
+        if node.kind == "UNEXPOSED_STMT" and node.children and node.children[-1].kind == "FOR_STMT":  # noqa: SIM102
+            if after is not None and self._text.next_token(after) == node.children[-1].start:  # Under `unroll`.
+                node = node.children[-1]
         file, line, start = node.position
         origin = Origin(file, line)
         if node.kind in _LABELS:
@@ -100,11 +103,18 @@ class _Statements:
             )
         end = self._end(node, limit) if file == self._file else None
         outer, self._lower.relies_on = self._lower.relies_on, set()
-        declarations = None
+        declarations = pragma = None
         with self._lower.collecting() as body:
             self._lower.origin = origin
             try:
-                if governor := self._governor(after, start):
+                governor = self._governor(after, start)
+                if governor and after is not None and end and self._text.starts_with(b"for", start):
+                    try:
+                        start, pragma = self._under_pragmas(node, after, limit)
+                    except Unsupported as why:
+                        self._lower.origin = origin
+                        body[:] = [self._opaque(node, why, (), after, end)]
+                elif governor:
                     body.append(self._opaque(node, governor, (), start if after is None else after, end))
                 elif node.kind == "DECL_STMT":
                     declarations = tuple(self._declare(child) for child in node.children)
@@ -118,7 +128,49 @@ class _Statements:
         if node.kind == "DECL_STMT":
             declarations = declarations or ()
         opens &= file == self._file
-        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin),)
+        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma),)
+
+    def _under_pragmas(self, loop: Node, after: int, limit: int) -> tuple[int, LoopPragma]:
+        """Lowers the sequential loop, and tells where its pragmas start."""
+        text = self._text
+        if text.next_token(after) != loop.start or not governing(text, after, loop.start):
+            raise self._governor(after, loop.start) or Unsupported("a pragma governs it", "pragma")
+        clauses = read_clauses(text, after, loop.start, self._unit.preprocessor.macros)
+        pragma = self._sharing(loop, clauses)
+        self._dispatch(loop, limit)
+        return clauses.start, pragma
+
+    def _sharing(self, loop: Node, clauses: Clauses) -> LoopPragma:
+        references = self._variables.references
+        declared = {self._variables.of(node.cursor) for node in loop.walk() if node.kind == "VAR_DECL"}
+        outer = {node: references[node] for node in loop.walk() if references.get(node) not in (None, *declared)}
+        counters, level = [], loop
+        for _ in range(clauses.collapse):
+            while level.kind == "COMPOUND_STMT" and len(level.children) == 1:
+                level = level.children[0]
+            if level.kind != "FOR_STMT" or len(level.children) != 4:
+                raise Unsupported("its pragma takes over loops that are not plainly nested `for` loops", "pragma")
+            first = level.children[0].bare
+            if first.operator == "=" and (counter := outer.get(first.children[0].bare)):
+                counters.append(counter.name)
+            elif first.kind != "DECL_STMT":
+                raise Unsupported("its pragma takes over a loop with no plain counter", "pragma")
+            level = level.children[-1]
+        groups = ([*clauses.private, *counters], clauses.firstprivate, clauses.sums)
+        copied = {name for group in groups for name in group}
+        for node, symbol in outer.items():
+            type_ = node.referenced.type
+            is_array_itself = is_array(type_) and symbol.const
+            is_plain = is_scalar(symbol.type) and not (is_array_itself or is_reference(type_))
+            if symbol.name in copied and (not is_plain or symbol.exposed or symbol in self._variables.lent):
+                raise Unsupported(f"each thread has a copy of `{symbol.name}`, which lives in memory", "pragma")
+        members = (n.cursor.spelling for n in loop.walk() if n.kind == "MEMBER_REF_EXPR" and not n.children)
+        if names := copied.intersection(members):
+            raise Unsupported(f"each thread has a copy of the member `{min(names)}`", "pragma")
+        for symbol in self._variables.locals:
+            if symbol.name in copied and symbol.declared and symbol.declared.start < loop.start:
+                symbol.last_use = max(symbol.last_use, loop.start)
+        return LoopPragma(clauses.parallel, *(frozenset(s for s in outer.values() if s.name in g) for g in groups))
 
     def _before(self, offset: int) -> bytes:
         end = self._text.previous_token(offset)
@@ -128,9 +180,8 @@ class _Statements:
         """Text between two statements is a `_Pragma`, or a macro that another build may turn into one."""
         text = self._text
         since = text.previous_boundary(start) if after is None else after
-        pragmas = [d.argument for d in text.directives_in(since, start) if d.name == "pragma"]
         words = self._unit.words_reached(self._file, since, start + 1)
-        if "_Pragma" in words or any(not _FREE_STANDING.match(pragma) for pragma in pragmas):
+        if "_Pragma" in words or governing(text, since, start):
             return Unsupported("a pragma governs it", "pragma")
         if after is not None and (between := words_of(text.code[after:start].decode("latin-1"))):
             return Unsupported(f"the macro `{between[0]}` is empty here, and may be code in another build", "macro")
@@ -206,6 +257,9 @@ class _Statements:
         words = self._unit.words_reached(self._file, start, end or clang.span_of(node.cursor).end)
         mentions = {symbol for inner in nodes if (symbol := self._variables.references.get(inner))}
         mentions |= {symbol for symbol in self._variables.locals if symbol.name in words}
+        if node.kind == "DECL_STMT" and why.code == "unmodelled":
+            arrays = {self._variables.of(child.cursor) for child in node.children if child.kind == "VAR_DECL"}
+            mentions -= {array for array in arrays if array.length} - set(map(self._variables.references.get, nodes))
         has_work = not blocks and any(inner.kind in _LOOPS and inner.kind != "DO_STMT" for inner in nodes)
         # Control may enter at a label that stays hidden in it.
         label = "*" if not blocks and any(inner.kind in _LABELS for inner in nodes) else ""
@@ -305,17 +359,30 @@ class _Statements:
                 lower.effect(step)
         lower.out.append(While(tuple(test), tested, (*checks, *self._body(body, limit)), tuple(steps), lower.origin))
 
+    def _array_length(self, node: Node, symbol: Symbol) -> int:
+        """Zero unless it declares a small array of numbers, of fixed size and with no initializer."""
+        element = symbol.type.target if isinstance(symbol.type, Pointer) and is_array(node.type) else None
+        is_small = isinstance(element, Int | Real) and 0 < symbol.length * size_of(element) <= _MAX_ARRAY_BYTES
+        return symbol.length if is_small else 0
+
     def _declare(self, node: Node) -> Declaration:
         if node.kind != "VAR_DECL":
             raise Unsupported("it declares a type or a function")
         symbol, declared, lower = self._variables.of(node.cursor), node.type, self._lower
-        if symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("("):
+        length = self._array_length(node, symbol)
+        if not length and (symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("(")):
             raise Unsupported(f"it declares `{symbol.name}`, an array or a static variable")
         if any(child.cursor._kind_id in range(400, 500) for child in node.children):
             raise Unsupported(f"it declares `{symbol.name}` with an attribute")
         lower.type_of(declared)
         assert symbol.declared
         lower.relies_on.add(symbol.declared)
+        if length:
+            lower.relies_on |= self._unit.types.constants(node.cursor)
+            memory = Symbol(symbol.name, symbol.type, "array", length=length)
+            memory.spelling = f"<{memory.serial}>"
+            lower.assign(symbol, memory)
+            return Declaration(symbol, None, plain=False, converts=False)
         simple = is_scalar(symbol.type) and not symbol.spelling
         simple &= not (isinstance(symbol.type, Int) and symbol.type.enum)
         if (initializer := node.initializer) is None:

@@ -197,6 +197,21 @@ class Unit:
         pragmas = (d for text in texts if b"weak" in text.raw for d in text.directives if d.name == "pragma")
         return {words[1] for pragma in pragmas if len(words := words_of(pragma.argument)) > 1 and words[0] == "weak"}
 
+    def is_threadprivate(self, name: str) -> bool:
+        """Where a macro spells the directive, any variable may be."""
+        return not self._threadprivate.isdisjoint((name, "*"))
+
+    @cached_property
+    def _threadprivate(self) -> set[str]:
+        names: set[str] = set()
+        for text in map(self.text_of, self.preprocessor.files if self._symbolic else ()):
+            if b"threadprivate" in text.raw:
+                lines = [d.argument for d in text.directives if d.name == "pragma" and "threadprivate" in d.argument]
+                names.update(*map(words_of, lines))
+                if text.plain.count(b"threadprivate") > len(lines) or any(n in self.preprocessor.macros for n in names):
+                    names.add("*")
+        return names
+
     def words_reached(self, file: str, start: int, end: int) -> set[str]:
         """The identifiers of a piece of text, and of the project's macros that it uses in any configuration."""
         words = self.text_of(file).words(start, end)

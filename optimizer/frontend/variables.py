@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
-from optimizer.frontend.typetable import has_rows, is_array, is_reference
+from optimizer.frontend.typetable import has_rows, is_array, is_reference, scalars_in
 from optimizer.ir.expr import Const, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.simplify import constant
@@ -32,6 +32,8 @@ class Variables:
         for node in root.walk():
             if node.kind in ("VAR_DECL", "PARM_DECL"):
                 symbol = self.of(node.cursor)
+                if node.kind == "VAR_DECL" and symbol.storage == "automatic" and is_array(node.type):
+                    symbol.length = 0 if node.initializer else scalars_in(node.type) or -1
                 symbol.exposed |= any(child.cursor._kind_id in range(400, 500) for child in node.children)
             elif node.kind in ("DECL_REF_EXPR", "VARIABLE_REF"):
                 declaration = node.referenced
@@ -65,6 +67,7 @@ class Variables:
         if is_local and storage == "EXTERN":
             self.foreign.add(symbol)
         symbol.exposed = is_static and not symbol.const
+        symbol.per_thread = declaration.tls_kind.value != 0 or (is_static and self._unit.is_threadprivate(name))
         if is_static and symbol.const and isinstance(symbol.type, Int | Real):
             value = clang.evaluate(declaration)
             symbol.hint = None if value is None else constant(value, symbol.type)

@@ -54,7 +54,7 @@ class Symbol(Expr):
 
     name: str
     type: Type
-    storage: Literal["automatic", "static", "macro", "receiver", "shape", "table", "machine"] = "automatic"
+    storage: Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "machine"] = "automatic"
     """A receiver is `this`. A shape is the length of a row of a variable-length array. A table is the
     rows of an array of pointers, as one buffer. For a machine's, see `machine.py`."""
     spelling: str = ""
@@ -66,6 +66,10 @@ class Symbol(Expr):
     """Whether a pointer may reach it."""
     const: bool = False
     register: bool = False
+    per_thread: bool = False
+    length: int = 0
+    """The scalars in a local array that has no initializer, or -1 if that varies. A symbol whose storage is `array` is
+    the memory of such an array, which the call site provides."""
     hint: Const | None = None
     """The value that it most likely has. Using it takes a guard."""
     serial: int = field(default_factory=_serials.__next__)

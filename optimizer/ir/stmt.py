@@ -31,6 +31,8 @@ class Origin:
     """The library call that it is part of."""
     threaded: bool = False
     open_sums: bool = False
+    open_loops: int = 0
+    """Over how many of the loops around it a `reduction` clause lets its sum be reordered."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
@@ -311,6 +313,17 @@ class Declaration:
     converts: bool
 
 
+@dataclass(frozen=True, slots=True)
+class LoopPragma:
+    """What the pragmas on a `for` say of the variables from outside it."""
+
+    parallel: bool
+    private: frozenset[Symbol]
+    """Its counters too."""
+    firstprivate: frozenset[Symbol]
+    sums: frozenset[Symbol]
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Source(Stmt):
     """One statement of the user's text, and what it does."""
@@ -326,6 +339,8 @@ class Source(Stmt):
     relies_on: frozenset[Span]
     """Declarations and constant expressions whose meaning is built into `body`."""
     origin: Origin
+    pragma: LoopPragma | None = None
+    """Its text is then part of the statement, and nothing may be inserted anywhere within."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
+from optimizer.analysis.liveness import Liveness
 from optimizer.ir.expr import Address, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
@@ -14,6 +15,7 @@ from optimizer.ir.types import Record, Span
 from optimizer.ir.walk import assigned, ordered, rewrite, statements, stores
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
+from optimizer.library.teams import sequential
 
 MAX_STATEMENTS = 2000
 """In one statement of the user's, once its calls are inlined."""
@@ -30,14 +32,19 @@ class Inlined:
     relies_on: set[Span] = field(default_factory=set)
 
 
-def inline(source: Source, routines: Routines) -> Inlined:
-    inliner = _Inliner(routines)
+LiveAfter = Callable[[Source], Collection[Symbol]]
+
+
+def inline(source: Source, routines: Routines, live_after: LiveAfter) -> Inlined:
+    """`live_after` answers for the statements of the function that holds `source`."""
+    inliner = _Inliner(routines, live_after)
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
 
 
 class _Inliner:
-    def __init__(self, routines: Routines) -> None:
+    def __init__(self, routines: Routines, live_after: LiveAfter) -> None:
+        self._live_after = live_after
         self.result = Inlined()
         self._routines = routines
         self._active: list[Function] = []
@@ -51,7 +58,8 @@ class _Inliner:
         if isinstance(stmt, Source):
             if library is None:
                 self.result.relies_on |= stmt.relies_on
-            return self.block(stmt.body, library)
+            body = self.block(stmt.body, library)
+            return sequential(body, stmt.pragma, self._live(stmt), stmt.origin) if stmt.pragma else body
         if library:
             stmt = replace(stmt, origin=library)  # type: ignore[type-var]
         self._size += 1
@@ -65,6 +73,11 @@ class _Inliner:
             return (clause,) if clause else self._call(stmt, self._routines.meaning(stmt), library)
         stmt = stmt.map_blocks(lambda inner: self.block(inner, library))
         return (replace(stmt, body=without("continue", stmt.body)) if isinstance(stmt, While) else stmt,)
+
+    def _live(self, source: Source) -> Collection[Symbol]:
+        if not self._active:
+            return self._live_after(source)
+        return Liveness(self._active[-1], lambda _: frozenset(), frozenset()).leaving(source, None)
 
     def _call(self, call: Call, meaning: Meaning, library: Origin | None) -> Block:
         function, name = meaning.function, call.callee.name

@@ -63,6 +63,7 @@ class Flow:
             return (Assign(target, value, stmt.origin),), place
         is_free = self._reassociate or isinstance(target.type, Int)
         open_loops = ALWAYS_OPEN if is_free else place.library_loops if stmt.origin.open_sums else 0
+        open_loops = max(open_loops, stmt.origin.open_loops)
         return tuple(Reduce(target, term, open_loops, stmt.origin) for term in terms), place
 
     def _branch(self, stmt: If, place: Place) -> Result:

@@ -9,11 +9,11 @@ from functools import cached_property
 
 from optimizer.analysis.liveness import Liveness
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Binary, Cast, Expr, Symbol, symbols
+from optimizer.ir.expr import COMPARISONS, Address, Binary, Cast, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
-from optimizer.ir.stmt import Assign, Block, Call, Jump, Opaque, Source, Stmt
+from optimizer.ir.stmt import Assign, Block, Call, Exit, Jump, Opaque, Source, Stmt, While
 from optimizer.ir.types import Int, Pointer, Span
 from optimizer.ir.walk import mentions, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
@@ -82,7 +82,7 @@ class Sites:
             return (replace(stmt, origin=replace(stmt.origin, site=source.start)),)  # type: ignore[type-var]
 
         if source not in self._inlined:
-            found = inline(source, self._routines)
+            found = inline(source, self._routines, lambda inner: self._liveness.leaving(inner, None))
             self._inlined[source] = replace(found, body=rewrite(found.body, mark))
         return self._inlined[source]
 
@@ -103,7 +103,16 @@ class Sites:
             return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
 
         closed = close(body, owned, kept | ({self.function.result} if self.function.result else set()), live)
-        scratch = frozenset(symbol for symbol in closed.inputs if self._is_scratch(symbol, sources))
+        scratch = frozenset(
+            symbol
+            for symbol in closed.inputs
+            if symbol.storage == "array"
+            or (
+                self._is_scratch(symbol, sources)
+                and not _is_handed_on(symbol, closed.body)
+                and not self._may_repeat(sources[0], symbol)
+            )
+        )
         helpers = frozenset(span for part in parts for span in part.helpers)
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
@@ -133,7 +142,7 @@ class Sites:
                 end = source.start
         start = sources[0].start
         is_awkward = flat and (
-            self._text.directives_in(start, sources[-1].end or 0)
+            any(directive.name != "pragma" for directive in self._text.directives_in(start, sources[-1].end or 0))
             or not self._text.code.endswith((b";", b"{", b"}"), 0, self._text.previous_token(start))
             or (
                 self._unit.is_cxx
@@ -201,6 +210,7 @@ class Sites:
             words = {word for a, b in gaps for word in self._unit.words_reached(self._unit.main, a, b - 1)}
             used = [*(each.symbol for each in source.declarations or ()), *(s for stmt in own for s in reads(stmt))]
             used += [target for stmt in own if isinstance(target := target_of(stmt), Symbol)]
+            used += source.pragma.private if source.pragma else ()
             if names := (words & by_name.keys()) - {symbol.name for symbol in used}:
                 found[source] = frozenset(symbol for name in names for symbol in by_name[name])
         return found
@@ -210,12 +220,18 @@ class Sites:
         return Liveness(self.function, lambda source: self._hidden.get(source, frozenset()), self._always)
 
     def _is_scratch(self, pointer: Symbol, sources: Sequence[Source]) -> bool:
-        """Whether the rest of the function only allocates it, tests it against null, and frees it."""
-        if not isinstance(pointer.type, Pointer) or pointer.spelling or pointer not in self._locals:
+        """Whether the rest of the function only declares or allocates it, tests it against null, and frees it."""
+        if not isinstance(pointer.type, Pointer) or pointer.spelling.startswith("&") or pointer not in self._locals:
             return False
-        if pointer in self.function.parameters or pointer in self._always.union(*self._hidden.values()):
+        hidden = (names for source, names in self._hidden.items() if not _declares(source, pointer))
+        if pointer in self.function.parameters or pointer in self._always.union(*hidden):
             return False
         inside = {id(stmt) for stmt in statements(sources)}
+        if pointer.length:
+            outside = (stmt for stmt in statements(self.function.body) if id(stmt) not in inside)
+            return not any(pointer in reads(stmt) for stmt in outside)
+        if pointer.spelling:
+            return False
         allocated: set[Expr] = set()
         for stmt in statements(self.function.body):
             effects = self._routines.effects(stmt.callee) if isinstance(stmt, Call) else ""
@@ -234,6 +250,18 @@ class Sites:
                 return False
         return True
 
+    def _may_repeat(self, source: Source, pointer: Symbol) -> bool:
+        """Within the variable's lifetime. A later run that fails a guard may read what an earlier one wrote."""
+        for stmt in statements(self.function.body):
+            if isinstance(stmt, Opaque) and stmt.label and stmt.origin.line <= source.origin.line:
+                return True
+            if isinstance(stmt, While | Opaque):
+                inner = [each for each in statements((stmt,)) if isinstance(each, Source)]
+                declared = (each.symbol for other in inner for each in other.declarations or ())
+                if any(each is source for each in inner) and pointer not in declared:
+                    return True
+        return False
+
 
 def blame(sources: Sequence[Source], offset: int, code: str, cause: str) -> Refusal:
     """Names the first statement that does not end before `offset`."""
@@ -251,7 +279,9 @@ def _own(block: Iterable[Stmt]) -> Iterator[Stmt]:
 
 
 def inner_blocks(source: Source) -> list[list[Source]]:
-    """The statements directly within it, block by block."""
+    """The statements directly within it that text may go around, block by block."""
+    if source.pragma:
+        return []
     blocks = (
         source.body,
         *(block for stmt in _own(source.body) if not isinstance(stmt, Source) for block in stmt.blocks),
@@ -261,6 +291,31 @@ def inner_blocks(source: Source) -> list[list[Source]]:
 
 def own_statements(source: Source) -> list[Stmt]:
     return [stmt for stmt in _own(source.body) if not isinstance(stmt, Source)]
+
+
+def _is_handed_on(pointer: Symbol, body: Block) -> bool:
+    """Whether an address within its array may be stored in memory, or be left in a variable for later code."""
+    every = list(statements(body))
+    copies = [(stmt.target, stmt.value) for stmt in every if isinstance(stmt, Assign)]
+    results = [value for stmt in every if isinstance(stmt, Exit) for _, value in stmt.results]
+    holders: set[Expr] = {pointer}
+    while new := {target for target, value in copies if _holds_address(value, holders)} - holders:
+        holders |= new
+    is_stored = any(isinstance(holder, Element) for holder in holders)
+    return is_stored or any(_holds_address(value, holders) for value in results)
+
+
+def _holds_address(expr: Expr, holders: set[Expr]) -> bool:
+    if isinstance(expr, Address) and isinstance(expr.place, Element):
+        return _holds_address(expr.place.base, holders)
+    if isinstance(expr, Element) or (isinstance(expr, Binary) and expr.op in COMPARISONS):
+        return False
+    return expr in holders or any(_holds_address(operand, holders) for operand in expr.operands)
+
+
+def _declares(source: Source, array: Symbol) -> bool:
+    is_declaration = bool(array.length) and source.declarations is not None
+    return is_declaration and array.declared is not None and source.start < array.declared.end <= (source.end or 0)
 
 
 def _uncast(expr: Expr) -> Expr:

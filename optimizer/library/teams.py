@@ -1,0 +1,49 @@
+"""Check that a loop under OpenMP does what its sequential form does, and mark what its clauses allow."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from optimizer.ir.expr import Binary, Cast, Expr, Symbol, symbols
+from optimizer.ir.region import Refusal
+from optimizer.ir.stmt import Assign, Block, LoopPragma, Origin, Stmt, While
+from optimizer.ir.types import Real
+from optimizer.ir.walk import assigned, mentions, ordered, reads, target_of
+
+
+def sequential(body: Block, pragma: LoopPragma, live: Collection[Symbol], origin: Origin) -> Block:
+    """`body` is the loop with its calls inlined. What is `live` may be read after it."""
+    changed = assigned(body)
+    for symbol in ordered(mentions(body)):
+        if symbol in pragma.private and symbol in changed and symbol in live:
+            raise Refusal("pragma", origin, f"`{symbol.name}` is private to the loop, but is read after it")
+        if symbol in pragma.firstprivate and symbol in changed:
+            raise Refusal("pragma", origin, f"each thread changes a copy of `{symbol.name}`")
+        if symbol.per_thread and pragma.parallel:
+            raise Refusal("pragma", origin, f"each thread has a `{symbol.name}` of its own")
+    return _marked(body, pragma, 0)
+
+
+def _marked(block: Block, pragma: LoopPragma, depth: int) -> Block:
+    def one(stmt: Stmt) -> Stmt:
+        origin = replace(stmt.origin, threaded=stmt.origin.threaded or pragma.parallel)
+        for total in ordered(pragma.sums & {*reads(stmt), target_of(stmt)}):
+            if not (isinstance(stmt, Assign) and stmt.target is total and _adds(stmt.value, total)):
+                raise Refusal("pragma", stmt.origin, f"the loop does more with the sum `{total.name}` than add to it")
+            origin = replace(origin, open_loops=depth)
+        stmt = stmt.map_blocks(lambda inner: _marked(inner, pragma, depth + isinstance(stmt, While)))
+        return replace(stmt, origin=origin)  # type: ignore[type-var]
+
+    return tuple(map(one, block))
+
+
+def _adds(value: Expr, total: Symbol) -> bool:
+    match value:
+        case Cast(operand) if isinstance(operand.type, Real) == isinstance(value.type, Real):
+            return _adds(operand, total)
+        case Binary("+" | "-", left, right) if total not in symbols(right):
+            return _adds(left, total)
+        case Binary("+", left, right) if total not in symbols(left):
+            return _adds(right, total)
+    return value is total

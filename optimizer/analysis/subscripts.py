@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial, reduce
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Facts, Scope
@@ -86,12 +87,10 @@ def reach(loop: Loop, buffer: Symbol, facts: Facts) -> Limits | None:
 
 def union(found: Sequence[Limits], facts: Facts) -> Limits:
     def outermost(op: str, sign: int, edges: Iterator[Poly]) -> Poly:
-        best, *others = dict.fromkeys(edges)
-        for edge in others:
-            if facts.proves((edge - best) * sign):
-                best = edge
-            elif not facts.proves((best - edge) * sign):
-                best = extreme(op, best, edge)
-        return best
+        best: list[Poly] = []
+        for edge in dict.fromkeys(edges):
+            if not any(facts.proves((other - edge) * sign) for other in best):
+                best = [*(other for other in best if not facts.proves((edge - other) * sign)), edge]
+        return reduce(partial(extreme, op), best)
 
     return outermost("min", -1, (low for low, _ in found)), outermost("max", 1, (high for _, high in found))

@@ -118,6 +118,7 @@ class _Extents:
             is_column = not indices.isdisjoint(symbols(column)) and (stride.constant or _SHORTEST_ROW) >= _SHORTEST_ROW
             if is_column and self._assumptions.require(column, scope):
                 if self._assumptions.require(stride - 1 - column, scope):
+                    self._assumptions.require(stride - 1)
                     self._guard_rows(row, access)
                 return
 

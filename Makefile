@@ -6,8 +6,8 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
-BENCH_PACKAGES := $(DEMO_PACKAGES) libgsl-dev
-TEST_PACKAGES := $(BENCH_PACKAGES) g++ git patch libeigen3-dev clang-19 libomp-19-dev
+BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libgsl-dev libeigen3-dev clang-19 libomp-19-dev
+TEST_PACKAGES := $(BENCH_PACKAGES) git patch
 
 .PHONY: demo bench test test-all fuzz lint
 
@@ -17,7 +17,8 @@ demo: $(INSTALLED)
 
 bench: $(INSTALLED)
 	@scripts/install-packages $(BENCH_PACKAGES)
-	$(BIN)/python -m optimizer.harness.bench cases
+	@mkdir -p build
+	$(BIN)/annopt bench --json build/bench.json --chart build/bench.svg
 
 test: $(INSTALLED)
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -13,6 +13,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from optimizer.batch import optimize
     from optimizer.errors import InputError
+    from optimizer.harness.bench import bench
+    from optimizer.harness.chart import benchmark_chart
+    from optimizer.harness.results import Benchmark, Measurement, benchmark_json
+    from optimizer.harness.table import benchmark_table
     from optimizer.inplace import revert, save
     from optimizer.pipeline import Options
     from optimizer.report.diff import unified_diff
@@ -24,12 +28,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Benchmark",
     "Finding",
     "InputError",
+    "Measurement",
     "Options",
     "Outcome",
     "Rewrite",
     "__version__",
+    "bench",
+    "benchmark_chart",
+    "benchmark_json",
+    "benchmark_table",
     "json_report",
     "optimize",
     "revert",
@@ -39,11 +49,17 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Benchmark": "harness.results",
     "Finding": "report.findings",
     "InputError": "errors",
+    "Measurement": "harness.results",
     "Options": "pipeline",
     "Outcome": "report.outcome",
     "Rewrite": "report.findings",
+    "bench": "harness.bench",
+    "benchmark_chart": "harness.chart",
+    "benchmark_json": "harness.results",
+    "benchmark_table": "harness.table",
     "json_report": "report.jsonreport",
     "optimize": "batch",
     "revert": "inplace",

@@ -16,7 +16,6 @@ def test_case(case, tmp_path):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize(("module", "last_line"), [("demo", "speedup"), ("bench", "geometric mean")])
-def test_the_timing_commands_reach_their_result(module, last_line):
-    done = execute([sys.executable, "-m", f"optimizer.harness.{module}", ROOT / "cases/dense/bicg", "--rounds", "1"])
-    assert last_line in done.stdout.splitlines()[-1]
+def test_the_demo_reaches_its_result():
+    done = execute([sys.executable, "-m", "optimizer.harness.demo", ROOT / "cases/dense/bicg", "--rounds", "1"])
+    assert "speedup" in done.stdout.splitlines()[-1]

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import optimizer
+from optimizer.cli.bench import bench
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
 from optimizer.errors import InputError
@@ -18,6 +19,7 @@ from optimizer.errors import InputError
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(optimize)
 app.command()(revert)
+app.command()(bench)
 
 
 def _show_version(wanted: bool) -> None:

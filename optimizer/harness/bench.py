@@ -1,54 +1,81 @@
-"""`make bench`: annopt's speedup on each case, beside that of the case's expert version."""
+"""Check each case, then time its original, annopt's version, the expert's and the peers'."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from statistics import geometric_mean
 from tempfile import TemporaryDirectory
-from typing import Annotated
-
-import typer
 
 from optimizer.errors import InputError
-from optimizer.harness.case import Case, find_cases
-from optimizer.harness.programs import FAST, HarnessError
+from optimizer.harness.case import find_cases
+from optimizer.harness.machine import compiler_version, cores, processor
+from optimizer.harness.peers import installed_peers
+from optimizer.harness.programs import FAST, PLAIN, Build, HarnessError
+from optimizer.harness.results import Benchmark, Compiler, Measurement
 from optimizer.harness.trial import Trial
 
-_ROW = "{:22}{:>10}{:>9}{:>9}{:>8}"
 
+def bench(
+    folders: Iterable[Path | str],
+    *,
+    rounds: int = 3,
+    threads: int | None = None,
+    peers: bool = True,
+    tolerance: float | None = None,
+    ignore: Sequence[re.Pattern[str]] = (),
+    progress: Callable[[Measurement], None] = lambda _: None,
+) -> Benchmark:
+    """Run the cases in `folders` and below them. `tolerance` replaces each case's own.
 
-def bench(folders: list[Path], rounds: Annotated[int, typer.Option(min=1)] = 3) -> None:
-    """Check and time each case in FOLDERS that has an expert version. The share is annopt's speed over the expert's."""
+    Raises `InputError` if a case cannot be read. A case that fails later does not stop the others.
+    """
+    if rounds < 1 or (threads is not None and threads < 1):
+        raise ValueError("rounds and threads must be at least 1")
+    threads = threads or cores()
+    cases = dict.fromkeys(case for folder in folders for case in find_cases(Path(folder)))
     try:
-        cases = [case for folder in folders for case in find_cases(folder) if case.timed and case.expert.exists()]
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from error
-    typer.echo(_ROW.format("case", "original", "annopt", "expert", "share"))
-    speedups: list[tuple[float, float]] = []
-    for case in cases:
-        try:
-            seconds = _measure(case, rounds)
-        except HarnessError as error:
-            typer.echo(error, err=True)
-            continue
-        speedups.append((seconds["original"] / seconds["annopt"], seconds["original"] / seconds["expert"]))
-        _print_row(case.name, f"{seconds['original']:.3f} s", *speedups[-1])
-    if speedups:
-        _print_row("geometric mean", "", *map(geometric_mean, zip(*speedups, strict=True)))
-    if len(speedups) < len(cases):
-        raise typer.Exit(1)
-
-
-def _measure(case: Case, rounds: int) -> dict[str, float]:
+        compilers = dict.fromkeys(("original", "annopt", "expert"), _compiler(FAST))
+    except HarnessError as error:
+        raise InputError(FAST.cc, 0, f"the cases are built with this compiler, which cannot be run: {error}") from error
     with TemporaryDirectory() as work:
-        trial = Trial(case, Path(work))
-        annopt = trial.check(trial.optimize(FAST.flags).kernel, (FAST,))[FAST]
-        return trial.time({"annopt": annopt, "expert": trial.build(case.expert, FAST, "expert")}, rounds)
+        builds = installed_peers(threads, Path(work)) if peers else []
+    measured = []
+    for case in cases:
+        with TemporaryDirectory() as work:
+            own = case if tolerance is None else case.model_copy(update={"tolerance": tolerance})
+            measured.append(_measure(Trial(own, Path(work), tuple(ignore)), builds, rounds, threads))
+        progress(measured[-1])
+    compilers |= {build.name: _compiler(build) for build in builds}
+    return Benchmark(processor(), threads, rounds, compilers, tuple(measured))
 
 
-def _print_row(name: str, original: str, annopt: float, expert: float) -> None:
-    typer.echo(_ROW.format(name, original, f"{annopt:.2f}x", f"{expert:.2f}x", f"{annopt / expert:.2f}"))
+def _compiler(build: Build) -> Compiler:
+    return Compiler(compiler_version(build), build.flags)
 
 
-if __name__ == "__main__":
-    typer.run(bench)
+def _measure(trial: Trial, peers: Sequence[Build], rounds: int, threads: int) -> Measurement:
+    case = trial.case
+    try:
+        trial.check_original()
+    except HarnessError as error:
+        needs = f" (it needs the Debian packages {', '.join(case.packages)})" if case.packages else ""
+        return Measurement(case.name, case.about, "broken", notes=(f"the original fails{needs}: {error}",))
+    try:
+        optimized = trial.optimize(FAST.flags)
+        notes = [] if optimized.regions else ["annopt left it unchanged"]
+        programs = {"annopt": trial.check(optimized.kernel, (PLAIN, FAST), "annopt")[FAST]}
+        if case.expert.exists():
+            programs["expert"] = trial.check(case.expert, (FAST,), "expert")[FAST]
+        if not case.timed:
+            return Measurement(case.name, case.about, notes=tuple(notes))
+        rivals = {}
+        for peer in peers:
+            try:
+                rivals[peer.name] = trial.check_peer(peer, threads)
+            except HarnessError as error:
+                notes.append(f"{peer.name} is left out: {error}")
+        seconds = trial.time(programs, rounds, threads, rivals)
+    except HarnessError as error:
+        return Measurement(case.name, case.about, "wrong", notes=(str(error),))
+    return Measurement(case.name, case.about, seconds=seconds, notes=tuple(notes))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import tomllib
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from optimizer.errors import InputError
 from optimizer.files import read_text
@@ -30,7 +30,7 @@ class Case(BaseModel):
     """The Debian packages that the case needs."""
     options: tuple[str, ...] = ()
     """For `annopt optimize`."""
-    tolerance: float = 1e-9
+    tolerance: float = Field(default=1e-9, ge=0, allow_inf_nan=False)
     timed: bool = True
     must_change: bool = False
 
@@ -55,7 +55,7 @@ def load_case(folder: Path) -> Case:
     path = folder / "case.toml"
     try:
         return Case.model_validate(tomllib.loads(read_text(path)) | {"folder": folder.resolve()})
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(path, 0, str(error)) from error
     except ValidationError as error:
         first = error.errors()[0]
@@ -64,6 +64,8 @@ def load_case(folder: Path) -> Case:
 
 def find_cases(folder: Path) -> list[Case]:
     """The cases in `folder` and below it."""
+    if not folder.is_dir():
+        raise InputError(folder, 0, "no such folder; name a case's folder, or one that holds cases")
     cases = [load_case(path.parent) for path in sorted(folder.rglob("case.toml"))]
     if not cases:
         raise InputError(folder, 0, "no case.toml here or below")

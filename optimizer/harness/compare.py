@@ -3,14 +3,22 @@
 from __future__ import annotations
 
 import math
+import re
+from collections.abc import Sequence
 from itertools import zip_longest
 
 
-def first_difference(expected: str, actual: str, tolerance: float) -> str | None:
+def first_difference(
+    expected: str, actual: str, tolerance: float, ignore: Sequence[re.Pattern[str]] = ()
+) -> str | None:
     """Describes the first line that differs. The tolerance is both relative and absolute."""
-    if not expected.strip():
+    wanted_lines, actual_lines = (
+        [line for line in text.splitlines() if not any(pattern.search(line) for pattern in ignore)]
+        for text in (expected, actual)
+    )
+    if not any(map(str.strip, wanted_lines)):
         return "the original printed nothing to compare"
-    pairs = zip_longest(expected.splitlines(), actual.splitlines(), fillvalue="(no such line)")
+    pairs = zip_longest(wanted_lines, actual_lines, fillvalue="(no such line)")
     for number, (wanted, got) in enumerate(pairs, 1):
         words = zip_longest(wanted.split(), got.split(), fillvalue="")
         if not all(_agree(left, right, tolerance) for left, right in words):

@@ -24,6 +24,8 @@ class Build:
     flags: tuple[str, ...]
     threads: tuple[int, ...]
     """The thread counts at which results are compared."""
+    cc: str = "gcc"
+    cxx: str = "g++"
 
 
 PLAIN = Build("plain", ("-O2",), (1,))
@@ -37,13 +39,13 @@ FAST = Build("fast", ("-O3", "-march=native", "-fopenmp"), (1, 2, 3))
 
 def build_program(case: Case, kernel: Path, build: Build, program: Path) -> Path:
     """The driver is compiled apart, so that the compiler cannot fit the kernel to its sizes and pointers."""
-    compiler = "gcc" if kernel.suffix == ".c" else "g++"
+    plain, compiler = (PLAIN.cc, build.cc) if kernel.suffix == ".c" else (PLAIN.cxx, build.cxx)
     flags = (*case.flags, *case.later_cflags)
     # A C++ library may align its types to the vector width, so both halves are built for the same processor.
     processor = [flag for flag in build.flags if flag.startswith("-march=")]
     driver = program.with_name("driver-native.o" if processor else "driver.o")
     if not driver.exists():
-        execute([compiler, "-O2", "-fopenmp", *processor, *flags, "-c", case.folder / case.driver, "-o", driver])
+        execute([plain, "-O2", "-fopenmp", *processor, *flags, "-c", case.folder / case.driver, "-o", driver])
     execute([compiler, *build.flags, *flags, kernel, driver, "-o", program, *case.libs, "-lm", "-lgomp"])
     return program
 

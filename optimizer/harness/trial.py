@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import os
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 
 from optimizer.harness.case import Case
 from optimizer.harness.compare import first_difference
+from optimizer.harness.machine import cores
 from optimizer.harness.programs import (
     FAST,
     PLAIN,
@@ -41,6 +41,8 @@ class Trial:
     case: Case
     work: Path
     """An empty folder, for the rewritten kernel and the programs."""
+    ignore: Sequence[re.Pattern[str]] = ()
+    """The lines of output that are not compared."""
 
     def optimize(self, flags: Sequence[str] = ()) -> Optimized:
         """Rewrite the kernel as a user would, by the command. `flags` are compiler flags beyond the case's own."""
@@ -61,35 +63,60 @@ class Trial:
     def build(self, kernel: Path, build: Build, label: str) -> Path:
         return build_program(self.case, kernel, build, self.work / f"{label}-{build.name}")
 
-    def check(self, kernel: Path, builds: Sequence[Build] = (PLAIN, SANITIZED, FAST)) -> dict[Build, Path]:
+    def check_original(self) -> None:
+        """Raise unless it builds, prints something, and prints the same when it is run again."""
+        self._compare(self.expected, run_program(self.original, "check", 1).stdout, "a second run")
+
+    def check(
+        self, kernel: Path, builds: Sequence[Build] = (PLAIN, SANITIZED, FAST), label: str = "checked"
+    ) -> dict[Build, Path]:
         """Raise unless `kernel` gives the original's results at the edge sizes in each build. Returns the programs."""
-        programs = {build: self.build(kernel, build, "checked") for build in builds}
+        programs = {build: self.build(kernel, build, label) for build in builds}
         for build, program in programs.items():
             for threads in build.threads:
                 actual = run_program(program, "check", threads).stdout
-                self._compare(self.expected, actual, f"{build.name} build, {threads} threads")
+                self._compare(self.expected, actual, f"{label}, {build.name} build, {threads} threads")
         return programs
 
-    def time(self, programs: Mapping[str, Path], rounds: int) -> dict[str, float]:
-        """The best seconds of each program on all cores, and under "original", of the original on one core or all.
+    def check_peer(self, peer: Build, threads: int) -> Path:
+        """The original as the peer builds it. It is checked at benchmark size too, so that it cannot spoil a timing."""
+        program = self.check(self.case.kernel, (peer,), "peer")[peer]
+        self._time(peer.name, program, threads)
+        return program
+
+    def time(
+        self,
+        programs: Mapping[str, Path],
+        rounds: int,
+        threads: int | None = None,
+        peers: Mapping[str, Path] | None = None,
+    ) -> dict[str, float]:
+        """The best seconds of each program. The original and the peers also run on one thread, if that is faster.
 
         The rounds are interleaved, so that a change in the machine's load meets all programs alike.
         """
-        cores = len(os.sched_getaffinity(0))
-        runs = [("original", self.original, threads) for threads in sorted({1, cores})]
-        runs += [(label, program, cores) for label, program in programs.items()]
+        threads = threads or cores()
+        counts = sorted({1, threads})
+        runs = [("original", self.original, count) for count in counts]
+        runs += [(label, program, threads) for label, program in programs.items()]
+        runs += [(label, program, count) for label, program in (peers or {}).items() for count in counts]
         best: dict[str, float] = {}
-        expected = ""
-        for label, program, threads in runs * rounds:
-            done = run_program(program, "time", threads)
-            expected = expected or done.stdout
-            self._compare(expected, done.stdout, f"timed run of {label}")
-            seconds = re.search(r"seconds=(\S+)", done.stderr)
-            if not seconds:
-                raise HarnessError(f"{self.case.name}: the driver printed no `seconds=`")
-            best[label] = min(best.get(label, math.inf), float(seconds[1]))
+        for label, program, count in runs * rounds:
+            best[label] = min(best.get(label, math.inf), self._time(label, program, count))
         return best
 
+    @cached_property
+    def _expected_when_timed(self) -> str:
+        return run_program(self.original, "time", 1).stdout
+
+    def _time(self, label: str, program: Path, threads: int) -> float:
+        done = run_program(program, "time", threads)
+        self._compare(self._expected_when_timed, done.stdout, f"timed run of {label}")
+        found = re.search(r"seconds=(\d*\.?\d+(?:[eE][-+]?\d+)?)", done.stderr)
+        if not found or not 0 < float(found[1]) < math.inf:
+            raise HarnessError("the driver printed no `seconds=` with a time above zero")
+        return float(found[1])
+
     def _compare(self, expected: str, actual: str, run: str) -> None:
-        if difference := first_difference(expected, actual, self.case.tolerance):
-            raise HarnessError(f"{self.case.name}: wrong results ({run}): {difference}")
+        if difference := first_difference(expected, actual, self.case.tolerance, self.ignore):
+            raise HarnessError(f"wrong results ({run}): {difference}")

@@ -1,0 +1,70 @@
+"""`annopt bench`."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import optimizer
+from optimizer.files import check_writable, write
+
+
+def bench(
+    context: typer.Context,
+    folders: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="FOLDER", readable=False, help="Cases, or folders of them. By default, ./cases."),
+    ] = None,
+    rounds: Annotated[int, typer.Option(metavar="N", min=1, help="Timed runs of each program; the best counts.")] = 3,
+    threads: Annotated[int | None, typer.Option(metavar="N", min=1, max=1024, help="By default, one per core.")] = None,
+    peers: Annotated[bool, typer.Option(help="Also time Polly and gcc's autopar, where installed.")] = True,
+    tolerance: Annotated[
+        float | None, typer.Option(metavar="X", min=0, help="How far reals may differ. By default, as each case says.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="REGEX", help="Do not compare the lines that match. Repeatable.")
+    ] = None,
+    json: Annotated[
+        Path | None, typer.Option("--json", metavar="FILE.json", readable=False, help="Write the figures as JSON.")
+    ] = None,
+    chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", readable=False, help="Draw a bar chart.")] = None,
+) -> None:
+    """Check and time annopt on a suite of cases."""
+    try:
+        patterns = [re.compile(pattern) for pattern in ignore or ()]
+    except re.error as error:
+        context.fail(f"--ignore {error.pattern!r} is no regular expression: {error}.")
+    if tolerance is not None and not math.isfinite(tolerance):
+        context.fail("--tolerance must be a finite number.")
+    if json and chart and os.path.realpath(json) == os.path.realpath(chart):
+        context.fail("--json and --chart name the same file.")
+    for path in filter(None, (json, chart)):
+        check_writable(path)
+
+    benchmark = optimizer.bench(
+        folders or [Path("cases")],
+        rounds=rounds,
+        threads=threads,
+        peers=peers,
+        tolerance=tolerance,
+        ignore=patterns,
+        progress=_show,
+    )
+    typer.echo(optimizer.benchmark_table(benchmark), nl=False)
+    if json:
+        write(json, optimizer.benchmark_json(benchmark).encode())
+    if chart:
+        write(chart, optimizer.benchmark_chart(benchmark).encode())
+    statuses = {case.status for case in benchmark.cases}
+    raise typer.Exit(2 if "broken" in statuses else int("wrong" in statuses))
+
+
+def _show(case: optimizer.Measurement) -> None:
+    figures = ", ".join(f"{label} {speedup:.2f}x" for label, speedup in case.speedups.items())
+    for line in (figures or case.status, *case.notes):
+        typer.echo(f"{case.name}: {line}", err=True)

@@ -33,7 +33,7 @@ from optimizer.library.routines import Routines
 from optimizer.normalize.form import Semantics, normalize
 from optimizer.normalize.sites import Site, Sites
 from optimizer.planning.patterns import shipped
-from optimizer.planning.plan import NoGain, Plan, plan, without_threads
+from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
 from optimizer.planning.schedule import Schedule
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.report.findings import Finding, Rewrite
@@ -61,6 +61,8 @@ class Setup:
     options: Options
     catalog: Catalog
     schedule: Schedule | None
+    stand_alone: bool = False
+    """Whether the calls go to a meaning's plain loops, not to a tuned library, so that every rewrite gains."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,10 @@ class _File:
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
         is_piece = any(not isinstance(s.type, Real) for s in assigned(around[-1:]).intersection(region.inputs))
-        planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
+        if self._setup.stand_alone:
+            planned = plan_always(region)
+        else:
+            planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]

@@ -59,6 +59,12 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
     raise _why_not(shaped)
 
 
+def plan_always(region: Region) -> Plan:
+    """The recipes, without asking the cost model."""
+    shaped, names = restructure(region), tuple(loop.name for loop in loops(region.body))
+    return Plan(prune(follow_recipes(shaped)), _patterns(shaped), names, needs_threads=False)
+
+
 def without_threads(planned: Plan) -> Plan:
     """For a region that takes turns with a library's own threads, which spin while OpenMP's run, and the reverse."""
     region, original = planned.region, planned.original

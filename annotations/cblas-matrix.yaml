@@ -3,6 +3,9 @@
 format: 1
 library: cblas-matrix
 link: [-lopenblas]
+constants:
+  {CblasRowMajor: 101, CblasColMajor: 102, CblasNoTrans: 111, CblasTrans: 112, CblasConjTrans: 113,
+   CblasUpper: 121, CblasLower: 122, CblasNonUnit: 131, CblasUnit: 132}
 summation: open
 threaded: true
 families:
@@ -376,6 +379,7 @@ functions:
 
   # No library has this routine: it is the part of gemm that both orders share.
   - name: blas_${p}gemm_by_columns
+    internal: true
     usually: [m > 0, n > 0, k > 0, alpha != 0]
     means: |
       void blas_${p}gemm_by_columns(int transa, int transb, int m, int n, int k, ${T} alpha, const ${T} *a, int lda,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -31,6 +31,8 @@ class Library:
     prelude_line: int
     shipped: bool
     headers_line: int = 1
+    link: tuple[str, ...] = ()
+    constants: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Routine:
     builtin: bool  # gcc and clang both have `__builtin_<name>`.
     cost: int  # Rough cycles of a pure call.
     operation: Literal["", "sqrt", "abs"]  # The vector instruction that a pure call amounts to.
+    internal: bool  # A shared part of other meanings, which the library does not have.
 
 
 Catalog = Mapping[str, tuple[Routine, ...]]  # Several routines under one name are overloads.
@@ -127,6 +130,7 @@ class _Source:
             builtin=entry.builtin,
             cost=entry.cost,
             operation=entry.operation or "",
+            internal=entry.internal,
         )
 
     def _clauses(self, key: str, texts: Sequence[str]) -> tuple[Clause, ...]:
@@ -174,6 +178,7 @@ def _read(path: Path, *, shipped: bool) -> dict[str, list[_Source]]:
     file = document.value
     prelude_line, headers_line = document.text_line("prelude"), document.line("headers")
     library = Library(file.library, path, file.headers, file.prelude, prelude_line, shipped, headers_line)
+    library = replace(library, link=file.link, constants=tuple(file.constants.items()))
     sources: dict[str, list[_Source]] = {}
     count = 0
     for index, entry in enumerate(file.functions):

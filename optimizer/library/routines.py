@@ -102,6 +102,10 @@ class Routines:
         cause = f"the types in this call of `{callee.name}` are not those of its meaning"
         raise Refusal("signature", call.origin, cause)
 
+    def meanings(self, callee: Callee) -> list[Function]:
+        """Of an annotated routine, one for each overload."""
+        return [function for function, _ in self._overloads(callee)]
+
     def clause(self, call: Call) -> Clause | None:
         """The clause that this call in a meaning stands for, if it is one."""
         if call.callee.name != _CLAUSE:

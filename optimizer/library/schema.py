@@ -22,6 +22,7 @@ class Entry(Strict):
     usually: tuple[str, ...] = ()
     summation: Summation | None = None
     threaded: bool | None = None
+    internal: bool = False
     effects: Literal["pure", "io", "clock", "allocates", "releases"] | None = None
     sets_errno: bool = False
     builtin: bool = False
@@ -51,6 +52,7 @@ class AnnotationFile(Strict):
     library: str = Field(min_length=1)
     headers: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+    constants: dict[str, int] = Field(default_factory=dict)
     prelude: str = ""
     families: tuple[dict[str, str], ...] = ()
     summation: Summation = "ordered"

@@ -9,7 +9,7 @@ DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
 BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libgsl-dev libeigen3-dev clang-19 libomp-19-dev
 TEST_PACKAGES := $(BENCH_PACKAGES) git patch
 
-.PHONY: demo bench test test-all fuzz lint
+.PHONY: demo bench bench-kernels test test-all fuzz lint
 
 demo: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
@@ -19,6 +19,10 @@ bench: $(INSTALLED)
 	@scripts/install-packages $(BENCH_PACKAGES)
 	@mkdir -p build
 	$(BIN)/annopt bench --json build/bench.json --chart build/bench.svg
+
+bench-kernels: $(INSTALLED)
+	@scripts/install-packages $(DEMO_PACKAGES)
+	$(BIN)/python cases/kernels/compare.py
 
 test: $(INSTALLED)
 	@scripts/install-packages $(TEST_PACKAGES)

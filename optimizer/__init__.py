@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from optimizer.harness.results import Benchmark, Measurement, benchmark_json
     from optimizer.harness.table import benchmark_table
     from optimizer.inplace import revert, save
+    from optimizer.kernels.generate import Kernel, KernelOptions, generate_kernel
     from optimizer.pipeline import Options
     from optimizer.report.diff import unified_diff
     from optimizer.report.findings import Finding, Rewrite
@@ -31,6 +32,8 @@ __all__ = [
     "Benchmark",
     "Finding",
     "InputError",
+    "Kernel",
+    "KernelOptions",
     "Measurement",
     "Options",
     "Outcome",
@@ -40,6 +43,7 @@ __all__ = [
     "benchmark_chart",
     "benchmark_json",
     "benchmark_table",
+    "generate_kernel",
     "json_report",
     "optimize",
     "revert",
@@ -52,6 +56,8 @@ _MODULES = {
     "Benchmark": "harness.results",
     "Finding": "report.findings",
     "InputError": "errors",
+    "Kernel": "kernels.generate",
+    "KernelOptions": "kernels.generate",
     "Measurement": "harness.results",
     "Options": "pipeline",
     "Outcome": "report.outcome",
@@ -60,6 +66,7 @@ _MODULES = {
     "benchmark_chart": "harness.chart",
     "benchmark_json": "harness.results",
     "benchmark_table": "harness.table",
+    "generate_kernel": "kernels.generate",
     "json_report": "report.jsonreport",
     "optimize": "batch",
     "revert": "inplace",

@@ -18,6 +18,7 @@ LAYERS = [
     {"backend"},
     {"pipeline", "report"},
     {"batch", "inplace"},
+    {"kernels"},
     {"harness"},
     {"__init__"},
     {"cli"},

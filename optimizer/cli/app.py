@@ -11,6 +11,7 @@ import typer
 
 import optimizer
 from optimizer.cli.bench import bench
+from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
 from optimizer.errors import InputError
@@ -19,6 +20,7 @@ from optimizer.errors import InputError
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(optimize)
 app.command()(revert)
+app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
 app.command()(bench)
 
 
@@ -61,7 +63,7 @@ def main() -> None:
 
 def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
-    if arguments[:1] != ["optimize"] or "--" not in arguments:
+    if arguments[:1] not in (["optimize"], ["kernel"]) or "--" not in arguments:
         return arguments, None
     position = arguments.index("--")
     return arguments[:position], arguments[position + 1 :]

@@ -1,0 +1,1 @@
+"""Stand-alone library kernels, generated from the meanings of annotated routines."""

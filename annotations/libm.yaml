@@ -17,7 +17,19 @@ functions:
     cost: 15
     operation: sqrt
 
-  - names: ["copysign${f}", "fmin${f}", "fmax${f}", "floor${f}", "ceil${f}", "trunc${f}", "rint${f}", "nearbyint${f}"]
+  - name: fmin${f}
+    effects: pure
+    builtin: true
+    cost: 3
+    operation: min
+
+  - name: fmax${f}
+    effects: pure
+    builtin: true
+    cost: 3
+    operation: max
+
+  - names: ["copysign${f}", "floor${f}", "ceil${f}", "trunc${f}", "rint${f}", "nearbyint${f}"]
     effects: pure
     builtin: true
     cost: 3
@@ -34,25 +46,54 @@ functions:
     sets_errno: true
     cost: 10
 
-  - names: ["exp${f}", "exp2${f}", "log${f}", "log2${f}", "hypot${f}"]
+  - names: ["exp${f}", "log${f}"]
     effects: pure
     builtin: true
     sets_errno: true
     cost: 25
+    libmvec: "2.22"
 
-  - names: ["expm1${f}", "log10${f}", "log1p${f}", "cbrt${f}", "sin${f}", "cos${f}", "asin${f}", "acos${f}",
-            "atan${f}", "fmod${f}", "remainder${f}"]
+  - names: ["exp2${f}", "log2${f}", "hypot${f}"]
+    effects: pure
+    builtin: true
+    sets_errno: true
+    cost: 25
+    libmvec: "2.35"
+
+  - names: ["sin${f}", "cos${f}"]
+    effects: pure
+    builtin: true
+    sets_errno: true
+    cost: 45
+    libmvec: "2.22"
+
+  - names: ["expm1${f}", "log10${f}", "log1p${f}", "cbrt${f}", "asin${f}", "acos${f}", "atan${f}"]
+    effects: pure
+    builtin: true
+    sets_errno: true
+    cost: 45
+    libmvec: "2.35"
+
+  - names: ["fmod${f}", "remainder${f}"]
     effects: pure
     builtin: true
     sets_errno: true
     cost: 45
 
-  - names: ["pow${f}", "tan${f}", "atan2${f}", "sinh${f}", "cosh${f}", "tanh${f}", "asinh${f}", "acosh${f}",
-            "atanh${f}", "erf${f}", "erfc${f}"]
+  - name: pow${f}
     effects: pure
     builtin: true
     sets_errno: true
     cost: 70
+    libmvec: "2.22"
+
+  - names: ["tan${f}", "atan2${f}", "sinh${f}", "cosh${f}", "tanh${f}", "asinh${f}", "acosh${f}", "atanh${f}",
+            "erf${f}", "erfc${f}"]
+    effects: pure
+    builtin: true
+    sets_errno: true
+    cost: 70
+    libmvec: "2.35"
 
   - name: tgamma${f}
     effects: pure

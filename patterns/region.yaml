@@ -6,6 +6,7 @@ recipe:
   - specialize
   - fuse
   - tile
+  - sink
   - interchange
   - fuse
   - contract
@@ -13,3 +14,5 @@ recipe:
   - time-tile
   - hoist
   - peel
+  - localize
+  - vectorize-outer

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.subscripts import Limits, dimensions, limits
-from optimizer.ir.expr import ONE, Element, Poly, Symbol, symbols
+from optimizer.ir.expr import ONE, ZERO, Element, Poly, Symbol, symbols
 from optimizer.ir.stmt import Assign, Block, If, Loop, Stmt
 from optimizer.ir.walk import escapes
 
@@ -21,7 +21,7 @@ def covers(block: Block, buffer: Symbol, facts: Facts, around: Sequence[Loop] = 
         or any(access.place.path for access in _uses(block, buffer) if isinstance(access.place, Element))
     ):
         return False
-    if _filled(block, buffer, facts, tuple(around)):
+    if filled(block, buffer, facts, tuple(around)):
         return True
     nest, inner = [], users[0]
     while isinstance(inner, Loop):
@@ -30,7 +30,7 @@ def covers(block: Block, buffer: Symbol, facts: Facts, around: Sequence[Loop] = 
         if not isinstance(first, Loop):
             break
         inner = first
-    if not nest or (point := _filled(nest[-1].body, buffer, facts, (*around, *nest))) is None or point[0] != point[1]:
+    if not nest or (point := filled(nest[-1].body, buffer, facts, (*around, *nest))) is None or point[0] != point[1]:
         return False
     own, later = _uses(users[:1], buffer), _uses(users[1:], buffer)
     if any(len(access.loops) < len(nest) or access.loops[len(nest) - 1] is not nest[-1] for access in own):
@@ -58,19 +58,22 @@ def _is_within(poly: Poly, access: Access, edges: Limits, facts: Facts, around: 
     return facts.proves(poly - edges[0], scope) and facts.proves(edges[1] - poly, scope)
 
 
-def _filled(block: Block, buffer: Symbol, facts: Facts, around: tuple[Loop, ...]) -> Limits | None:
+def filled(block: Block, buffer: Symbol, facts: Facts, around: tuple[Loop, ...]) -> Limits | None:
     """The range that the block writes before it reads it, if it touches nothing else of the array."""
-    first, *later = [stmt for stmt in block if _uses((stmt,), buffer)] or [None]
+    if not (users := [stmt for stmt in block if _uses((stmt,), buffer)]) or escapes(block):
+        return None
+    first, *later = users
     found: Limits | None = None
     if isinstance(first, Assign) and len(own := _uses((first,), buffer)) == 1 and own[0].writes:
         found = (own[0].subscript, own[0].subscript)
     elif isinstance(first, If) and all(access.stmt is not first for access in _uses((first,), buffer)):
-        then, orelse = (_filled(side, buffer, facts, around) for side in first.blocks)
+        then, orelse = (filled(side, buffer, facts, around) for side in first.blocks)
         found = then if then == orelse else None
-    elif isinstance(first, Loop) and (inner := _filled(first.body, buffer, facts, (*around, first))):
-        is_dense = inner[0].slope(first.index) == inner[1].slope(first.index) == inner[1] - inner[0] + ONE
+    elif isinstance(first, Loop) and (inner := filled(first.body, buffer, facts, (*around, first))):
+        slopes = {edge.slope(first.index) for edge in inner}
+        is_dense = slopes in ({ZERO}, {inner[1] - inner[0] + ONE})
         low, high = limits(inner[0], (first,), facts), limits(inner[1], (first,), facts)
         runs = facts.proves(first.trips - 1, Scope.of(around))
         found = (low[0], high[1]) if is_dense and runs and low and high else None
-    rest = _uses([stmt for stmt in later if stmt], buffer)
+    rest = _uses(later, buffer)
     return found if found and all(_is_within(a.subscript, a, found, facts, around) for a in rest) else None

@@ -16,6 +16,8 @@ Order = Sequence[str]
 """For each level of loops from the outermost: how the first access's index compares with the second's."""
 
 _MAX_OPERATIONS = 200_000
+_LARGEST_LIMIT = 1 << 27
+"""A guard's limit on a size below this may be the length of a row. Wider ones only slow isl down."""
 
 
 class Dependences:
@@ -41,6 +43,8 @@ class Dependences:
     def _may_meet(self, first: Access, second: Access, order: Order) -> bool:
         indices = {loop.index for loop in (*first.loops, *second.loops)}
         if first.subscript == second.subscript and _ignores(first, len(order)):
+            return True
+        if list(order) == ["<"] and _is_next_step(first, second):
             return True
         dimensions = self._dimensions(first, second, first.subscript, second.subscript, indices)
         for left, right in dimensions:
@@ -117,6 +121,10 @@ class Dependences:
                     return [
                         f"(({whole} >= 0 and 0 <= {rest} < {divisor}) or ({whole} < 0 and -{divisor} < {rest} <= 0))"
                     ]
+                case (Symbol() as symbol,):
+                    least, most = self._facts.interval(Poly.of(symbol))
+                    edges = ((least, f"{variable} >= {least}"), (most, f"{variable} <= {most}"))
+                    return [constraint for edge, constraint in edges if abs(edge) < _LARGEST_LIMIT]
             return []
 
         def affine(poly: Poly, side: int) -> str:
@@ -137,6 +145,14 @@ def _ignores(access: Access, levels: int) -> bool:
     """Whether it reaches the same elements in every iteration of its outer loops."""
     edges = (edge for loop in access.loops[levels:] for edge in (loop.start, loop.stop))
     return symbols(access.subscript).union(*map(symbols, edges)).isdisjoint(x.index for x in access.loops[:levels])
+
+
+def _is_next_step(first: Access, second: Access) -> bool:
+    """Whether the second touches in the next iteration of their one loop what the first touches in this."""
+    if len(first.loops) != 1 or len(second.loops) != 1 or not (first.sure and second.sure):
+        return False
+    loop = first.loops[0]
+    return loop.trips.constant is None and second.subscript.slope(loop.index) == first.subscript - second.subscript
 
 
 def _shape(loops: Sequence[Loop]) -> tuple[object, ...]:

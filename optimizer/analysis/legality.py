@@ -10,6 +10,7 @@ from optimizer.analysis.accesses import Access, Storage, accesses
 from optimizer.analysis.dependence import Dependences, Order
 from optimizer.analysis.facts import Facts
 from optimizer.analysis.scalars import private
+from optimizer.analysis.selections import selected
 from optimizer.analysis.subscripts import Limits, reach
 from optimizer.ir.expr import Element, Poly, Symbol
 from optimizer.ir.printing import show
@@ -91,12 +92,12 @@ def check_order(
                 raise refusal((first, second), why)
 
 
-def carried(region: Region, loop: Loop, *, each_statement: bool = False) -> list[Pair]:
+def carried(region: Region, loop: Loop, *, each_statement: bool = False) -> Iterator[Pair]:
     """The pairs that may meet in two iterations of `loop`, the earlier first."""
     found = [a for a in accesses((loop,)) if a.loops and a.storage[0] not in loop.private_arrays]
     tests = dependences(region, loop, found)
     pairs = conflicts(found, found, private(region.body, loop), each_statement=each_statement)
-    return [pair for pair in pairs if tests.may_meet(*pair, "<")]
+    return (pair for pair in pairs if tests.may_meet(*pair, "<"))
 
 
 def open_sums(loop: Loop) -> set[Symbol]:
@@ -118,11 +119,11 @@ def check_independent(region: Region, loop: Loop, copied: Collection[Symbol] = (
     if loop.sealed:
         raise Refusal("schedule", loop.origin, f"the loop `{loop.name}` is tiled, and its marks are settled")
     _check_no_exit(loop)
-    summed = open_sums(loop)
+    summed = open_sums(loop) | selected(loop)
     for pair in carried(region, loop):
         symbol = pair[0].storage[0]
         if symbol in summed and symbol not in loop.private_sums and symbol not in copied:
-            cause = f"the iterations of `{loop.name}` all add to `{symbol.name}`; privatize it first"
+            cause = f"the iterations of `{loop.name}` all change `{symbol.name}`; privatize it first"
             raise Refusal("dependence", pair[0].stmt.origin, cause)
         if symbol not in summed:
             raise refusal(pair, f"in an earlier iteration of `{loop.name}`")

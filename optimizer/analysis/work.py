@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from math import prod
 
+from optimizer.analysis.accesses import accesses
 from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Unary
 from optimizer.ir.stmt import Loop, Reduce, Stmt
-from optimizer.ir.walk import statements
+from optimizer.ir.walk import loops, statements
 
 MIN_PARALLEL_WORK = 65536
 """Loads and stores. With fewer, two threads do not win back the 1.5 microseconds that it takes to start and join."""
 
 SHORT = 32
+_SMALL_VOLUME = 16**4
 _DIVISION = 8
 _HEAVY = 16
 
@@ -38,6 +41,12 @@ def operations_in(block: Iterable[Stmt]) -> int:
 def is_short(loop: Loop) -> bool:
     """Whether it has a small, constant number of iterations."""
     return loop.trips.constant is not None and loop.trips.constant <= SHORT
+
+
+def is_small(nest: Loop) -> bool:
+    """Whether all its loops have constant lengths, and none of its statements runs often."""
+    is_constant = all(loop.trips.constant is not None for loop in loops((nest,)))
+    return is_constant and all(prod(x.trips.offset for x in a.loops) <= _SMALL_VOLUME for a in accesses((nest,)))
 
 
 def is_heavy(block: Iterable[Stmt]) -> bool:

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
+from optimizer.analysis.lanes import fit, uses_vectors
 from optimizer.analysis.scalars import needs, private, read_outside
-from optimizer.backend.lanes import Lanes, lane_type, register_tile
+from optimizer.analysis.work import is_short
+from optimizer.backend.lanes import Lanes, register_tile
 from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
 from optimizer.ir.expr import Expr, Poly, Symbol
-from optimizer.ir.printing import SUM, UNARY
+from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import LONG, Pointer, Type
@@ -79,6 +81,7 @@ class Writer:
         self._nests = nests
         self._leave = leave
         self._declared = set(kept)
+        self._in_lanes = 0
 
     def declarations(self) -> Lines:
         """Of what no loop has declared for itself. To be called last."""
@@ -118,31 +121,30 @@ class Writer:
 
     def _loop(self, loop: Loop) -> Lines:
         speller = self._speller
-        start, stop = speller.integer(loop.start), speller.integer(loop.stop, SUM)
         stays = any(isinstance(s, Exit) or (isinstance(s, Loop) and s.parallel) for s in statements(loop.body))
         if self._nests and not stays:
             self._declared |= private(self._body, loop) | {inner.index for inner in loops((loop,))}
             invoke = self._nests.outline(loop, speller)
             if loop.parallel:
                 return team(loop, invoke, speller, self._nests.region, self._nests.pitches)
-            return [invoke(start, stop, {})]
+            return [invoke(speller.integer(loop.start), speller.integer(loop.stop), {})]
         if loop.registers:
             self._declared |= assigned((loop,))
             return register_tile(loop, speller)
         own = private(self._body, loop) - {loop.index}
         offsets, loop = ({}, loop) if has_loop(loop.body) else with_row_offsets(loop)
         named = ", ".join(f"{speller.name(name)} = {speller.integer(value)}" for name, value in offsets.items())
-        if loop.vector and (type_ := lane_type(loop)):
-            lines = Lanes(loop, type_, speller).lines(lambda: self._loop_body(loop, own))
+        if loop.vector and uses_vectors(loop):
+            own -= {inner.index for inner in loops(loop.body)}
+            lines = Lanes(loop, speller).lines(lambda: self._loop_body(loop, own))
             return [lines[0], *indented([f"const long {named};"] if named else []), *lines[1:]]
-        index = speller.name(loop.index)
         sums = ", ".join(map(speller.name, ordered(loop.private_sums & assigned(loop.body))))
-        lines = render("simd", sums=sums) if loop.vector else []
-        lines += [
-            f"for ({index} = {start}; {index} < {stop}; {index}++) {{",
-            *indented(self._loop_body(loop, own)),
-            "}",
-        ]
+        is_simd = loop.vector and not fit(loop).selections
+        unrolled = self._in_lanes and is_short(loop) and not has_loop(loop.body)
+        self._in_lanes += is_simd
+        lines = render("simd", sums=sums) if is_simd else []
+        lines += [speller.loop_head(loop, unrolled=bool(unrolled)), *indented(self._loop_body(loop, own)), "}"]
+        self._in_lanes -= is_simd
         return ["{", *indented([f"const long {named};", *lines]), "}"] if named else lines
 
     def _loop_body(self, loop: Loop, own: set[Symbol]) -> Lines:

@@ -41,6 +41,7 @@ def fast_path(
     region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool
 ) -> FastPath:
     region = with_named_quotients(region)
+    file.vector_calls, file.variants = region.reassociate, {}
     written = {store.buffer for store in stores(region.body)}
     speller = Speller(file, typedefs, written)
     leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
@@ -81,7 +82,7 @@ def fast_path(
         "fast_path",
         name=name,
         conditions=conditions,
-        nests=nests.lines,
+        nests=[line for variant in file.variants.values() for line in variant] + nests.lines,
         parameters=parameters,
         declarations=declarations,
         checks=checks + enough + allocation,

@@ -2,162 +2,106 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.lanes import WIDEST, fit, is_leaf
+from optimizer.analysis.selections import Selection
+from optimizer.analysis.work import is_short
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import COMPARISONS, Apply, Binary, Element, Expr, Poly, Select, Symbol, Unary, symbols
-from optimizer.ir.printing import POSTFIX, SUM, Printed, Printer
-from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
-from optimizer.ir.types import Int, Real, Type
-from optimizer.ir.walk import assigned, loops, ordered, statements
+from optimizer.ir.expr import COMPARISONS, Apply, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary
+from optimizer.ir.printing import POSTFIX, SUM, UNARY, Printed, Printer
+from optimizer.ir.simplify import substitute
+from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce
+from optimizer.ir.types import LONG, Type, size_of
+from optimizer.ir.walk import has_loop, loops, ordered, statements
 
 _CHAINS = 4
 """Independent sums that it takes to hide the latency of an addition."""
 _MAX_UNROLLED = 16
 
 
-def lane_type(loop: Loop) -> Real | None:
-    """The one type of all that varies in the loop, if it is plain arithmetic on consecutive elements."""
-    targets = [stmt.target for stmt in statements(loop.body) if isinstance(stmt, Assign | Reduce)]
-    if not targets or not isinstance(type_ := targets[0].type, Real):
-        return None
-    return type_ if _Fit(loop, type_).block(loop.body, masked=False) else None
-
-
 def register_tile(depth: Loop, speller: Speller) -> Lines:
     rows, columns = loops(depth.body)
-    type_ = lane_type(columns)
-    assert type_
-    return Lanes(columns, type_, speller).register_tile(depth, rows)
+    return Lanes(columns, speller).register_tile(depth, rows)
 
 
 def _only_writes(loop: Loop) -> bool:
     """Whether it reads no array that it writes, so that an iteration may run twice."""
     found = [access for access in accesses(loop.body) if isinstance(access.place, Element)]
-    return {a.storage for a in found if a.writes}.isdisjoint(a.storage for a in found if not a.writes)
-
-
-class _Fit:
-    """Lanes evaluate both sides of a condition that varies, so under one only what is sure to exist may be touched."""
-
-    def __init__(self, loop: Loop, type_: Real) -> None:
-        self._index = loop.index
-        self._type = type_
-        self._varying = {loop.index, *assigned(loop.body)}
-        found = accesses(loop.body)
-        self._sure = {access.place for access in found if access.sure}
-        for stmt in loop.body:
-            if isinstance(stmt, If):
-                then, orelse = ({access.place for access in accesses(side) if access.sure} for side in stmt.blocks)
-                self._sure |= then & orelse
-
-    def block(self, block: Block, *, masked: bool) -> bool:
-        return all(self._statement(stmt, masked=masked) for stmt in block)
-
-    def _statement(self, stmt: Stmt, *, masked: bool) -> bool:
-        if isinstance(stmt, If):
-            inner = masked or self._varies(stmt.condition)
-            return self._condition(stmt.condition, masked=masked) and all(
-                self.block(b, masked=inner) for b in stmt.blocks
-            )
-        if not isinstance(stmt, Assign | Reduce) or not self._varies(stmt.target):
-            return False
-        return self._value(stmt.target, masked=masked) and self._value(stmt.value, masked=masked)
-
-    def _varies(self, expr: Expr) -> bool:
-        return not self._varying.isdisjoint(symbols(expr))
-
-    def _is_harmless(self, expr: Expr) -> bool:
-        if isinstance(expr, Element) or not expr.operands:
-            return not isinstance(expr, Element) or expr in self._sure
-        may_trap = isinstance(expr.type, Int) and not (
-            isinstance(expr, Binary) and expr.op in (*COMPARISONS, "&&", "||")
-        )
-        return not may_trap and all(map(self._is_harmless, expr.operands))
-
-    def _condition(self, expr: Expr, *, masked: bool) -> bool:
-        if not self._varies(expr):
-            return not masked or self._is_harmless(expr)
-        match expr:
-            case Unary("!", operand):
-                return self._condition(operand, masked=masked)
-            case Binary("&&" | "||", left, right):
-                return self._condition(left, masked=masked) and self._condition(right, masked=True)
-        is_comparison = isinstance(expr, Binary) and expr.op in COMPARISONS
-        return is_comparison and all(self._value(side, masked=masked) for side in expr.operands)
-
-    def _value(self, expr: Expr, *, masked: bool) -> bool:
-        if expr.type != self._type:
-            return False
-        if not self._varies(expr):
-            return not masked or self._is_harmless(expr)
-        match expr:
-            case Element(_, index, _, ()):
-                slope = Poly.of(index).slope(self._index)
-                is_unit = slope is not None and slope.constant == 1 and self._varying & symbols(index) == {self._index}
-                return is_unit and (not masked or expr in self._sure)
-            case Select(condition, then, orelse):
-                sides = (self._value(side, masked=True) for side in (then, orelse))
-                return self._condition(condition, masked=masked) and all(sides)
-            case Apply(routine) if not routine.operation:
-                return False
-        is_arithmetic = isinstance(expr, Symbol | Binary | Unary | Apply)
-        return is_arithmetic and all(self._value(operand, masked=masked) for operand in expr.operands)
+    read = (access.storage for access in found if not access.writes or access.is_sum)
+    return not loop.private_sums and {access.storage for access in found if access.writes}.isdisjoint(read)
 
 
 class Lanes(Printer):
     """Prints what varies as vectors, and the rest as the scalars that it is."""
 
-    def __init__(self, loop: Loop, type_: Real, speller: Speller) -> None:
+    def __init__(self, loop: Loop, speller: Speller) -> None:
         self._loop = loop
-        self._type = type_
+        self._fit = found = fit(loop)
+        self._type = found.type
         self._speller = speller
-        self._varying = {loop.index, *assigned(loop.body)}
         self._vector, self._lanes = self._helper("vector"), self._helper("lanes")
-        self._zero = "-0.0f" if type_.bits == 32 else "-0.0"
-        self._sums = [symbol for symbol in ordered(loop.private_sums) if symbol in self._varying]
-        chains = _CHAINS // len(self._sums) if self._sums and not loop.jammed else 1
-        self._copies = max(min(chains, _MAX_UNROLLED // len(list(statements(loop.body)))), 1)
-        self._own = {s: speller.unique(f"{s.name}_v") for s in ordered(self._varying - {loop.index, *self._sums})}
-        self._chains = {s: [speller.unique(f"{s.name}_v") for _ in range(self._copies)] for s in self._sums}
-        self._masks: list[str] = []
+        self._zero = "-0.0f" if self._type.bits == 32 else "-0.0"
+        self._selections = {each.best: each for each in found.selections.values()}
+        noted = {symbol for each in self._selections.values() for symbol, _ in each.notes}
+        self._sums = ordered(loop.private_sums & found.scalars - noted - self._selections.keys())
+        self._copies = self._count_copies()
+        self._names: dict[tuple[Symbol, int], str] = {}
+        self._places = {best: speller.unique(f"{best.name}_at") for best in self._selections}
+        self._temporaries: list[str] = []
+        self._masks: dict[tuple[int, int], str] = {}
+        self._lane = Symbol("lane", LONG)
+        self._has_pieces = False
+        self._pending: Lines = []
+        """What must come before the statement that is being printed."""
         self._copy = 0
+
+    def _count_copies(self) -> int:
+        loop, found = self._loop, self._fit
+        inner = loops(loop.body)
+        if self._selections or found.calls or (inner and (found.pieces or all(map(is_short, inner)))):
+            return 1
+        chains = _CHAINS if inner else _CHAINS // len(self._sums) if self._sums and not loop.jammed else 1
+        vectors = (loop.trips.constant or WIDEST) * size_of(self._type) // WIDEST
+        return max(min(chains, vectors, _MAX_UNROLLED * (1 + bool(inner)) // len(statements(loop.body))), 1)
 
     def lines(self, scalar_body: Callable[[], Lines]) -> Lines:
         loop, speller = self._loop, self._speller
-        bodies, stored = (
-            [],
-            [a.place for a in accesses(loop.body) if a.writes and a.sure and isinstance(a.place, Element)],
-        )
-        for self._copy in range(self._copies):  # noqa: B020
-            bodies.append(self._block(loop.body, "", 0))
+        body = self._block(loop.body, [0], "", 0)
+        wide_body = self._block(loop.body, range(self._copies), "", 0) if self._copies > 1 else []
+        stored = [a.place for a in accesses(loop.body) if a.writes and a.sure and isinstance(a.place, Element)]
+        may_align = not (loop.private_sums or has_loop(loop.body) or self._has_pieces) and loop.trips.constant is None
+        sums = {speller.name(s): [self._name(s, copy) for copy in range(self._copies)] for s in self._sums}
+        own = [name for (symbol, _), name in self._names.items() if symbol not in loop.private_sums]
         return render(
             "lanes",
             index=speller.name(loop.index),
             start=speller.integer(loop.start),
             stop=speller.integer(loop.stop, SUM),
-            vector=self._vector,
-            lanes=self._lanes,
-            mask=self._helper("mask"),
-            spread=self._helper("spread"),
-            total=self._helper("total"),
+            helper=self._helper,
             zero=self._zero,
-            temporaries=list(self._own.values()),
-            masks=self._masks,
-            sums={speller.name(symbol): chains for symbol, chains in self._chains.items()},
-            bodies=bodies,
+            temporaries=[*own, *self._temporaries],
+            masks=list(self._masks.values()),
+            counters=[speller.name(self._lane)] if self._has_pieces else [],
+            sums=sums,
+            selections=[self._selection(each) for each in self._selections.values()],
+            body=body,
+            wide_body=wide_body,
+            copies=self._copies,
             scalar_body=scalar_body(),
-            aligned=speller(stored[0]) if stored and not self._sums and loop.trips.constant is None else "",
-            repeatable=not any(isinstance(stmt, Reduce) for stmt in statements(loop.body)) and _only_writes(loop),
+            is_exact=(loop.trips.constant or 1) * size_of(self._type) % WIDEST == 0,
+            aligned=speller(stored[0]) if stored and may_align else "",
+            repeatable=_only_writes(loop),
             following=speller.unique("next"),
         )
 
     def register_tile(self, depth: Loop, rows: Loop) -> Lines:
         speller = self._speller
         sums = [stmt for stmt in self._loop.body if isinstance(stmt, Reduce) and isinstance(stmt.target, Element)]
-        assert isinstance(target := sums[0].target, Element)
+        target = sums[0].target
+        assert isinstance(target, Element)
         return render(
             "register_tile",
             prefix=speller.file.helper("unrolled", ""),
@@ -177,21 +121,27 @@ class Lanes(Printer):
         return self._speller.type(type_)
 
     def spell(self, expr: Expr) -> Printed:
-        if not self._varies(expr):
+        if not self._fit.varies(expr):
             return self._speller.spell(expr)
         match expr:
             case Symbol():
-                return self._own.get(expr) or self._chains[expr][self._copy], POSTFIX
-            case Element():
+                return self._name(expr, self._copy), POSTFIX
+            case Element() if self._is_whole(expr):
                 return f"{self._helper('load')}({self._element(expr)})", POSTFIX
+            case _ if is_leaf(expr):
+                return self._gathered(self._in_lane(expr)), POSTFIX
             case Select(condition, then, orelse):
                 return self._choice(self._mask(condition), self._whole(then), self._whole(orelse)), POSTFIX
-            case Apply(routine, arguments):
-                return f"{self._operation(routine.operation)}({', '.join(map(self._whole, arguments))})", POSTFIX
-        return super().spell(expr)
+            case Apply():
+                return self._rounded((self._call(expr), POSTFIX), expr.type)
+            case Cast(operand):
+                return self._rounded(self.spell(operand), expr.type)
+        return self._rounded(super().spell(expr), expr.type)
 
-    def _varies(self, expr: Expr) -> bool:
-        return not self._varying.isdisjoint(symbols(expr))
+    def _name(self, symbol: Symbol, copy: int) -> str:
+        if (symbol, copy) not in self._names:
+            self._names[symbol, copy] = self._speller.unique(f"{symbol.name}_v")
+        return self._names[symbol, copy]
 
     def _helper(self, name: str) -> str:
         return self._speller.file.helper(self._type.name, f"{name}_{self._type.name}")
@@ -199,53 +149,151 @@ class Lanes(Printer):
     def _operation(self, name: str) -> str:
         return self._speller.file.helper(f"{name}_{self._type.name}", f"{name}_{self._type.name}")
 
+    def _is_whole(self, element: Element) -> bool:
+        return self._fit.is_consecutive(element) and size_of(element.type) == size_of(self._type)
+
+    def _rounded(self, value: Printed, type_: Type) -> Printed:
+        return value if size_of(type_) == size_of(self._type) else (f"{self._operation('round')}({value[0]})", POSTFIX)
+
+    def _in_lane(self, expr: Expr) -> str:
+        index = self._loop.index
+        return self._speller(substitute(expr, {index: Poly.of(index) + self._lane}))
+
+    def _each_lane(self, statement: str) -> str:
+        self._has_pieces = True
+        lane, unrolled = self._speller.name(self._lane), self._speller.file.helper("unrolled", "unrolled")
+        first = f"{self._copy} * {self._lanes}" if self._copy else "0"
+        stop = f"{self._copy + 1} * {self._lanes}" if self._copy else self._lanes
+        return f"{unrolled} for ({lane} = {first}; {lane} < {stop}; {lane}++) {statement};"
+
+    def _lane_of(self, vector: str) -> str:
+        return f"{vector}[{self._speller.name(self._lane)}{f' % {self._lanes}' if self._copy else ''}]"
+
+    def _held(self, value: str = "") -> str:
+        self._temporaries.append(name := self._speller.unique("part"))
+        self._pending += [f"{name} = {value};"] if value else []
+        return name
+
+    def _gathered(self, value: str) -> str:
+        name = self._held()
+        self._pending.append(self._each_lane(f"{self._lane_of(name)} = {value}"))
+        return name
+
+    def _call(self, call: Apply) -> str:
+        """A compiler turns `pow(x, 2)` into a product, but only if it sees the scalar routine."""
+        routine, file = call.routine, self._speller.file
+        has_number = any(isinstance(each, Const) and float(each.value).is_integer() for each in call.arguments)
+        if routine.operation:
+            name = self._operation(routine.operation)
+            self._operation("choose")
+        elif file.vector_calls and routine.libmvec and size_of(call.type) == size_of(self._type) and not has_number:
+            name = file.variant(routine, self._type.name, len(call.arguments))
+        else:
+            arguments = (
+                f"({self.type(each.type)}){self._lane_of(self._held(self(each)))}"
+                if self._fit.varies(each)
+                else self(each)
+                for each in call.arguments
+            )
+            return self._gathered(f"{routine.name}({', '.join(arguments)})")
+        return f"{name}({', '.join(map(self._whole, call.arguments))})"
+
     def _choice(self, mask: str, then: str, orelse: str) -> str:
         return f"{self._operation('choose')}({mask}, {then}, {orelse})"
 
     def _whole(self, expr: Expr) -> str:
-        return self(expr) if self._varies(expr) else f"{self._helper('spread')}({self(expr)})"
+        return self(expr) if self._fit.varies(expr) else f"{self._helper('spread')}({self(expr)})"
 
     def _mask(self, condition: Expr) -> str:
-        if not self._varies(condition):
-            spread = self._helper("spread")
-            return f"({self._helper('mask')})({spread}({self._speller(condition, SUM)} ? 1 : 0) != {spread}(0))"
+        mask, spread = self._helper("mask"), self._helper("spread")
+        if not self._fit.varies(condition):
+            return f"({mask})({spread}({self._speller(condition, SUM)} ? 1 : 0) != {spread}(0))"
         if isinstance(condition, Unary):
             return f"~{self._mask(condition.operand)}"
         assert isinstance(condition, Binary)
         if condition.op in COMPARISONS:
-            return (
-                f"({self._helper('mask')})({self._whole(condition.left)} {condition.op} {self._whole(condition.right)})"
+            left, right = (
+                self(side, SUM) if self._fit.varies(side) else self._whole(side) for side in condition.operands
             )
+            return f"({mask})({left} {condition.op} {right})"
         return f"({self._mask(condition.left)} {condition.op[0]} {self._mask(condition.right)})"
 
     def _element(self, element: Element) -> str:
         ahead = f" + {self._copy} * {self._lanes}" if self._copy else ""
         return f"{self._speller(element)[:-1]}{ahead}]"
 
-    def _block(self, block: Block, mask: str, depth: int) -> Lines:
-        lines = []
+    def _flushed(self, line: str) -> Lines:
+        lines, self._pending = [*self._pending, line], []
+        return lines
+
+    def _mask_name(self, depth: int) -> str:
+        if (depth, self._copy) not in self._masks:
+            self._masks[depth, self._copy] = self._speller.unique("taken")
+        return self._masks[depth, self._copy]
+
+    def _block(self, block: Block, copies: Sequence[int], mask: str, depth: int) -> Lines:
+        """The copies share their inner loops."""
+        lines: Lines = []
         for stmt in block:
-            if isinstance(stmt, Assign | Reduce):
-                lines.append(self._assignment(stmt, mask))
+            if isinstance(stmt, Loop):
+                lines += [self._speller.loop_head(stmt, unrolled=is_short(stmt) and not has_loop(stmt.body))]
+                lines += [*indented(self._block(stmt.body, copies, mask, depth)), "}"]
                 continue
-            assert isinstance(stmt, If)
-            if not self._varies(stmt.condition):
-                lines += [f"if ({self._speller(stmt.condition)}) {{", *indented(self._block(stmt.then, mask, depth))]
-                lines += ["} else {", *indented(self._block(stmt.orelse, mask, depth)), "}"] if stmt.orelse else ["}"]
+            if isinstance(stmt, If) and not self._fit.varies(stmt.condition):
+                then, orelse = (indented(self._block(side, copies, mask, depth)) for side in stmt.blocks)
+                lines += [f"if ({self._speller(stmt.condition)}) {{", *then]
+                lines += ["} else {", *orelse, "}"] if orelse else ["}"]
                 continue
-            self._masks += [self._speller.unique("taken") for _ in range(depth + 1 - len(self._masks))]
-            own, outer = self._masks[depth], f"{mask} & " if mask else ""
-            lines.append(f"{own} = {self._mask(stmt.condition)};")
-            lines += self._block(stmt.then, outer + own, depth + 1) + self._block(
-                stmt.orelse, f"{outer}~{own}", depth + 1
-            )
+            for copy in copies:
+                self._copy, outer = copy, f"{mask} & " if mask else ""
+                if selection := self._fit.selections.get(id(stmt)):
+                    lines += self._select(selection, outer, depth)
+                elif isinstance(stmt, If):
+                    own = self._mask_name(depth)
+                    lines += self._flushed(f"{own} = {self._mask(stmt.condition)};")
+                    lines += self._block(stmt.then, [copy], outer + own, depth + 1)
+                    lines += self._block(stmt.orelse, [copy], f"{outer}~{own}", depth + 1)
+                else:
+                    assert isinstance(stmt, Assign | Reduce)
+                    lines += self._flushed(self._assignment(stmt, mask))
         return lines
 
     def _assignment(self, stmt: Assign | Reduce, mask: str) -> str:
-        old, value = self(stmt.target), self._whole(stmt.value)
+        target, value, op = stmt.target, self._whole(stmt.value), "+=" if isinstance(stmt, Reduce) else "="
         if mask:
-            value = self._choice(
-                mask, value, f"{self._helper('spread')}({self._zero})" if isinstance(stmt, Reduce) else old
-            )
-        target = f"{self._helper('store')}({self._element(stmt.target)})" if isinstance(stmt.target, Element) else old
-        return f"{target} {'+=' if isinstance(stmt, Reduce) else '='} {value};"
+            idle = f"{self._helper('spread')}({self._zero})" if isinstance(stmt, Reduce) else self(target)
+            value = self._choice(mask, value, idle)
+        if isinstance(target, Symbol):
+            if op == "+=" and size_of(target.type) < size_of(self._type):
+                op, value = "=", f"{self._operation('round')}({self(target)} + ({value}))"
+            return f"{self(target)} {op} {value};"
+        if self._is_whole(target):
+            return f"{self._helper('store')}({self._element(target)}) {op} {value};"
+        part = self._lane_of(self._held(value))
+        return self._each_lane(f"{self._in_lane(target)} {op} ({self.type(target.type)}){part}")
+
+    def _select(self, selection: Selection, outer: str, depth: int) -> Lines:
+        """Each lane also keeps the index at which its vector began."""
+        best, value, taken = self(selection.best), self._held(self._whole(selection.value)), self._mask_name(depth)
+        mask, place = self._helper("mask"), self._places[selection.best]
+        test = f"({mask})({value} {selection.op} {best})"
+        test = f"({test} | ({mask})({best} != {best}))" if selection.routine else test
+        lines = [*self._flushed(f"{taken} = {outer}{test};"), f"{best} = {self._choice(taken, value, best)};"]
+        begun = self._speller.integer(Poly.of(self._loop.index) - self._loop.start, UNARY)
+        offset = f"(int){begun}" if self._type.bits == 32 else begun
+        return lines if selection.routine else [*lines, f"{place} = ({taken} & {offset}) | (~{taken} & {place});"]
+
+    def _selection(self, selection: Selection) -> dict[str, object]:
+        speller, found = self._speller, Symbol("found", LONG)
+        self._operation("winner")
+        index = {self._loop.index: self._loop.start + found}
+        return {
+            "best": speller.name(selection.best),
+            "type": speller.type(selection.best.type),
+            "vector": self._name(selection.best, 0),
+            "place": self._places[selection.best],
+            "op": selection.op,
+            "routine": selection.routine and selection.routine.name,
+            "found": speller.name(found),
+            "notes": [f"{speller(symbol)} = {speller(substitute(value, index))};" for symbol, value in selection.notes],
+        }

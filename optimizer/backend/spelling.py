@@ -7,8 +7,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from itertools import count
 
-from optimizer.ir.expr import Symbol
-from optimizer.ir.printing import Printer
+from optimizer.backend.rendering import Lines, render
+from optimizer.ir.expr import Pure, Symbol
+from optimizer.ir.printing import SUM, Printer
+from optimizer.ir.stmt import Loop
 from optimizer.ir.types import Int, Pointer, Real, Type
 from optimizer.ir.walk import ordered
 
@@ -28,6 +30,10 @@ class FileNames:
     """No name in the file starts with it."""
     support: set[str] = field(default_factory=set)
     """The parts of the prelude that are used."""
+    vector_calls: bool = False
+    """Whether the C library's vector variants may stand for its scalar routines."""
+    variants: dict[str, Lines] = field(default_factory=dict)
+    """The declarations of those that the fast path in hand calls. They follow the file's includes."""
     _counts: dict[str, int] = field(default_factory=dict)
 
     @staticmethod
@@ -44,6 +50,13 @@ class FileNames:
     def helper(self, part: str, name: str) -> str:
         self.support.add(part)
         return self.prefix + name
+
+    def variant(self, routine: Pure, type_: str, arity: int) -> str:
+        scalar, version = routine.name.removeprefix("__builtin_"), routine.libmvec.replace(".", "")
+        name = self.helper(f"variant_{type_}", f"each_{scalar}")
+        values = {"name": name, "routine": scalar, "type": type_, "arity": arity, "version": version}
+        self.variants[name] = render("variant", p=self.prefix, **values)
+        return name
 
 
 class Speller(Printer):
@@ -92,6 +105,11 @@ class Speller(Printer):
         return (
             replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
         )
+
+    def loop_head(self, loop: Loop, *, unrolled: bool = False) -> str:
+        index, start, stop = self.name(loop.index), self.integer(loop.start), self.integer(loop.stop, SUM)
+        hint = f"{self.file.helper('unrolled', 'unrolled')} " if unrolled else ""
+        return f"{hint}for ({index} = {start}; {index} < {stop}; {index}++) {{"
 
     def declare(self, type_: Type, declarator: str) -> str:
         spelt = self.type(type_)

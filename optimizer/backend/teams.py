@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.legality import facts_of, summed_part
+from optimizer.analysis.selections import selections
 from optimizer.analysis.work import operations_in
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
@@ -27,12 +28,16 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
     facts = facts_of(region.guards)
     parts, part, k, start, trips = (speller.unique(name) for name in ("parts", "part", "k", "start", "trips"))
     scalars, arrays, stand_ins = [], [], {}
+    choices = {each.best: each for each in selections(loop) if each.best in loop.private_sums}
+    kept = {symbol for each in choices.values() for symbol in each.scalars}
+    entries = {}
     for symbol in ordered(loop.private_sums):
         name = speller.name(symbol)
         own = stand_ins[symbol] = speller.unique(f"{symbol.name}_own")
         type_ = symbol.type.target if isinstance(symbol.type, Pointer) else symbol.type
         entry = {"name": name, "own": own, "all": speller.unique(f"{symbol.name}_parts"), "type": speller.type(type_)}
-        entry["zero"] = _zero(type_)
+        entry |= {"zero": name if symbol in kept else _zero(type_), "is_sum": "" if symbol in kept else "yes"}
+        entries[symbol] = entry
         if not isinstance(symbol.type, Pointer):
             scalars.append(entry)
         elif limits := summed_part(region, loop, symbol):
@@ -50,6 +55,7 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         work=work(loop, (), speller, facts),
         scalars=scalars,
         arrays=arrays,
+        selections=[(each, [entries[symbol] for symbol in each.scalars]) for each in choices.values()],
         run_part=invoke(edge.format(part), edge.format(f"({part} + 1)"), stand_ins),
         run_all=invoke(start, f"{start} + {trips}", {}),
     )

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import carried, check_movable, check_order, facts_of
+from optimizer.analysis.work import is_short, is_small
 from optimizer.components.base import Chosen, Component, find, inapplicable, recount, swap
 from optimizer.components.distribute import distribute
 from optimizer.ir.expr import Element, Symbol, symbols
@@ -36,6 +37,7 @@ def everywhere(region: Region, chosen: Chosen) -> Region:
         with suppress(Refusal):
             loop = find(region, name)
             inner = [stmt for stmt in loop.body if isinstance(stmt, Loop) and not has_loop(stmt.body)]
+            inner = [each for each in inner if not (is_short(each) and is_small(loop))]
             better = [each.name for each in inner if _jumps(each, loop.index) < _jumps(each, each.index)]
             trial = distribute(region, loop) if better and len(loop.body) > 1 else region
             for wanted in better:

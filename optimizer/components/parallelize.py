@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.analysis.legality import around, check_independent, facts_of
-from optimizer.analysis.work import MIN_PARALLEL_WORK
+from optimizer.analysis.work import MIN_PARALLEL_WORK, is_small
 from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Loop
@@ -16,6 +16,8 @@ from optimizer.ir.walk import has_loop, loops
 def parallelize(region: Region, loop: Loop) -> Region:
     if any(other.parallel for other in (*around(region.body, loop), *loops((loop,)))):
         raise inapplicable(loop, "is parallel already, or shares its nest with a parallel loop")
+    if any(other.vector for other in around(region.body, loop)):
+        raise inapplicable(loop, "runs within a vector loop")
     check_independent(region, loop)
     return swap(region, loop, (replace(loop, parallel=True),), f"parallelize {loop.name}")
 
@@ -23,13 +25,15 @@ def parallelize(region: Region, loop: Loop) -> Region:
 def _pays(region: Region, loop: Loop) -> bool:
     """Not for a few iterations, for a short row, or where the copies of an array are as large as the work."""
     outer = around(region.body, loop)
+    if loop.longest:
+        return False
     if any(each.name.endswith((".rest", ".first", ".last")) for each in (*outer, loop)):
         return False
     if has_loop(loop.body):
-        return (loop.trips.constant or 2) > 1
+        return (loop.trips.constant or 2) > 1 and not is_small(loop)
     has_copies = any(isinstance(symbol.type, Pointer) for symbol in loop.private_sums)
-    is_short = (loop.trips.constant or MIN_PARALLEL_WORK) < MIN_PARALLEL_WORK // 16
-    return not has_copies and not is_short and facts_of(region.guards).is_total(loop.trips)
+    is_few = (loop.trips.constant or MIN_PARALLEL_WORK) < MIN_PARALLEL_WORK // 16
+    return not has_copies and not is_few and facts_of(region.guards).is_total(loop.trips)
 
 
 COMPONENT = Component("parallelize", parallelize, wherever(parallelize, _pays))

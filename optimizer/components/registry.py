@@ -10,6 +10,7 @@ from optimizer.components import (
     fuse,
     hoist,
     interchange,
+    localize,
     parallelize,
     peel,
     pipeline,
@@ -23,6 +24,7 @@ from optimizer.components import (
     unroll_and_jam,
     unswitch,
     vectorize,
+    vectorize_outer,
 )
 from optimizer.components.base import Component
 
@@ -44,9 +46,11 @@ COMPONENTS: dict[str, Component] = {
         time_tile.COMPONENT,
         pipeline.COMPONENT,
         contract.COMPONENT,
+        localize.COMPONENT,
         privatize.COMPONENT,
         parallelize.COMPONENT,
         vectorize.COMPONENT,
+        vectorize_outer.COMPONENT,
     )
 }
 

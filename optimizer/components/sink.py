@@ -11,6 +11,7 @@ from dataclasses import replace
 from optimizer.analysis.accesses import Access, accesses, footprint
 from optimizer.analysis.legality import facts_of
 from optimizer.analysis.scalars import private, tidy
+from optimizer.analysis.work import is_small
 from optimizer.components import fuse
 from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.components.distribute import distribute
@@ -18,7 +19,7 @@ from optimizer.components.interchange import interchange
 from optimizer.ir.expr import Element, Symbol, symbols
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Assign, Loop
-from optimizer.ir.walk import assigned, holds, loops
+from optimizer.ir.walk import assigned, has_loop, loops
 
 _MAX_MOVES = 12
 
@@ -79,7 +80,7 @@ def try_sink(region: Region, loop: Loop) -> Region:
 
 def _pays(_region: Region, loop: Loop) -> bool:
     """For short loops of constant length, whose sums can then stay in registers."""
-    return all(each.trips.constant for each in loops((loop,))) and any(holds(loop, x) for x in loops(loop.body))
+    return has_loop(loop.body) and is_small(loop)
 
 
 COMPONENT = Component("sink", sink, wherever(sink, _pays))

@@ -86,7 +86,7 @@ class Stages:
                 for second, other_row, other_column, other_writes in group:
                     rows = None if row is None or other_row is None else (row - other_row).constant
                     if rows is None or not changing.isdisjoint(symbols(access.subscript)):
-                        cause = f"the rows of `{access.storage[0].name}` that a sweep uses are no fixed distance from its own"
+                        cause = f"a sweep uses rows of `{access.storage[0].name}` at no fixed distance from its own"
                         raise Refusal("dependence", access.stmt.origin, cause)
                     if writes or other_writes:
                         columns = None if column is None or other_column is None else (column - other_column).constant

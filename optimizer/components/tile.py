@@ -13,6 +13,7 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Scope
 from optimizer.analysis.legality import carried, is_parallel, open_sums, summed_part
 from optimizer.analysis.scalars import tidy
+from optimizer.analysis.work import is_small
 from optimizer.components.base import Chosen, Component, copy, find, inapplicable, swap
 from optimizer.components.distribute import distribute
 from optimizer.components.interchange import interchange
@@ -88,6 +89,8 @@ def _pays(product: Product) -> bool:
     if any(
         (side.constant or _MIN_SIDE + 1) <= _MIN_SIDE for side in (product.rows.trips, product.columns.trips, depth)
     ):
+        return False
+    if is_small(product.rows):
         return False
     origin = product.depths[0].origin
     is_fused = any(stmt.origin.routine != origin.routine for stmt in statements(product.rows.body))
@@ -278,7 +281,7 @@ class _Tiling:
         inner = tuple(
             self._clipped(west, east, body) if stmt is product.columns else stmt for stmt in product.rows.body
         )
-        return (replace(product.rows, start=row, stop=end, body=inner),)
+        return (replace(product.rows, start=row, stop=end, body=inner, longest=TILE_ROWS),)
 
     def _steps(self, step: Poly) -> dict[Symbol, Expr]:
         """The indices of the sum's loops, from the number of the term."""

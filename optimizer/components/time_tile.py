@@ -1,10 +1,10 @@
 """Advances a band of rows by several steps of `loop` while it is in cache. Every element gets the same value as before.
 
-The loop's body must be sweeps whose dependences are a fixed number of rows long. Within a band each sweep trails the one
-before it by those rows, and wide grids are cut into columns that trail likewise. If no sweep depends on itself, the bands
-shrink with each step and run in parallel, and then the wedges between them do. Otherwise the groups of steps follow each
-other through the bands as a wavefront. `depth` and `width` fix the steps and columns of a tile, which are otherwise chosen
-at run time to fit the cache.
+The loop's body must be sweeps whose dependences are a fixed number of rows long. Within a band each sweep trails the
+one before it by those rows, and wide grids are cut into columns that trail likewise. If no sweep depends on itself,
+the bands shrink with each step and run in parallel, and then the wedges between them do. Otherwise the groups of steps
+follow each other through the bands as a wavefront. `depth` and `width` fix the steps and columns of a tile, which are
+otherwise chosen at run time to fit the cache.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _MOST_ROWS = 48
 """That the last sweep of a tile trails its first by. More saves no traffic worth the thinner tiles."""
 _ROW_BYTES = 12288
 """Of one array in a tile. Narrower tiles lose more to their edges than they gain."""
-_FLAT_ROWS, _ROWS, _IN_PLACE_ROWS = 2048, 2, 6
+_FLAT_ROWS, _ROWS, _IN_PLACE_ROWS = 2048, 2, 8
 """That a sweep advances at a time."""
 _DEEP_CACHES, _DEEP_ROWS = 4, 24
 """Planes are too large for a second-level cache. Their tiles aim at a core's share of the third."""
@@ -284,6 +284,7 @@ class _TimeTiling:
                 start, stop = extreme("max", start, edges[number][0]), extreme("min", stop, edges[number][1])
             own: list[Stmt] = []
             rows = replace(stage.rows, start=self._let("from", start, own), stop=self._let("to", stop, own))
+            rows = replace(rows, longest=1 if stage.is_wrapped else self._rows)
             if self._side and (columns := stage.columns):
                 west = self._west + self._width * tile.index - self._side.at(step, number)
                 start, stop = extreme("max", columns.start, west), extreme("min", columns.stop, west + self._width)

@@ -1,15 +1,17 @@
-"""Runs the iterations of an innermost loop in the lanes of vector registers."""
+"""Runs the iterations of a loop in the lanes of vector registers. Its inner loops must be the same in every lane."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from optimizer.analysis.legality import check_independent, facts_of
-from optimizer.components.base import Component, inapplicable, swap, wherever
+from optimizer.analysis.lanes import fit
+from optimizer.analysis.legality import around, check_independent, facts_of
+from optimizer.analysis.selections import selections
+from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
 from optimizer.ir.region import Region
-from optimizer.ir.stmt import Loop
+from optimizer.ir.stmt import Loop, While
 from optimizer.ir.types import Pointer
-from optimizer.ir.walk import has_loop
+from optimizer.ir.walk import has_loop, loops, statements
 
 
 def vectorize(region: Region, loop: Loop) -> Region:
@@ -18,16 +20,23 @@ def vectorize(region: Region, loop: Loop) -> Region:
 
 
 def check_lanes(region: Region, loop: Loop) -> None:
-    if has_loop(loop.body):
-        raise inapplicable(loop, "is not an innermost loop")
+    inner = loops(loop.body)
+    if any(each.vector for each in (*around(region.body, loop), *inner)):
+        raise inapplicable(loop, "shares its nest with a vector loop")
+    if any(each.parallel or each.sealed or each.private_arrays for each in inner) or loop.private_arrays:
+        raise inapplicable(loop, "holds a parallel or tiled loop, or has arrays of its own")
+    is_uniform = not inner or fit(loop).fits or all(is_invariant(each.trips, loop) for each in inner)
+    if not is_uniform or any(isinstance(stmt, While) for stmt in statements(loop.body)):
+        raise inapplicable(loop, "holds a loop whose length differs from lane to lane")
     if any(isinstance(symbol.type, Pointer) for symbol in loop.private_sums):
         raise inapplicable(loop, "sums into an array, of which lanes cannot have copies")
     check_independent(region, loop)
 
 
 def _pays(region: Region, loop: Loop) -> bool:
-    """A row whose bounds are loaded is seldom long enough."""
-    return not has_loop(loop.body) and (loop.trips.constant or 8) >= 8 and facts_of(region.guards).is_total(loop.trips)
+    """A row whose bounds are loaded is seldom long enough. Selections have no `omp simd` to fall back on."""
+    is_long = (loop.longest or loop.trips.constant or 8) >= 8 and facts_of(region.guards).is_total(loop.trips)
+    return not has_loop(loop.body) and is_long and (not selections(loop) or fit(loop).fits)
 
 
 COMPONENT = Component("vectorize", vectorize, wherever(vectorize, _pays))

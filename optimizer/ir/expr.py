@@ -209,6 +209,8 @@ class Pure:
     operation: str = ""
     declared: Span | None = None
     """None for a compiler's builtin."""
+    libmvec: str = ""
+    """The first version of glibc that has vector variants of it."""
 
 
 @_hashed_once

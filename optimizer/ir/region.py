@@ -96,6 +96,7 @@ class Region:
     """Buffers that nothing reads once the region has ended."""
     scanned: tuple[Extent, ...] = ()
     """All that is written of each buffer whose subscripts are read from an array."""
+    reassociate: bool = False
     steps: tuple[str, ...] = field(default=(), compare=False)
 
     @property

@@ -168,6 +168,8 @@ class Loop(Stmt):
     """Made by a component that has proved its marks itself. Later steps may only change what one iteration does."""
     work: Poly | None = None
     """About how many loads and stores it makes, where its bounds do not tell."""
+    longest: int = 0
+    """How many iterations it has except at an edge, where its bounds do not tell."""
     registers: bool = False
     """Its body is two short loops around sums, which stay in registers throughout."""
 
@@ -314,14 +316,20 @@ class Declaration:
 
 
 @dataclass(frozen=True, slots=True)
-class LoopPragma:
-    """What the pragmas on a `for` say of the variables from outside it."""
+class Pragma:
+    """What the pragmas on a loop or a block say of the variables from outside it."""
 
-    parallel: bool
+    threaded: bool
+    """Whether threads share out its iterations."""
+    is_team: bool
+    """Whether every thread of a new team runs all of it."""
+    team_variables: frozenset[Symbol] | None
+    """If it is work that the team around it shares out: the variables that each of its threads has."""
     private: frozenset[Symbol]
     """Its counters too."""
     firstprivate: frozenset[Symbol]
     sums: frozenset[Symbol]
+    shared: frozenset[Symbol]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -339,7 +347,7 @@ class Source(Stmt):
     relies_on: frozenset[Span]
     """Declarations and constant expressions whose meaning is built into `body`."""
     origin: Origin
-    pragma: LoopPragma | None = None
+    pragma: Pragma | None = None
     """Its text is then part of the statement, and nothing may be inserted anywhere within."""
 
     @property

@@ -59,8 +59,9 @@ class Routine:
     sets_errno: bool
     builtin: bool  # gcc and clang both have `__builtin_<name>`.
     cost: int  # Rough cycles of a pure call.
-    operation: Literal["", "sqrt", "abs"]  # The vector instruction that a pure call amounts to.
+    operation: Literal["", "sqrt", "abs", "min", "max"]  # The vector instruction that a pure call amounts to.
     internal: bool  # A shared part of other meanings, which the library does not have.
+    libmvec: str
 
 
 Catalog = Mapping[str, tuple[Routine, ...]]  # Several routines under one name are overloads.
@@ -131,6 +132,7 @@ class _Source:
             cost=entry.cost,
             operation=entry.operation or "",
             internal=entry.internal,
+            libmvec=entry.libmvec,
         )
 
     def _clauses(self, key: str, texts: Sequence[str]) -> tuple[Clause, ...]:

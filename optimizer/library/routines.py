@@ -65,7 +65,7 @@ class Routines:
             is_builtin = callee.name.startswith("__builtin_")
             if routine.effects == "pure" and (is_builtin or not (routine.sets_errno and "errno" in self._words)):
                 if routine.builtin:
-                    return Pure(f"__builtin_{routine.name}", routine.cost, routine.operation)
+                    return Pure(f"__builtin_{routine.name}", routine.cost, routine.operation, None, routine.libmvec)
                 return Pure(callee.name, routine.cost, routine.operation, declared)
         return None
 

@@ -27,7 +27,8 @@ class Entry(Strict):
     sets_errno: bool = False
     builtin: bool = False
     cost: int = Field(default=20, ge=0)
-    operation: Literal["sqrt", "abs"] | None = None
+    operation: Literal["sqrt", "abs", "min", "max"] | None = None
+    libmvec: str = Field(default="", pattern=r"^(2\.\d\d)?$")
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:
@@ -40,7 +41,7 @@ class Entry(Strict):
             raise ValueError("`means` defines one function: give it a `name`, and use `variants` for several")
         if self.effects and (extra := given & {"requires", "usually", "summation"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
-        if self.effects != "pure" and (extra := given & {"cost", "operation"}):
+        if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec"}):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
         return self
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from optimizer.analysis.facts import EVERYWHERE, Facts, Scope, conjuncts, difference
 from optimizer.ir.expr import TRUE, ZERO, Binary, Expr, Poly, Symbol
@@ -65,7 +66,9 @@ def equate(region: Region, symbol: Symbol, value: Poly) -> Region:
     values = {symbol: value}
     later = [_put(guard, values) for guard in region.guards[at:]]
     guards = (*region.guards[:at], *map(Assume, tests), *later)
-    return replace(region, guards=tuple(g for g in guards if g != Assume(TRUE)), body=put(region.body, values))
+    guards = tuple(guard for guard in guards if guard != Assume(TRUE))
+    scanned = tuple(_put_extent(extent, values) for extent in region.scanned)
+    return replace(region, guards=guards, body=put(region.body, values), scanned=scanned)
 
 
 def unify(region: Region) -> Region:
@@ -91,10 +94,12 @@ def _equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | Non
     return plain[0] if plain else None
 
 
-def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
-    def extent(old: Extent) -> Extent:
-        return Extent(*(edge.map(lambda operand: substitute(operand, values)) for edge in (old.first, old.last)))
+def _put_extent(old: Extent, values: dict[Symbol, Poly]) -> Extent:
+    return Extent(*(edge.map(lambda operand: substitute(operand, values)) for edge in (old.first, old.last)))
 
+
+def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
+    extent = partial(_put_extent, values=values)
     match guard:
         case Let(symbol, value):
             return Let(symbol, substitute(value, values))

@@ -74,7 +74,7 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
 
 
 def cycle(loop: While, before: Place) -> list[dict[Symbol, Expr]]:
-    """The values, in each iteration until they come round, of the pointers that it swaps and the flags that it flips."""
+    """The pointers that it swaps and the flags that it flips: their values in each iteration until they come round."""
     effects = _effects((*loop.test, *loop.body, *loop.step))
 
     def may_cycle(symbol: Symbol) -> bool:

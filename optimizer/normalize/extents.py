@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from optimizer.analysis.accesses import Access, Storage, accesses, storage_of
 from optimizer.analysis.facts import Scope
+from optimizer.analysis.ranges import Ranges
 from optimizer.analysis.subscripts import Limits, limits, row_and_column, strides, union
 from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.region import Disjoint, Extent, Let, Region, Scan, is_fixed
@@ -53,6 +55,8 @@ class _Extents:
     def guarded(self) -> Region:
         direct: dict[Storage, list[Limits]] = defaultdict(list)
         searches: dict[_Search, dict[Storage, Access]] = defaultdict(dict)
+        reached: dict[Storage, list[Limits]] = defaultdict(list)
+        unknown: set[Storage] = set()
         sure: set[_Search] = set()
         for load in self._named:
             direct[storage_of(load)].append((Poly.of(load.index), Poly.of(load.index)))
@@ -62,7 +66,12 @@ class _Extents:
                 self._guard_rows(access.subscript, access)
             if own := self._limits(access.subscript, access.bounds, ()):
                 direct[access.storage].append(own)
-            elif self._rivals(access.storage):
+            elif own := self._worked_out(access):
+                direct[access.storage].append(own)
+                reached[access.storage].append(own)
+            elif not self._rivals(access.storage):
+                unknown.add(access.storage)
+            else:
                 if tabled:
                     raise unbounded(access)
                 search, is_sure = self._search(access)
@@ -78,7 +87,6 @@ class _Extents:
             )
         if tabled:
             guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
-        scanned = []
         # An index array is read only once the arrays that lead to it are known to keep their values.
         for search in sorted(searches, key=lambda search: search.level):
             first = next(iter(searches[search].values()))
@@ -86,11 +94,22 @@ class _Extents:
                 raise unbounded(first)
             guards.append(scan := _scan(search, first.stmt.origin))
             for storage, access in searches[search].items():
-                extent = self._extent(storage, (Poly.of(scan.results[0]), Poly.of(scan.results[1])))
-                self._add(extent, measured, writes=access.writes)
-                is_all = storage not in direct and sum(storage in each for each in searches.values()) == 1
-                scanned += [extent] if access.writes and is_all else []
+                reached[storage].append((Poly.of(scan.results[0]), Poly.of(scan.results[1])))
+                self._add(self._extent(storage, reached[storage][-1]), measured, writes=access.writes)
+        scanned = (
+            self._extent(storage, union([*found, *direct.get(storage, ())], self._assumptions.facts))
+            for storage, found in reached.items()
+            if storage in self._written and storage not in unknown
+        )
         return replace(self._region, guards=tuple(guards), scanned=tuple(scanned))
+
+    @cached_property
+    def _ranges(self) -> Ranges:
+        return Ranges(self._region.body, self._assumptions.facts)
+
+    def _worked_out(self, access: Access) -> Limits | None:
+        found = self._ranges.limits(access.subscript, access)
+        return found if found and all(map(self._assumptions.can_guard, found)) else None
 
     def _add(self, extent: Extent, measured: list[tuple[Extent, bool]], *, writes: bool) -> None:
         rivals = self._rivals(storage_of(extent.first))

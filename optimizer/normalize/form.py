@@ -54,8 +54,9 @@ def normalize(
         if written.isdisjoint(values.trusted) and len(tables) == tabled:
             break
     body = _named(without_copies(tidy(body)), {})
-    region = prune(unify(Region(tuple(values.assumptions.guards), body, closed.inputs, frozenset(scratch))))
-    return separate(region, strict_aliasing=semantics.strict_aliasing)
+    guards = tuple(values.assumptions.guards)
+    region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
+    return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
 
 
 def _recall(definitions: Mapping[Symbol, Expr], values: Values) -> None:

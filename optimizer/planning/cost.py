@@ -10,9 +10,11 @@ from dataclasses import dataclass
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.legality import facts_of
-from optimizer.analysis.work import operations, operations_in
+from optimizer.analysis.scalars import needs
+from optimizer.analysis.work import is_short, operations, operations_in
 from optimizer.ir.expr import Apply, Binary, Const, Element, Expr, Poly, Symbol, loads, nodes, symbols
 from optimizer.ir.region import Let, Region, Scan
+from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Block, If, Loop, While
 from optimizer.ir.types import Real, size_of
 from optimizer.ir.walk import escapes, has_loop, statements
@@ -23,7 +25,9 @@ _BYTES_PER_CYCLE = 8
 _CACHED = 0.2
 """The cost of traffic that stays in a near cache, against that of the rest."""
 _SCALAR_RATE, _VECTOR_RATE, _ADD_LATENCY = 2, 8, 4
-_ENTRY, _PER_GUARD = 10, 1
+_ENTRY, _PER_GUARD, _CALL = 10, 1, 100
+_LIBRARY_SHARES = 20_000
+"""Below this a library keeps a call on one thread."""
 
 
 @dataclass(frozen=True)
@@ -53,10 +57,13 @@ class _Model:
             each = self.block(loop.body, (*outer, loop), set())
         else:
             each = self._iteration(loop, outer, seen)
-        is_shared = (
-            loop.origin.threaded and not any(x.origin.threaded for x in outer) if self.is_original else loop.parallel
-        )
-        return _ENTRY + self._trips(loop) * each / (self.threads if is_shared else 1)
+        work = self._trips(loop) * each
+        if not self.is_original:
+            return (0 if is_short(loop) else _ENTRY) + work / (self.threads if loop.parallel else 1)
+        is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer)
+        is_call = loop.origin.routine and loop.origin.threaded and is_shared
+        is_shared &= not is_call or work > _LIBRARY_SHARES
+        return (_CALL if is_call else _ENTRY) + work / (self.threads if is_shared else 1)
 
     def _iteration(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         found = accesses(loop.body)
@@ -70,17 +77,20 @@ class _Model:
         chained = [
             a for a in found if a.is_sum and isinstance(a.place.type, Real) and loop.index not in symbols(a.subscript)
         ]
+        waits = _recurs(loop)
         if self.is_original:
-            has_lanes = bool(loop.origin.routine) or not (chained or escapes(loop.body))
+            has_lanes = bool(loop.origin.routine) or not (chained or waits or escapes(loop.body))
         else:
-            has_lanes = loop.vector
+            has_lanes = any(each.vector for each in (*outer, loop))
         calls = (
             node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply)
         )
-        has_lanes &= all(call.routine.operation for call in calls) and facts_of(self.region.guards).is_total(loop.trips)
+        has_variants = self.region.reassociate and not self.is_original
+        has_lanes &= all(call.routine.operation or (has_variants and call.routine.libmvec) for call in calls)
+        has_lanes &= facts_of(self.region.guards).is_total(loop.trips)
         compute = (operations_in(loop.body) + len(streams)) / (_VECTOR_RATE if has_lanes else _SCALAR_RATE)
-        is_chained = chained and not has_lanes and self._trips(loop) > _ROW
-        return max(memory, compute, _ADD_LATENCY if is_chained else 0)
+        latency = _ADD_LATENCY * (2 if waits else bool(chained))
+        return max(memory, compute, latency if not has_lanes and self._trips(loop) > _ROW else 0)
 
     def _trips(self, loop: Loop) -> float:
         """A row, whose bounds come from an array, is short. A difference such as `n - i` is half a length."""
@@ -101,6 +111,16 @@ class _Model:
         moves = symbols(access.subscript) | symbols(loop.start)
         is_cached = access.storage[0] in seen or (bool(outer) and outer[-1].index not in moves)
         return size / _BYTES_PER_CYCLE * (_CACHED if is_cached else 1)
+
+
+def _recurs(loop: Loop) -> bool:
+    """Whether a step uses a real number from the step before, other than to add to it."""
+    found = [a for a in accesses(loop.body) if isinstance(a.place.type, Real)]
+    last = {(a.storage, a.subscript) for a in found if a.writes and not a.is_sum}
+    inputs = needs(loop.body)
+    reads = (a for a in found if not a.writes and (isinstance(a.place, Element) or a.place in inputs))
+    following = {loop.index: Poly.of(loop.index) + 1}
+    return any((a.storage, Poly.of(substitute(a.subscript, following))) in last for a in reads)
 
 
 def estimate(region: Region, *, threads: int, is_original: bool) -> float:

@@ -28,7 +28,7 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Call
 from optimizer.ir.types import Real, Span
 from optimizer.ir.walk import assigned, loops, statements
-from optimizer.library.catalog import Catalog, load_catalog
+from optimizer.library.catalog import Catalog, Routine, load_catalog
 from optimizer.library.routines import Routines
 from optimizer.normalize.form import Semantics, normalize
 from optimizer.normalize.sites import Site, Sites
@@ -36,6 +36,8 @@ from optimizer.planning.patterns import shipped
 from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
 from optimizer.planning.schedule import Schedule
 from optimizer.planning.search import Loops, Search, Skipped
+from optimizer.recognition.calls import Recognized, recognize
+from optimizer.recognition.library import Forms, routines_of
 from optimizer.report.findings import Finding, Rewrite
 
 _RECURSION_LIMIT = 10_000
@@ -52,6 +54,8 @@ class Options:
     schedule: Path | None = None
     line_directives: bool = False
     """Keeps `__LINE__` and the compiler's messages true, for output that is compiled in place of the original."""
+    prefer_library: str | None = None
+    """The annotated library to call for loops that equal one of its routines. It needs `fp="reassociate"`."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,7 @@ class Setup:
     schedule: Schedule | None
     stand_alone: bool = False
     """Whether the calls go to a meaning's plain loops, not to a tuned library, so that every rewrite gains."""
+    preferred: Sequence[Routine] = ()
 
 
 @dataclass(frozen=True)
@@ -71,15 +76,20 @@ class _Region:
     plan: Plan
     premises: Premises
     around: Loops
+    call: Recognized | None
 
 
 def prepare(options: Options) -> Setup:
     if options.fp not in ("strict", "reassociate"):
         raise ValueError(f"fp must be 'strict' or 'reassociate', not {options.fp!r}")
+    if options.prefer_library is not None and options.fp == "strict":
+        raise ValueError("prefer_library needs fp='reassociate'")
     shipped()
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
-    return Setup(options, load_catalog([Path(path) for path in options.annotations]), schedule)
+    catalog = load_catalog([Path(path) for path in options.annotations])
+    preferred = () if options.prefer_library is None else routines_of(options.prefer_library, catalog)
+    return Setup(options, catalog, schedule, preferred=preferred)
 
 
 def rewrite(command: CompileCommand, text: bytes, setup: Setup) -> Rewrite:
@@ -108,6 +118,8 @@ class _File:
         self._words = self._text.words(0, len(text))
         self._names: FileNames | None = None
         self._insertions: list[edits.Insertion] = []
+        defined = {cursor.spelling for cursor, _ in self.unit.definitions()} if setup.preferred else set()
+        self._forms = Forms(setup.preferred, setup.catalog, command, defined) if setup.preferred else None
         flags = set(command.flags)
         self._semantics = Semantics(
             reassociate=setup.options.fp == "reassociate",
@@ -122,8 +134,10 @@ class _File:
         replaced = {id(stmt) for region in search.found for stmt in statements(region.site.sources)}
         for region in search.found:
             calls = (s for s in statements(region.around[:1]) if isinstance(s, Call) and id(s) not in replaced)
+            beside = (other.call for other in search.found if region.around and other.around[:1] == region.around[:1])
             try:
-                if any(self._routines.starts_threads(call.callee) for call in calls):
+                is_shared = any(call and call.routine.threaded for call in beside)
+                if is_shared or any(self._routines.starts_threads(call.callee) for call in calls):
                     region = replace(region, plan=without_threads(region.plan))
                 yield self._emit(region, holder)
             except NoGain as refusal:
@@ -143,14 +157,17 @@ class _File:
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
         is_piece = any(not isinstance(s.type, Real) for s in assigned(around[-1:]).intersection(region.inputs))
-        if self._setup.stand_alone:
+        call = recognize(region, site.sources, self._forms) if self._forms and not is_scheduled else None
+        if call:
+            planned = Plan(call.region, (), tuple(loop.name for loop in loops(region.body)), needs_threads=False)
+        elif self._setup.stand_alone:
             planned = plan_always(region)
         else:
             planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
-        return _Region(site, planned, self.unit.preprocessor.premises(code, site.relies_on, holder), around)
+        return _Region(site, planned, self.unit.preprocessor.premises(code, site.relies_on, holder), around, call)
 
     def _emit(self, found: _Region, holder: Span) -> Finding:
         site, planned, text = found.site, found.plan, self._text
@@ -172,7 +189,7 @@ class _File:
             site.function.name,
             *self._lines(site.start, site.end),
             status="optimized",
-            reason=_in_brief(planned),
+            reason=found.call.reason if found.call else _in_brief(planned),
             patterns=planned.patterns,
             loops=planned.loops,
             steps=planned.region.steps,

@@ -13,7 +13,7 @@ LAYERS = [
     {"analysis"},
     {"library"},
     {"normalize"},
-    {"components"},
+    {"components", "recognition"},
     {"planning"},
     {"backend"},
     {"pipeline", "report"},

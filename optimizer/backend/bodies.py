@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from optimizer.analysis.lanes import fit, uses_vectors
 from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.analysis.work import is_short
+from optimizer.backend.calls import call_lines
 from optimizer.backend.lanes import Lanes, register_tile
 from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.rendering import Lines, indented, render
@@ -16,7 +17,7 @@ from optimizer.backend.teams import Invoke, team
 from optimizer.ir.expr import Expr, Poly, Symbol
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
-from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import LONG, Pointer, Type
 from optimizer.ir.walk import assigned, has_loop, loops, ordered, statements
 
@@ -113,6 +114,8 @@ class Writer:
                 return ["for (;;) {", *indented(self.block(stmt.body)), "}"]
             case Loop():
                 return self._loop(stmt)
+            case Call():
+                return call_lines(stmt, speller)
             case Jump():
                 return ["break;"]
         assert isinstance(stmt, Exit)

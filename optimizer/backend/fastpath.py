@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK
 from optimizer.backend.bodies import Nests, Writer
+from optimizer.backend.calls import prototypes, written_by_calls
 from optimizer.backend.guards import GuardWriter, essential
 from optimizer.backend.polish import with_named_quotients
 from optimizer.backend.rendering import Lines, render, wrapped
@@ -42,7 +43,7 @@ def fast_path(
 ) -> FastPath:
     region = with_named_quotients(region)
     file.vector_calls, file.variants = region.reassociate, {}
-    written = {store.buffer for store in stores(region.body)}
+    written = {store.buffer for store in stores(region.body)} | written_by_calls(region.body)
     speller = Speller(file, typedefs, written)
     leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
     exits = tuple(dict.fromkeys(stmt.jump for stmt in leaving))
@@ -76,6 +77,9 @@ def fast_path(
     body = writer.block(region.body)
     declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
     conditions = [PLATFORM, *premises.conditions]
+    if called := prototypes(region.body, speller):
+        nests.lines += called
+        conditions.append("defined(__ELF__)")  # Elsewhere a symbol may not be the routine's name.
     conditions += [f"defined({file.helper('threads', 'threads')})"] if needs_threads else []
     conditions += [f"defined({macro.name})" for macro in _macros(region) if macro.name in premises.overridable]
     lines = render(

@@ -52,6 +52,10 @@ def optimize(
         list[Path] | None,
         typer.Option(metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
     ] = None,
+    prefer_library: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Call this annotated library for loops that equal one of its routines."),
+    ] = None,
     schedule: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A schedule to use in place of a recipe.")
     ] = None,
@@ -65,6 +69,8 @@ def optimize(
     """Optimize C and C++ sources."""
     if target is Target.CUDA:
         context.fail("--target cuda is not available: only openmp exists.")
+    if prefer_library is not None and fp is FloatingPoint.STRICT:
+        context.fail("--prefer-library needs --fp reassociate: a library adds in an order of its own.")
     if not files and build is None:
         context.fail("Name a FILE, or a build folder with -p.")
     if (output is not None) + in_place + diff > 1:
@@ -80,6 +86,7 @@ def optimize(
         fp="strict" if fp is FloatingPoint.STRICT else "reassociate",
         annotations=tuple(annotations or ()),
         schedule=schedule,
+        prefer_library=prefer_library,
         line_directives=output is not None,
     )
     try:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
 from optimizer.frontend.expressions import Expressions, is_rare
-from optimizer.frontend.pragmas import Clauses, governing, read_clauses
+from optimizer.frontend.pragmas import governing, read_clauses
+from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported, is_array, is_reference
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Const, Expr, Symbol
 from optimizer.ir.function import Function
 from optimizer.ir.simplify import negate
-from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, LoopPragma, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, Real, is_scalar, size_of
 from optimizer.ir.walk import ordered
 
@@ -69,6 +70,8 @@ class _Statements:
         self._variables = Variables(unit, root)
         self._lower = Expressions(unit, self._variables, origin)
         self._result: Symbol | None = None
+        self._team: frozenset[Symbol] | None = None
+        """Where all threads of a team run the statements: the variables that each of them has."""
 
     def function(self) -> Function:
         cursor, types = self._root.cursor, self._unit.types
@@ -108,7 +111,7 @@ class _Statements:
             self._lower.origin = origin
             try:
                 governor = self._governor(after, start)
-                if governor and after is not None and end and self._text.starts_with(b"for", start):
+                if governor and after is not None and end:
                     try:
                         start, pragma = self._under_pragmas(node, after, limit)
                     except Unsupported as why:
@@ -130,47 +133,26 @@ class _Statements:
         opens &= file == self._file
         return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma),)
 
-    def _under_pragmas(self, loop: Node, after: int, limit: int) -> tuple[int, LoopPragma]:
-        """Lowers the sequential loop, and tells where its pragmas start."""
-        text = self._text
-        if text.next_token(after) != loop.start or not governing(text, after, loop.start):
-            raise self._governor(after, loop.start) or Unsupported("a pragma governs it", "pragma")
-        clauses = read_clauses(text, after, loop.start, self._unit.preprocessor.macros)
-        pragma = self._sharing(loop, clauses)
-        self._dispatch(loop, limit)
+    def _under_pragmas(self, node: Node, after: int, limit: int) -> tuple[int, Pragma]:
+        """Lowers the statement as one thread would run it, and tells where its pragmas start."""
+        text, team = self._text, self._team
+        pragmas = governing(text, after, node.start, in_team=team is not None)
+        if text.next_token(after) != node.start or not pragmas or node.kind == "DECL_STMT":
+            raise self._governor(after, node.start) or Unsupported("a pragma governs it", "pragma")
+        clauses = read_clauses(text, pragmas, after, node.start, self._unit.preprocessor.macros)
+        if clauses.shares and team is None:
+            raise Unsupported("it shares out work among the threads of a team that starts elsewhere", "pragma")
+        pragma = sharing(node, clauses, self._variables, team)
+        declared = (self._variables.of(inner.cursor) for inner in node.walk() if inner.kind == "VAR_DECL")
+        own = pragma.private.union(pragma.firstprivate, declared)
+        self._team = own if pragma.is_team else None
+        try:
+            self._dispatch(node, limit)
+        finally:
+            self._team = team
+        if pragma.is_team:
+            check_replicated(tuple(self._lower.out), own)
         return clauses.start, pragma
-
-    def _sharing(self, loop: Node, clauses: Clauses) -> LoopPragma:
-        references = self._variables.references
-        declared = {self._variables.of(node.cursor) for node in loop.walk() if node.kind == "VAR_DECL"}
-        outer = {node: references[node] for node in loop.walk() if references.get(node) not in (None, *declared)}
-        counters, level = [], loop
-        for _ in range(clauses.collapse):
-            while level.kind == "COMPOUND_STMT" and len(level.children) == 1:
-                level = level.children[0]
-            if level.kind != "FOR_STMT" or len(level.children) != 4:
-                raise Unsupported("its pragma takes over loops that are not plainly nested `for` loops", "pragma")
-            first = level.children[0].bare
-            if first.operator == "=" and (counter := outer.get(first.children[0].bare)):
-                counters.append(counter.name)
-            elif first.kind != "DECL_STMT":
-                raise Unsupported("its pragma takes over a loop with no plain counter", "pragma")
-            level = level.children[-1]
-        groups = ([*clauses.private, *counters], clauses.firstprivate, clauses.sums)
-        copied = {name for group in groups for name in group}
-        for node, symbol in outer.items():
-            type_ = node.referenced.type
-            is_array_itself = is_array(type_) and symbol.const
-            is_plain = is_scalar(symbol.type) and not (is_array_itself or is_reference(type_))
-            if symbol.name in copied and (not is_plain or symbol.exposed or symbol in self._variables.lent):
-                raise Unsupported(f"each thread has a copy of `{symbol.name}`, which lives in memory", "pragma")
-        members = (n.cursor.spelling for n in loop.walk() if n.kind == "MEMBER_REF_EXPR" and not n.children)
-        if names := copied.intersection(members):
-            raise Unsupported(f"each thread has a copy of the member `{min(names)}`", "pragma")
-        for symbol in self._variables.locals:
-            if symbol.name in copied and symbol.declared and symbol.declared.start < loop.start:
-                symbol.last_use = max(symbol.last_use, loop.start)
-        return LoopPragma(clauses.parallel, *(frozenset(s for s in outer.values() if s.name in g) for g in groups))
 
     def _before(self, offset: int) -> bytes:
         end = self._text.previous_token(offset)
@@ -181,7 +163,7 @@ class _Statements:
         text = self._text
         since = text.previous_boundary(start) if after is None else after
         words = self._unit.words_reached(self._file, since, start + 1)
-        if "_Pragma" in words or governing(text, since, start):
+        if "_Pragma" in words or governing(text, since, start, in_team=self._team is not None):
             return Unsupported("a pragma governs it", "pragma")
         if after is not None and (between := words_of(text.code[after:start].decode("latin-1"))):
             return Unsupported(f"the macro `{between[0]}` is empty here, and may be code in another build", "macro")
@@ -379,7 +361,7 @@ class _Statements:
         lower.relies_on.add(symbol.declared)
         if length:
             lower.relies_on |= self._unit.types.constants(node.cursor)
-            memory = Symbol(symbol.name, symbol.type, "array", length=length)
+            memory = Symbol(symbol.name, symbol.type, "array", declared=symbol.declared, length=length)
             memory.spelling = f"<{memory.serial}>"
             lower.assign(symbol, memory)
             return Declaration(symbol, None, plain=False, converts=False)

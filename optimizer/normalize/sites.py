@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from optimizer.analysis.liveness import Liveness
+from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
 from optimizer.ir.expr import COMPARISONS, Address, Binary, Cast, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
@@ -21,31 +22,8 @@ from optimizer.library.routines import Routines
 from optimizer.normalize.places import Closed, close
 
 _KEYWORDS = frozenset(
-    [
-        "char",
-        "const",
-        "do",
-        "double",
-        "else",
-        "float",
-        "for",
-        "if",
-        "ifdef",
-        "ifndef",
-        "endif",
-        "defined",
-        "int",
-        "long",
-        "return",
-        "short",
-        "signed",
-        "sizeof",
-        "static",
-        "struct",
-        "unsigned",
-        "void",
-        "while",
-    ]
+    words_of("char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof")
+    + words_of("static struct unsigned void while")
 )
 
 
@@ -103,6 +81,10 @@ class Sites:
             return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
 
         closed = close(body, owned, kept | ({self.function.result} if self.function.result else set()), live)
+        for array in (symbol for symbol in closed.inputs if symbol.storage == "array"):
+            if _is_handed_on(array, closed.body):
+                cause = f"later code may reach `{array.name}` through a pointer"
+                raise blame(sources, array.declared.start if array.declared else start, "declaration", cause)
         scratch = frozenset(
             symbol
             for symbol in closed.inputs
@@ -210,7 +192,8 @@ class Sites:
             words = {word for a, b in gaps for word in self._unit.words_reached(self._unit.main, a, b - 1)}
             used = [*(each.symbol for each in source.declarations or ()), *(s for stmt in own for s in reads(stmt))]
             used += [target for stmt in own if isinstance(target := target_of(stmt), Symbol)]
-            used += source.pragma.private if source.pragma else ()
+            if pragma := source.pragma:
+                used += pragma.private | pragma.shared
             if names := (words & by_name.keys()) - {symbol.name for symbol in used}:
                 found[source] = frozenset(symbol for name in names for symbol in by_name[name])
         return found
@@ -290,7 +273,9 @@ def inner_blocks(source: Source) -> list[list[Source]]:
 
 
 def own_statements(source: Source) -> list[Stmt]:
-    return [stmt for stmt in _own(source.body) if not isinstance(stmt, Source)]
+    """Under a pragma that is all of them, as none can be a site of its own."""
+    found = statements(source.body) if source.pragma else _own(source.body)
+    return [stmt for stmt in found if not isinstance(stmt, Source)]
 
 
 def _is_handed_on(pointer: Symbol, body: Block) -> bool:

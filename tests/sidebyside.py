@@ -1,0 +1,76 @@
+"""Run one program before and after annopt, and see which of its functions took a fast path."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from commandline import put
+
+import optimizer
+from optimizer.harness.programs import execute
+
+_THREADS = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
+_WARNINGS = ("-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter")
+
+
+def findings(path: Path, *flags: str, planned: bool = False, annotations=()):
+    """Unless `planned`, every region that can be modelled is rewritten, with no step."""
+    schedule = None if planned else put(path.with_name("schedule.yaml"), "format: 1\nsteps: []\n")
+    options = optimizer.Options(schedule=schedule, annotations=annotations)
+    outcome = optimizer.optimize([path], flags=flags, options=options)
+    assert not outcome.errors, "\n".join(map(str, outcome.errors))
+    return outcome.rewrites[0]
+
+
+@dataclass
+class Pair:
+    """The program prints `== NAME` before it runs a kernel, and then the kernel's results."""
+
+    rewrite: object
+    before: dict[str, list[float]]
+    after: dict[str, list[float]]
+    fast: dict[str, int]
+    """How often a fast path ran to its end."""
+
+    @staticmethod
+    def run(path: Path, *flags: str, build: tuple[str, ...], planned: bool = False, annotations=()) -> Pair:
+        rewrite = findings(path, *flags, planned=planned, annotations=annotations)
+        # Only a fast path returns a literal number above 0.
+        marked = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb'\1return __builtin_puts("fast"), \2;', rewrite.output)
+        before = _sections(path, build[0], "-fopenmp", *flags)
+        after = _sections(put(path.with_stem("after"), marked), *build, *_WARNINGS, *flags)
+        fast = {name: words.count("fast") for name, words in after.items()}
+        return Pair(rewrite, _numbers(before), _numbers(after), fast)
+
+    def of(self, name: str):
+        return [finding for finding in self.rewrite.findings if finding.function.rpartition("::")[2] == name]
+
+    def check_same(self, name: str) -> None:
+        assert self.before[name]
+        assert self.after[name] == pytest.approx(self.before[name], rel=1e-9, abs=1e-9, nan_ok=True)
+
+    def check_whole(self, name: str) -> None:
+        """All its loops are one region, whose fast path ran and was right."""
+        assert [finding.status for finding in self.of(name)] == ["optimized"], self.of(name)
+        assert self.fast[name]
+        self.check_same(name)
+
+    def check_refused(self, name: str, cause: str) -> None:
+        assert any(f.status == "skipped" and cause in f.reason for f in self.of(name)), self.of(name)
+        self.check_same(name)
+
+
+def _sections(path: Path, *command: str) -> dict[str, list[str]]:
+    execute([*command, path, "-o", path.with_suffix(""), "-lm"])
+    sections: dict[str, list[str]] = {}
+    for section in execute([path.with_suffix("")], environment=_THREADS).stdout.split("== ")[1:]:
+        name, *words = section.split()
+        sections.setdefault(name, []).extend(words)
+    return sections
+
+
+def _numbers(sections: dict[str, list[str]]) -> dict[str, list[float]]:
+    return {name: [float(word) for word in words if word != "fast"] for name, words in sections.items()}

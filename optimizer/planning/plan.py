@@ -62,6 +62,8 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
 def plan_always(region: Region) -> Plan:
     """The recipes, without asking the cost model."""
     shaped, names = restructure(region), tuple(loop.name for loop in loops(region.body))
+    if not names:
+        raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
     return Plan(prune(follow_recipes(shaped)), _patterns(shaped), names, needs_threads=False)
 
 

@@ -169,13 +169,14 @@ class Lanes(Printer):
     def _lane_of(self, vector: str) -> str:
         return f"{vector}[{self._speller.name(self._lane)}{f' % {self._lanes}' if self._copy else ''}]"
 
-    def _held(self, value: str = "") -> str:
+    def _held(self, value: str) -> str:
         self._temporaries.append(name := self._speller.unique("part"))
-        self._pending += [f"{name} = {value};"] if value else []
+        self._pending.append(f"{name} = {value};")
         return name
 
     def _gathered(self, value: str) -> str:
-        name = self._held()
+        """From zeros, so that a compiler sees that it depends on nothing else."""
+        name = self._held(f"{self._helper('spread')}(0)")
         self._pending.append(self._each_lane(f"{self._lane_of(name)} = {value}"))
         return name
 

@@ -1,5 +1,4 @@
-"""Guards that a loop's strides are 1, that it covers the whole of the arrays whose size bounds it, and that the small
-constants in its bounds and subscripts have the values that they have in this build."""
+"""Guards that a loop's strides are 1, and that it covers the whole of the arrays whose size bounds it."""
 
 from __future__ import annotations
 
@@ -8,34 +7,24 @@ from dataclasses import replace
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import inequalities
 from optimizer.analysis.legality import facts_of
-from optimizer.analysis.work import SHORT
 from optimizer.components.base import Component, find, inapplicable, wherever
-from optimizer.ir.expr import ONE, Element, Poly, Symbol, symbols
+from optimizer.ir.expr import ONE, Element, Poly, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Assume, Let, Region
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import loops, ordered
+from optimizer.ir.walk import loops
 from optimizer.normalize.assumptions import equate
 
 
 def specialize(region: Region, loop: Loop) -> Region:
     before = region
-    while pair := _small_constant(region, loop) or _unit_stride(region, loop) or _whole_length(region, loop):
+    while pair := _unit_stride(region, loop) or _whole_length(region, loop):
         step = f"specialize {pair[0].name} = {show(pair[1])}"
         region = replace(equate(region, *pair), steps=(*region.steps, step))
         loop = find(region, loop.name)
     if region is before:
         raise inapplicable(loop, "has no stride or length to fix")
     return region
-
-
-def _small_constant(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:
-    subscripts = (access.subscript for access in accesses((loop,)) if len(access.loops) == 1)
-    for symbol in ordered(frozenset[Symbol]().union(*map(symbols, (loop.start, loop.stop, *subscripts)))):
-        is_constant = symbol.storage == "macro" or (symbol in region.fixed and symbol in symbols(loop.trips))
-        if is_constant and symbol.hint and isinstance(symbol.hint.value, int) and 0 <= symbol.hint.value <= SHORT:
-            return symbol, Poly.of(symbol.hint)
-    return None
 
 
 def _unit_stride(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:

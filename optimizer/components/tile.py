@@ -150,7 +150,11 @@ class _Tiling:
         self._sums = setup.buffer(
             "sums", self._type, sizes.pitch * quotient(sizes.height, TILE_ROWS) + sizes.width * TILE_ROWS
         )
-        self._left = setup.buffer("left", self._type, Poly.of(len(product.left) * TILE_ROWS * self._most_depth))
+        self._packed = [operand for operand in product.left if not self._is_in_order(operand)]
+        own = [self._sums]
+        if self._packed:
+            self._left = setup.buffer("left", self._type, Poly.of(len(self._packed) * TILE_ROWS * self._most_depth))
+            own.append(self._left)
         self._right = setup.buffer("right", self._type, sizes.columns * sizes.depth * len(product.right))
         part = self._loop("part", sizes.down * sizes.across)
         new = replace(
@@ -158,11 +162,17 @@ class _Tiling:
             body=self._part(Poly.of(part.index), sizes, low, high, depth),
             parallel=is_free,
             private_sums=frozenset(sums if is_free else ()),
-            private_arrays=frozenset((self._sums, self._left, self._right)),
+            private_arrays=frozenset((*own, self._right)),
             work=quotient(rows.trips * (high - low) * depth, 4),
         )
         tiled = swap(setup.region, rows, (new,), f"tile {rows.name}, {columns.name} and {product.depths[0].name}")
         return replace(tiled, body=tidy(tiled.body))
+
+    def _is_in_order(self, operand: Expr) -> bool:
+        """Whether its rows lie in memory as they would once packed."""
+        depths = self._product.depths
+        is_row = isinstance(operand, Element) and not operand.path and len(depths) == 1
+        return is_row and Poly.of(operand.operands[1]).slope(depths[0].index) == ONE
 
     def _sizes(self, m: Poly, n: Poly, k: Poly, *, whole_rows: bool) -> _Sizes:
         """A packed block takes half of the second-level cache. The parts are as many for each thread."""
@@ -234,7 +244,7 @@ class _Tiling:
                 self._origin,
             ),
             *self._pack_left(row, end, begun, steps),
-            self._multiply(row, end, first, count, steps, corner + first - west, sizes),
+            self._multiply(row, end, first, count, begun, steps, corner + first - west, sizes),
             If(is_last, self._finish(row, end, west, east, corner, sizes), (), self._origin),
         ]
         per_layer += [self._pack_right(first, count, begun, steps, sizes), replace(strip, body=tuple(per_strip))]
@@ -306,9 +316,9 @@ class _Tiling:
         values[self._product.rows.index] = self._let("source", extreme("min", row + line.index, end - 1), head)
         body = (
             Assign(self._left_at(number, line.index, step.index), substitute(operand, values), self._origin)
-            for number, operand in enumerate(self._product.left)
+            for number, operand in enumerate(self._packed)
         )
-        return (replace(line, body=(*head, replace(step, body=tuple(body), vector=True))),)
+        return (replace(line, body=(*head, replace(step, body=tuple(body), vector=True))),) if self._packed else ()
 
     def _pack_right(self, first: Poly, count: Poly, begun: Poly, steps: Poly, sizes: _Sizes) -> Loop:
         step, panel = self._loop("right", steps), self._loop("right.panel", blocks(count, self._lanes))
@@ -338,7 +348,7 @@ class _Tiling:
         return replace(step, body=(replace(panel, body=body),))
 
     def _multiply(
-        self, row: Poly, end: Poly, first: Poly, count: Poly, steps: Poly, corner: Poly, sizes: _Sizes
+        self, row: Poly, end: Poly, first: Poly, count: Poly, begun: Poly, steps: Poly, corner: Poly, sizes: _Sizes
     ) -> Loop:
         """Of a triangle, only the panels that the strip reaches."""
         product = self._product
@@ -355,9 +365,9 @@ class _Tiling:
             self._loop("step.line", TILE_ROWS),
             self._loop("step.lane", self._lanes),
         )
-        values: dict[Symbol, Expr] = {
-            s: self._left_at(n, line.index, step.index) for n, s in enumerate(product.left.values())
-        }
+        place = self._steps(begun + step.index) | {product.rows.index: extreme("min", row + line.index, end - 1)}
+        values = {symbol: substitute(operand, place) for operand, symbol in product.left.items()}
+        values |= {product.left[each]: self._left_at(n, line.index, step.index) for n, each in enumerate(self._packed)}
         values |= {
             s: self._right_at(n, panel.index, step.index, lane.index, sizes)
             for n, s in enumerate(product.right.values())

@@ -29,7 +29,7 @@ _MOST_ROWS = 48
 """That the last sweep of a tile trails its first by. More saves no traffic worth the thinner tiles."""
 _ROW_BYTES = 12288
 """Of one array in a tile. Narrower tiles lose more to their edges than they gain."""
-_FLAT_ROWS, _ROWS, _IN_PLACE_ROWS = 2048, 2, 8
+_FLAT_ROWS, _ROWS, _IN_PLACE_ROWS = 2048, 3, 8
 """That a sweep advances at a time."""
 _DEEP_CACHES, _DEEP_ROWS = 4, 24
 """Planes are too large for a second-level cache. Their tiles aim at a core's share of the third."""
@@ -197,12 +197,10 @@ class _TimeTiling:
             groups = blocks(time.trips, most * setup.workers) * setup.workers
         else:
             room = quotient(
-                Poly.of(Binary("/", self._high - self._low, setup.workers, LONG)),
+                Poly.of(Binary("/", self._high - self._low, setup.workers, LONG)) - 1,
                 max(self._back.step + self._ahead.step, 1),
             )
-            groups = blocks(
-                time.trips, most if self._fixed_depth else setup.count("roomy", extreme("min", most, room - 1))
-            )
+            groups = blocks(time.trips, most if self._fixed_depth else setup.count("roomy", extreme("min", most, room)))
         self._depth = setup.count("depth", blocks(time.trips, setup.count("groups", groups)))
         if self._side:
             self._width = setup.count(
@@ -214,9 +212,9 @@ class _TimeTiling:
         return _FLAT_ROWS if self._is_flat else _IN_PLACE_ROWS if self._in_place else _ROWS
 
     def _trapezoids(self, work: Poly) -> Loop:
-        """The outer edges of the outer bands lie so far out that they never cut into the grid."""
+        """A band is taller than a wedge is wide. The outer edges lie so far out that they never cut into the grid."""
         setup, back, ahead, rows = self._setup, self._back, self._ahead, self._high - self._low
-        reach = setup.count("reach", back.most(self._depth + 1) + ahead.most(self._depth + 1))
+        reach = setup.count("reach", back.most(self._depth - 1) + ahead.most(self._depth - 1) + 1)
         bands = setup.count("bands", extreme("min", setup.workers, Poly.of(Binary("/", rows, reach, LONG))))
         group = self._loop("group", blocks(self._time.trips, self._depth))
         phase = self._loop("phase", 2)

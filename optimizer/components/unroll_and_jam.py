@@ -79,7 +79,7 @@ def _ramps(loop: Loop, top: Poly, factor: int, lag: int, own: set[Symbol]) -> tu
 
 
 def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool = False, lag: int = 0) -> Region:
-    """Where the inner loops share an array, or each waits for its own previous step."""
+    """Where the inner loops share an array or rows of a tile, or each waits for its own previous step."""
     for name in [loop.name for loop in loops(region.body) if chosen(loop) and not loop.sealed]:
         with suppress(Refusal):
             loop = find(region, name)
@@ -90,7 +90,8 @@ def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool 
             if any(each.vector for each in (*around(region.body, loop), loop)):
                 continue
             waits = any(_waits(region, each) for each in inner)
-            if not waits and not (any(_reuses(each, loop) for each in inner) and any(map(_sums, inner))):
+            shares = waits or (any(_reuses(each, loop) for each in inner) and any(map(_sums, inner)))
+            if not shares and not (loop.longest and len(inner) == len(loop.body) == 1 and _overlaps(inner[0], loop)):
                 continue
             scalars = sum(_scalars(region, each, loop) for each in inner)
             streams = len({a.storage for a in accesses(loop.body) if loop.index in symbols(a.subscript)})
@@ -111,6 +112,15 @@ def _free_lag(region: Region, loop: Loop) -> int:
             _check(region, loop, lag, spread=False)
             return lag + 1
     return 0
+
+
+def _overlaps(inner: Loop, loop: Loop) -> bool:
+    """Whether many of its few loads are also those of the next row."""
+    found = [a for a in accesses(inner.body) if isinstance(a.place, Element) and not a.writes]
+    loads = {(access.storage, access.subscript) for access in found}
+    following = {loop.index: Poly.of(loop.index) + 1}
+    shared = sum((storage, Poly.of(substitute(subscript, following))) in loads for storage, subscript in loads)
+    return len(loads) <= min(_REGISTERS, shared * 3)
 
 
 def _sums(inner: Loop) -> bool:

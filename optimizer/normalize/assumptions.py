@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 
 from optimizer.analysis.facts import EVERYWHERE, Facts, Scope, conjuncts, difference
-from optimizer.ir.expr import TRUE, ZERO, Binary, Expr, Poly, Symbol
-from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Region, Rows, Scan, is_fixed
-from optimizer.ir.simplify import compare, substitute
+from optimizer.ir.expr import FALSE, TRUE, ZERO, Binary, Expr, Poly, Symbol, symbols
+from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Refusal, Region, Rows, Scan, is_fixed
+from optimizer.ir.simplify import compare, number, substitute
 from optimizer.ir.types import Int
 from optimizer.ir.walk import put
 
@@ -35,11 +35,14 @@ class Assumptions:
         return True
 
     def require(self, poly: Poly, scope: Scope = EVERYWHERE) -> bool:
-        """Proves that `poly >= 0` throughout `scope`, or guards its least value."""
+        """Proves that `poly >= 0` throughout `scope`, or guards its least value unless this build's macros rule that out."""
         if self.facts.proves(poly, scope):
             return True
         least = self.facts.bound(poly, scope.ranges, upper=False)
-        return least is not None and self.assume(at_least_zero(least))
+        if least is None:
+            return False
+        likely = substitute(least, {s: s.hint for s in symbols(least) if s.hint and s.storage == "macro"})
+        return (number(likely) or 0) >= 0 and self.assume(at_least_zero(least))
 
     def define(self, symbol: Symbol, value: Expr) -> None:
         if symbol not in self.fixed:
@@ -66,6 +69,8 @@ def equate(region: Region, symbol: Symbol, value: Poly) -> Region:
     values = {symbol: value}
     later = [_put(guard, values) for guard in region.guards[at:]]
     guards = (*region.guards[:at], *map(Assume, tests), *later)
+    if Assume(FALSE) in guards:
+        raise Refusal("no-gain", None, f"its guards could never hold, given the value of `{symbol.name}`")
     guards = tuple(guard for guard in guards if guard != Assume(TRUE))
     scanned = tuple(_put_extent(extent, values) for extent in region.scanned)
     return replace(region, guards=guards, body=put(region.body, values), scanned=scanned)

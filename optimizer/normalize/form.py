@@ -6,14 +6,16 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from optimizer.analysis.accesses import Storage, storage_of
+from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
+from optimizer.analysis.work import SHORT
 from optimizer.ir.expr import Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.walk import assigned, mentions, stores
-from optimizer.normalize.assumptions import unify
+from optimizer.ir.types import Int
+from optimizer.ir.walk import assigned, loops, mentions, ordered, stores
+from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.places import Closed
@@ -56,7 +58,18 @@ def normalize(
     body = _named(without_copies(tidy(body)), {})
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
-    return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
+    return separate(prune(unify(_with_small_constants(region))), strict_aliasing=semantics.strict_aliasing)
+
+
+def _with_small_constants(region: Region) -> Region:
+    """A small macro in a bound or a subscript is guarded to have its value, as is a size that is most likely small."""
+    sizes = {symbol for loop in loops(region.body) for symbol in symbols(loop.trips)} & region.fixed
+    integers = [edge for loop in loops(region.body) for edge in (loop.start, loop.stop)]
+    integers += [access.subscript for access in accesses(region.body)]
+    for symbol in ordered(sizes | {s for each in integers for s in symbols(each) if s.storage == "macro"}):
+        if symbol.hint and isinstance(symbol.type, Int) and 0 <= symbol.hint.value <= SHORT:
+            region = equate(region, symbol, Poly.of(symbol.hint))
+    return region
 
 
 def _recall(definitions: Mapping[Symbol, Expr], values: Values) -> None:

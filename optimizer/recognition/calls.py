@@ -149,6 +149,8 @@ def _replaced(region: Region, window: Block, match: _Match) -> Region:
     for parameter in expansion.parameters:
         own = expansion.numbers.get(parameter, parameter)
         value = substitute(own, match.arguments)
+        if isinstance(value, Poly) and value.atom and value.atom.type == own.type:
+            value = value.atom
         if own is not parameter:
             new.append(Assign(held := own.fresh(), value, origin))
             value = Address(held, parameter.type)

@@ -44,7 +44,9 @@ def forms(expansion: Expansion) -> list[Form]:
             for taken, block in _ways(region.body, region.fixed, ())
             if (own := _formula(block))
         ]
-        found += [replace(form, conditions=tuple(c for c in form.conditions if not _is_idle(c, form, ways))) for form in ways]
+        found += [
+            replace(form, conditions=tuple(c for c in form.conditions if not _is_idle(c, form, ways))) for form in ways
+        ]
     return found
 
 

@@ -202,5 +202,8 @@ def _multiply(left: tuple[Term, ...], right: tuple[Term, ...]) -> tuple[Term, ..
     pairs = [(a, b) for a in left or (Term(0),) for b in right or (Term(0),)]
     if any((a.summed and b.summed) or len(a.factors + b.factors) > _MAX_FACTORS for a, b in pairs):
         raise _NoFormula
-    products = (Term(a.constant * b.constant, a.scalars + b.scalars, a.factors + b.factors, a.summed + b.summed) for a, b in pairs)
+    products = (
+        Term(a.constant * b.constant, a.scalars + b.scalars, a.factors + b.factors, a.summed + b.summed)
+        for a, b in pairs
+    )
     return _add(tuple(products), ())

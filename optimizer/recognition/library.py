@@ -21,11 +21,15 @@ from optimizer.recognition.formulas import Formula
 def routines_of(name: str, catalog: Catalog) -> tuple[Routine, ...]:
     """Those that a program can call by their symbol, in the order of their files."""
     single = (overloads[0] for overloads in catalog.values() if len(overloads) == 1)
-    callable_ = [routine for routine in single if routine.means and routine.name.isidentifier() and not routine.internal]
+    callable_ = [
+        routine for routine in single if routine.means and routine.name.isidentifier() and not routine.internal
+    ]
     if found := tuple(routine for routine in callable_ if name in _names(routine.library)):
         return found
     known = sorted({each for routine in callable_ for each in _names(routine.library)})
-    raise InputError(f"--prefer-library {name}", 0, f"no annotation has this library; the choices are {', '.join(known)}")
+    raise InputError(
+        f"--prefer-library {name}", 0, f"no annotation has this library; the choices are {', '.join(known)}"
+    )
 
 
 def _names(library: Library) -> set[str]:

@@ -87,5 +87,7 @@ def _solve(equations: _Equations, parameters: Collection[Symbol]) -> Arguments |
         alone = left.atom if isinstance(left, Poly) else left
         if isinstance(alone, Symbol) and alone in parameters:
             arguments.setdefault(alone, right)
-    is_solved = all(symbols(left) <= arguments.keys() and substitute(left, arguments) == right for left, right in equations)
+    is_solved = all(
+        symbols(left) <= arguments.keys() and substitute(left, arguments) == right for left, right in equations
+    )
     return arguments if is_solved else None

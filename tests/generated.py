@@ -101,11 +101,11 @@ def kernel(random: Random, name: str, real: str) -> Kernel:
 
 def written(name: str, body: str, helpers: str = "") -> Kernel:
     """With the parameters of a generated kernel."""
-    head = _head(name, "int")
+    head = head_of(name, "int")
     return Kernel(name, head, f"{helpers}{head}\n{{\n{body}\n}}\n", "cblas_" in body + helpers, False)
 
 
-def _head(name, size):
+def head_of(name, size):
     return (
         f"real {name}(struct data *d, {size} n, {size} m, {size} ld, int inc, int k, real a, real b, real *x, "
         "real *y, real *z, real *A, real *B, const int *row, const int *col, int *v, double *out)"
@@ -133,7 +133,7 @@ class Writer:
         self.may_leave = True
         self.depth = 0
         self.serial = 0
-        self.head = _head(name, self.size_type)
+        self.head = head_of(name, self.size_type)
 
     def pick(self, *choices):
         return self.random.choice(choices)

@@ -12,6 +12,19 @@ SEARCH = f"{OVER_I} {{ if (x[i] == 3) break; y[i] = x[i]; }}"
 RECURRENCE = f"{OVER_I} x[i + 1] = y[i] - x[i];"
 SUM = f"{OVER_I} s += x[i] * y[i];"
 SKEWED = f"{OVER_ROWS} A[(i + 1) * ld + j] = x[j] - A[i * ld + j + 1];"
+INSIDE = "for (int i = 1; i < n - 1; i++)"
+
+
+def product(right):
+    return f"{OVER_ROWS} for (int l = 0; l < m; l++) A[i * ld + j] += B[i + l] * {right};"
+
+
+def in_steps(sweep):
+    return f"for (int t = 0; t < k + 3; t++) {{ {sweep} {INSIDE} x[i] = y[i] / 2; }}"
+
+
+def in_rows(fill):
+    return f"for (int i = 0; i < m; i++) {{ {fill} {OVER_J} A[i * ld + j] = z[n - 1 - j]; }}"
 
 
 def with_temporary(uses):
@@ -40,6 +53,15 @@ LEGAL = {
         ["privatize", "parallelize"],
     ),
     "vectorize": (f"{OVER_I} y[i] = a * x[i + 1] - y[i];", ["vectorize: {loop: i}"]),
+    "vectorize-outer": (
+        f"{OVER_I} {{ real r = a; for (int l = 0; l < m; l++) r += z[l] * x[i + l]; y[i] = r; }}",
+        ["vectorize-outer: {loop: i}"],
+    ),
+    "sink": (f"{OVER_ROWS} y[j] += A[i * ld + j] * x[i];", ["sink: {loop: i}"]),
+    "tile": (product("x[j + l]"), ["tile: {loop: i}"]),
+    "time-tile": (in_steps(f"{INSIDE} y[i] = x[i - 1] - x[i + 1];"), ["time-tile: {loop: t, depth: 2}"]),
+    "pipeline": (with_temporary(f"{INSIDE} y[i] = w[i - 1] + w[i + 1];"), ["pipeline: {loop: i, height: 4}"]),
+    "localize": (in_rows(f"{OVER_J} z[j] = A[i * ld + j];"), ["localize: {loop: i}", "parallelize: {loop: i}"]),
 }
 
 # The code, its steps, and part of the cause for which the last is refused.
@@ -65,9 +87,19 @@ ILLEGAL = [
     (with_temporary(f"{OVER_J} y[j] += w[j / 2];"), ["contract: {loop: i}"], "`w` is not used element by element"),
     (SUM, ["privatize: {loop: i}"], "the sum into `s` must keep its order; `--fp reassociate` would free it"),
     (RECURRENCE, ["parallelize: {loop: i}"], "in an earlier iteration of `i`"),
-    (f"{OVER_I} c += col[i];", ["parallelize: {loop: i}"], "all add to `c`; privatize it first"),
+    (f"{OVER_I} c += col[i];", ["parallelize: {loop: i}"], "all change `c`; privatize it first"),
     (RECURRENCE, ["vectorize: {loop: i}"], "in an earlier iteration of `i`"),
-    (f"{OVER_ROWS} A[i * ld + j] = a;", ["vectorize: {loop: i}"], "is not an innermost loop"),
+    (
+        f"{OVER_I} for (int j = 0; j < i; j++) y[i] += x[j];",
+        ["vectorize-outer: {loop: i}"],
+        "holds a loop whose length differs from lane to lane",
+    ),
+    (f"{OVER_ROWS} y[j] += y[j + 1] * x[i];", ["sink: {loop: i}"], "so `i` and `j` cannot be swapped"),
+    (product("A[l * ld + j]"), ["tile: {loop: i}"], "so the sums of `i` cannot be computed ahead"),
+    (in_steps(f"{INSIDE} y[i] = x[n - i];"), ["time-tile: {loop: t}"], "at no fixed distance from its own"),
+    (with_temporary(f"{OVER_J} y[j] = w[j + 1];"), ["pipeline: {loop: i}"], "may leave elements of `w` unwritten"),
+    (in_rows(f"{OVER_J} z[j] += A[i * ld + j];"), ["localize: {loop: i}"], "that each of them fills first"),
+    (SKEWED.replace("j + 1", "j + 2"), ["unroll-and-jam: {loop: i, lag: 1}"], "cannot be interleaved"),
     # Legal in itself, but the verifier finds that it breaks the mark of the step before.
     (
         f"{OVER_I} x[i + 1] += a;\n{OVER_J} y[j] = x[j];",
@@ -103,9 +135,9 @@ def test_every_component_is_tried_both_ways():
 def test_a_legal_step_keeps_the_results(comparer, component, build):
     code, steps = LEGAL[component]
     counts = comparer.compare([kernel(code)], schedule=schedule(steps), builds=[build])
-    assert counts[component] >= 1
+    assert counts[component.removesuffix("-outer")] >= 1
     assert counts["fast"] >= 5
-    assert bool(counts["threaded"]) == (component == "parallelize")
+    assert bool(counts["threaded"]) == (component in ("parallelize", "tile", "time-tile", "pipeline", "localize"))
 
 
 def test_reassociate_frees_a_sum(comparer):

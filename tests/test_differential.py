@@ -13,6 +13,7 @@ from random import Random
 from unittest.mock import patch
 
 import generated
+import generated_nests
 import pytest
 from comparison import BUILDS, Comparer
 from hypothesis import HealthCheck, Phase, given, settings
@@ -31,12 +32,18 @@ _CHOICES = {
     "first": (0, 1, 2),
     "last": (0, 1, 3),
     "spread": (False, True),
+    "lag": (0, 0, 1, 2),
+    "depth": (0, 1, 2, 5),
+    "width": (0, 1, 7, 40),
+    "height": (0, 1, 5),
 }
+_FOR_NESTS = {"sink", "tile", "time-tile", "pipeline", "localize"}
+_WRITTEN_FOR = {generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer"}, generated_nests: _FOR_NESTS}
 
 
-def compare_file(comparer, random, fp, *, scheduled, builds=tuple(BUILDS)):
+def compare_file(comparer, random, source, fp, *, scheduled, builds=tuple(BUILDS)):
     real, seed = random.choice(("double", "double", "float")), random.getrandbits(32)
-    kernels = [generated.kernel(random, f"f{number}", real) for number in range(PER_FILE)]
+    kernels = [source.kernel(random, f"f{number}", real) for number in range(PER_FILE)]
     with patch("optimizer.planning.plan.run", lambda region, _: _random_steps(region, seed)):
         steps = "format: 1\nsteps: []\n" if scheduled else None
         return comparer.compare(kernels, real=real, fp=fp, schedule=steps, builds=builds)
@@ -58,12 +65,10 @@ def _random_steps(region, seed):
     return region
 
 
-@pytest.mark.parametrize(
-    ("fp", "scheduled"),
-    [("strict", False), ("reassociate", False), ("strict", True), ("reassociate", True)],
-    ids=["strict", "reassociate", "strict-scheduled", "reassociate-scheduled"],
-)
-def test_results_stay_the_same(tmp_path, fp, scheduled):
+@pytest.mark.parametrize("scheduled", [False, True], ids=["recipes", "scheduled"])
+@pytest.mark.parametrize("fp", ["strict", "reassociate"])
+@pytest.mark.parametrize("source", _WRITTEN_FOR, ids=["loops", "nests"])
+def test_results_stay_the_same(tmp_path, source, fp, scheduled):
     comparer, counts = Comparer(tmp_path), Counter()
 
     # Shrinking would build each of hundreds of files. A failure prints the one function that is wrong.
@@ -78,11 +83,11 @@ def test_results_stay_the_same(tmp_path, fp, scheduled):
     )
     @given(st.integers(min_value=0))
     def check(seed):
-        counts.update(compare_file(comparer, Random(f"{seed} {fp} {scheduled}"), fp, scheduled=scheduled))
+        counts.update(compare_file(comparer, Random(f"{seed} {fp} {scheduled}"), source, fp, scheduled=scheduled))
 
     check()
     assert counts["rewritten"] >= counts["kernels"] * 0.4, counts
     assert counts["fast"] >= counts["compared"] * 0.2, counts
     assert counts["threaded"] > 0, counts
     if scheduled and EXAMPLES >= 1000:
-        assert counts.keys() >= COMPONENTS.keys(), counts
+        assert counts.keys() >= _WRITTEN_FOR[source], counts

@@ -138,7 +138,7 @@ class Writer:
         offsets, loop = ({}, loop) if has_loop(loop.body) else with_row_offsets(loop)
         named = ", ".join(f"{speller.name(name)} = {speller.integer(value)}" for name, value in offsets.items())
         if loop.vector and uses_vectors(loop):
-            own -= {inner.index for inner in loops(loop.body)}
+            self._declared |= {inner.index for inner in loops(loop.body)}
             lines = Lanes(loop, speller).lines(lambda: self._loop_body(loop, own))
             return [lines[0], *indented([f"const long {named};"] if named else []), *lines[1:]]
         sums = ", ".join(map(speller.name, ordered(loop.private_sums & assigned(loop.body))))

@@ -75,6 +75,7 @@ class Lanes(Printer):
         may_align = not (loop.private_sums or has_loop(loop.body) or self._has_pieces) and loop.trips.constant is None
         sums = {speller.name(s): [self._name(s, copy) for copy in range(self._copies)] for s in self._sums}
         own = [name for (symbol, _), name in self._names.items() if symbol not in loop.private_sums]
+        counters = [*(inner.index for inner in loops(loop.body)), *([self._lane] if self._has_pieces else [])]
         return render(
             "lanes",
             index=speller.name(loop.index),
@@ -84,7 +85,7 @@ class Lanes(Printer):
             zero=self._zero,
             temporaries=[*own, *self._temporaries],
             masks=list(self._masks.values()),
-            counters=[speller.name(self._lane)] if self._has_pieces else [],
+            counters=list(dict.fromkeys(map(speller.name, counters))),
             sums=sums,
             selections=[self._selection(each) for each in self._selections.values()],
             body=body,

@@ -35,7 +35,7 @@ class Assumptions:
         return True
 
     def require(self, poly: Poly, scope: Scope = EVERYWHERE) -> bool:
-        """Proves that `poly >= 0` throughout `scope`, or guards its least value unless this build's macros rule that out."""
+        """Proves that `poly >= 0` throughout `scope`, or guards its least value if this build may meet that."""
         if self.facts.proves(poly, scope):
             return True
         least = self.facts.bound(poly, scope.ranges, upper=False)

@@ -1,0 +1,164 @@
+"""Random functions of the nests that tiling is for: products, sweeps in time, chains of stages, and selections.
+
+They keep to the memory that `generated.py` describes. Here `B` also serves as a grid of `m` rows of `n`.
+"""
+
+from __future__ import annotations
+
+from generated import Kernel, Writer, block, head_of
+
+
+def kernel(random, name, real):
+    writer = NestWriter(random, name, real)
+    text = writer.function(writer.pick(1, 1, 2))
+    return Kernel(name, writer.head, text, "cblas_" in text, takes_negative_sizes=False)
+
+
+def over(index, stop, body, start="0"):
+    return block(f"for (int {index} = {start}; {index} < {stop}; {index}++)", body)
+
+
+class NestWriter(Writer):
+    def __init__(self, random, name, real):
+        super().__init__(random, name, real)
+        self.head = head_of(name, "int")
+
+    def statements(self, count):
+        kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
+        kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
+        return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
+
+    def product(self):
+        """Of the left part of `A` and the upper part of `B`, into a new array whose elements are then used."""
+        depth = self.pick("MIN(n, 700)", "MIN(n, 700)", "MIN(n, 33)")
+        left = self.pick("A[i * ld + l]", "A[i * ld + l]", "a * A[i * ld + l]", "B[l * m + i]", "A[i * ld + l] * x[l]")
+        right = self.pick("B[l * m + j]", "B[l * m + j]", "A[j * ld + l]", "(B[l * m + j] - y[j])")
+        term = self.pick(
+            f"{left} * {right}", f"{left} * {right}", f"square({left} - {right})", f"fabs({left}) * {right}"
+        )
+        start, stop = self.pick(("0", "m"), ("0", "m"), ("0", "m"), ("i", "m"), ("0", "i + 1"))
+        place, first = "C[i * m + j]", self.pick("0", "0", "z[j]", "b * C[i * m + j]")
+        finish = self.pick([], [], [f"{place} = {place} > 0 ? {place} : b;"], [f"{place} += y[i];"])
+        match self.random.randrange(4):
+            case 0:
+                total = [f"real r = {first};", *over("l", depth, [f"r += {term};"]), f"{place} = r;"]
+                rows = over("j", stop, [*total, *finish], start)
+            case 1:
+                rows = over(
+                    "j", stop, [f"{place} = {first};", *over("l", depth, [f"{place} += {term};"]), *finish], start
+                )
+            case 2:
+                rows = over("l", depth, over("j", stop, [f"{place} += {term};"], start))
+                rows = [*over("j", stop, [f"{place} = {first};"], start), *rows, *over("j", stop, finish, start)]
+            case _:
+                total = ["real r = 0;", *over("l", depth, [f"r += {term};"]), "if (r < best) { best = r; at = j; }"]
+                rows = ["real best = 1e9;", "int at = 0;", *over("j", stop, total, start), "v[i] = at;", "s += best;"]
+        rows += self.pick([], [], [], ["x[i] += 1;"], ["t += C[i * m];"])
+        use = over("i", "m", over("j", "m", ["z[j] += C[i * m + j] * (i % 3);"]))
+        return ["real *C = calloc(m * m, sizeof *C);", *over("i", "m", rows), "out[7] += C[0];", *use, "free(C);"]
+
+    def neighbours(self, grid, *, reach=1):
+        def one():
+            down, across = (self.random.randint(-reach, reach) for _ in range(2))
+            return f"{grid}[(i + {down}) * n + j + {across}]"
+
+        terms = [f"{self.pick('+', '-')} {one()}" for _ in range(self.pick(2, 3, 4))]
+        return f"({one()} {' '.join(terms)}) * (real)0.25"
+
+    def sweep(self, target, source):
+        reach = self.pick(1, 1, 2)
+        assignment = f"{target}[i * n + j] {self.pick('=', '=', '-=')} {self.neighbours(source, reach=reach)};"
+        if self.chance(0.2):
+            inside = f"i >= {reach} && i < m - {reach} && j >= {reach} && j < n - {reach}"
+            return over("i", "m", over("j", "n", [f"if ({inside}) {assignment}", f"else {target}[i * n + j] = a;"]))
+        low, high = (reach + self.pick(0, 0, 1) for _ in range(2))
+        return over("i", f"m - {high}", over("j", f"n - {reach}", [assignment], str(reach)), str(low))
+
+    def boundary(self, grid):
+        return self.pick(
+            [],
+            [],
+            over("j", "n", [f"{grid}[j] = x[step & 3];"]),
+            over("j", "n", [f"{grid}[(m - 1) * n + j] = {grid}[(m - 2) * n + j];"]),
+            over("j", "n", [f"{grid}[j] = {grid}[(m - 1) * n + j];"]),
+            over("i", "m", [f"{grid}[i * n] = {grid}[i * n + n - 1];"]),
+            [f"{grid}[m / 2 * n + n / 2] += x[step & 3];"],
+        )
+
+    def steps(self):
+        copy = over("i", "m", over("j", "n", ["p[i * n + j] = q[i * n + j];"]))
+        body = self.pick(
+            [*self.sweep("q", "p"), *self.boundary("q"), "real *old = p; p = q; q = old;"],
+            [*self.boundary("p"), *self.sweep("q", "p"), *self.sweep("p", "q")],
+            [*self.sweep("q", "p"), *copy, *self.boundary("p")],
+            [*self.sweep("p", "p"), *self.boundary("p")],
+            [*self.sweep("p", "p"), *self.sweep("q", "p")],
+        )
+        return ["real *p = A, *q = B;", *over("step", self.pick("k + 2", "7", "k * k + 9"), body), "t += p[0];"]
+
+    def line_steps(self):
+        def sweep(target, source):
+            shift, other = self.pick(1, 2), self.pick(-2, -1, 0)
+            return over("i", "n - 2", [f"{target}[i] = ({source}[i + {shift}] - {source}[i + {other}]) / 2;"], "2")
+
+        rotation = "real *old = p; p = q; q = r; r = old;"
+        body = self.pick([*sweep("q", "p"), *sweep("p", "q")], [*sweep("r", "q"), rotation], sweep("p", "p"))
+        return ["real *p = x, *q = y, *r = z;", *over("step", "k * k + 5", body), "t += p[0] + q[0] * 2 - r[0];"]
+
+    def stages(self):
+        def stage(target, source):
+            inside = "i > 0 && i < m - 1 && j > 0 && j < n - 1"
+            value = f"{inside} ? {self.neighbours(source)} : {self.pick('b', f'{source}[i * n + j]')}"
+            return over("i", "m", over("j", "n", [f"{target}[i * n + j] = {value};"]))
+
+        last = self.pick(stage("B", "w"), stage("A", "w"), over("i", "m", over("j", "n", ["s += w[i * n + j];"])))
+        arrays = "real *f = malloc(n * m * sizeof *f), *w = malloc(n * m * sizeof *w);"
+        return [arrays, *stage("f", "A"), *stage("w", "f"), *last, "free(f);", "free(w);"]
+
+    def selection(self):
+        is_nest = self.chance(0.4)
+        place = "A[i * ld + j]" if is_nest else "x[j]"
+        value, op = self.pick(place, f"fabs({place} - y[j])", f"{place} * y[j]", f"{place} / y[j]"), self.pick("<", ">")
+        step = self.pick(
+            f"if (e {op} t) t = e;",
+            f"if (t {op} e) {{ t = e; c = j; }}",
+            f"if (e {op}= t) {{ t = e; c = j; }}",
+            f"if (z[j] > 0 && e {op} t) {{ c = j + k; t = e; }}",
+            f"if (z[j] > 0) if (e {op} t) {{ c = j + k; t = e; }}",
+            f"t = e {op} t ? e : t;",
+            f"t = t {op} e ? t : e;",
+            f"t = {self.pick('fmax', 'fmin')}{'f' * (self.real == 'float')}(t, e);",
+        )
+        loop = over("j", "n", [f"real e = {value};", step, *self.pick([], ["z[j] = e * e - square(e + a);"])])
+        return [*over("j", "n", ["y[j] += a * x[j];"]), *(over("i", "m", loop) if is_nest else loop)]
+
+    def nearest(self):
+        distance = over("l", "MIN(n, 40)", ["e += square(A[i * ld + l] - x[j + l]);"])
+        search = over("j", "MIN(m, 21)", ["real e = 0;", *distance, "if (e < best) { best = e; at = j; }"])
+        labels = over("i", "m", ["real best = 1e9;", "int at = 0;", *search, "v[i] = at;"])
+        return [*labels, *over("i", "m", ["z[v[i]] += 1;", *over("l", "2", ["y[v[i] * 2 + l] += A[i * ld];"])])]
+
+    def work_array(self):
+        name = self.pick("w", "z")
+        fill = over("j", self.pick("n", "n", "n - (i & 1)"), [f"{name}[j] = A[i * ld + j] * a - x[j];"])
+        use = over("j", "n", [f"A[i * ld + j] = {name}[{self.pick('n - 1 - j', 'j / 2')}] + {name}[j];"])
+        return ["real *w = calloc(n, sizeof *w);", *over("i", "m", [*fill, *use]), "free(w);"]
+
+    def window(self):
+        taps = over("l", self.pick("WIDTH", "k + 2", "MIN(m, 9)"), [f"r += y[l] * x[j {self.pick('+', '-')} l];"])
+        return over("j", "n", ["real r = b;", *taps, f"z[j] {self.pick('=', '+=')} {self.pick('r', 'clip(r, 9)')};"])
+
+    def small_products(self):
+        size = self.pick("WIDTH", "4", "6", "8", "16")
+        term = f"x[{self.pick(f'l * {size} + j', f'j * {size} + l')} - 16 * {size}] * A[i * ld + l];"
+        product = self.pick(
+            over("j", size, ["w[j] = 0;", *over("l", size, [f"w[j] += {term}"])]),
+            [*over("j", size, ["w[j] = a;"]), *over("l", size, over("j", size, [f"w[j] += {term}"]))],
+        )
+        rows = over("i", "m", [*product, *over("j", size, ["A[i * ld + j] = w[j] - b;"])])
+        return block(f"if (n >= 6 * {size})", ["real w[16];", *rows])
+
+    def recurrence(self):
+        place = self.pick("A[i * ld + j]", "B[j * m + i]")
+        step = [f"e = e / 2 - {place};", f"{place} = {self.pick('e', 'e * e / (1 + e * e) + sin(e)')};"]
+        return over("i", "m", ["real e = y[i];", *over("j", "n", step), "z[i] = e;"])

@@ -34,9 +34,9 @@ def check_round_trip(case, work, *, must_change):
     copy.parent.mkdir()
     shutil.copy(case.kernel, copy)
     in_place = ("optimize", copy, "--in-place", *case.options, "--", *case.flags)
-    succeed(work, *in_place)
+    succeed(case.folder, *in_place)
     first = copy.read_bytes()
-    succeed(work, *in_place)
+    succeed(case.folder, *in_place)
     assert copy.read_bytes() == first != original
     succeed(work, "revert", copy)
     assert copy.read_bytes() == original

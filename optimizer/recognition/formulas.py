@@ -17,6 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
 
+from optimizer.analysis.accesses import accesses
 from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, Unary, loads, symbols
 from optimizer.ir.simplify import number, substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Reduce
@@ -112,7 +113,8 @@ class _Reader:
         own = {stmt.target for stmt in every if isinstance(stmt, Assign)}
         own |= assigned(loop.body) & {symbol for stmt in every for expr in stmt.exprs for symbol in symbols(expr)}
         axis = Axis(Symbol(loop.index.name, LONG), loop.trips)
-        self._indices[loop.index] = Poly.of(substitute(loop.start, self._indices)) + axis.index
+        index = loop.stop - 1 - axis.index if _descends(loop) else loop.start + axis.index
+        self._indices[loop.index] = Poly.of(self._placed(index))
         self._scalars = {scalar: value for scalar, value in self._scalars.items() if scalar not in own}
         self._open.append(axis)
         self.block(loop.body)
@@ -174,6 +176,12 @@ class _Reader:
 
     def _renamed(self, terms: tuple[Term, ...]) -> tuple[Term, ...]:
         return tuple(replace(t, factors=tuple(substitute(f, self._roles) for f in t.factors)) for t in terms)
+
+
+def _descends(loop: Loop) -> bool:
+    """Whether it walks its arrays backwards. A formula is the same in either direction."""
+    slopes = (access.subscript.slope(loop.index) for access in accesses(loop.body))
+    return all(factor < 0 for slope in slopes if slope for _, factor in slope.terms)
 
 
 def with_values(old: Formula, values: Mapping[Expr, float]) -> Formula:

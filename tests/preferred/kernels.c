@@ -99,6 +99,12 @@ KERNEL(dgemv_after_memset) {
     return 0;
 }
 
+KERNEL(dgemv_backwards) {
+    for (int i = m - 1; i >= 0; i--)
+        for (int j = n; j > 0; j--) c[i] += a[i * ld + j] * b[j];
+    return 0;
+}
+
 KERNEL(dger_rows) {
     for (int i = 0; i < m; i++)
         for (int j = 0; j < n; j++) c[i * ld + j] += alpha * a[i] * b[j];
@@ -138,6 +144,16 @@ KERNEL(daxpy_in_steps) {
 
 KERNEL(dscal_plain) {
     for (int i = 0; i < ld * 2; i++) c[i] *= alpha;
+    return 0;
+}
+
+KERNEL(dcopy_strided) {
+    for (int i = 0; i < ld * 2; i++) c[i] = a[3 * i];
+    return 0;
+}
+
+KERNEL(daxpby_plain) {
+    for (int i = 0; i < ld * 2; i++) c[i] = a[i] - beta * c[i];
     return 0;
 }
 

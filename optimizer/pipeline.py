@@ -26,8 +26,8 @@ from optimizer.frontend.unit import Unit
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Call
-from optimizer.ir.types import Real, Span
-from optimizer.ir.walk import assigned, loops, statements
+from optimizer.ir.types import Int, Pointer, Span
+from optimizer.ir.walk import assigned, has_loop, loops, statements
 from optimizer.library.catalog import Catalog, Routine, load_catalog
 from optimizer.library.routines import Routines
 from optimizer.normalize.form import Semantics, normalize
@@ -156,7 +156,9 @@ class _File:
         region = normalize(site.closed, site.scratch, site.definitions, self._semantics)
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
-        is_piece = any(not isinstance(s.type, Real) for s in assigned(around[-1:]).intersection(region.inputs))
+        moving = (s.type for s in assigned(around[-1:]).intersection(region.inputs))
+        is_nest = any(has_loop(loop.body) for loop in loops(region.body))
+        is_piece = any(isinstance(type_, Int if is_nest else Int | Pointer) for type_ in moving)
         call = recognize(region, site.sources, self._forms) if self._forms and not is_scheduled else None
         if call:
             planned = Plan(call.region, (), tuple(loop.name for loop in loops(region.body)), needs_threads=False)

@@ -25,6 +25,7 @@ class NestWriter(Writer):
 
     def statements(self, count):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
+        kinds += (self.plane_steps, self.colour_steps, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
@@ -68,6 +69,15 @@ class NestWriter(Writer):
     def sweep(self, target, source):
         reach = self.pick(1, 1, 2)
         assignment = f"{target}[i * n + j] {self.pick('=', '=', '-=')} {self.neighbours(source, reach=reach)};"
+        if self.chance(0.25):
+            up, left, right = self.pick(
+                ("(i == 0 ? 0 : i - 1)", "(j > 0 ? j - 1 : j)", "(j == n - 1 ? j : j + 1)"),
+                ("MIN(i + 2, m - 1)", "(j < 2 ? 0 : j - 2)", "MIN(j + 1, n - 1)"),
+                ("(i + 1) % m", "(j + n - 1) % n", "(j + 1) % n"),
+                ("i", "(j == 0 ? n - 1 : j - 1)", "(j + 1 < n ? j + 1 : 0)"),
+            )
+            value = f"({source}[{up} * n + {left}] - {source}[i * n + {right}]) / 2"
+            return over("i", "m", over("j", "n", [f"{target}[i * n + j] = {value};"]))
         if self.chance(0.2):
             inside = f"i >= {reach} && i < m - {reach} && j >= {reach} && j < n - {reach}"
             return over("i", "m", over("j", "n", [f"if ({inside}) {assignment}", f"else {target}[i * n + j] = a;"]))
@@ -81,12 +91,14 @@ class NestWriter(Writer):
             over("j", "n", [f"{grid}[j] = x[step & 3];"]),
             over("j", "n", [f"{grid}[(m - 1) * n + j] = {grid}[(m - 2) * n + j];"]),
             over("j", "n", [f"{grid}[j] = {grid}[(m - 1) * n + j];"]),
+            over("j", "n", [f"{grid}[j] = {grid}[n + j];", f"{grid}[(m - 1) * n + j] = {grid}[(m - 2) * n + j];"]),
             over("i", "m", [f"{grid}[i * n] = {grid}[i * n + n - 1];"]),
             [f"{grid}[m / 2 * n + n / 2] += x[step & 3];"],
         )
 
     def steps(self):
         copy = over("i", "m", over("j", "n", ["p[i * n + j] = q[i * n + j];"]))
+        copy = self.pick(copy, ["memcpy(p, q, sizeof *p * n * m);"])
         body = self.pick(
             [*self.sweep("q", "p"), *self.boundary("q"), "real *old = p; p = q; q = old;"],
             [*self.boundary("p"), *self.sweep("q", "p"), *self.sweep("p", "q")],
@@ -94,7 +106,26 @@ class NestWriter(Writer):
             [*self.sweep("p", "p"), *self.boundary("p")],
             [*self.sweep("p", "p"), *self.sweep("q", "p")],
         )
-        return ["real *p = A, *q = B;", *over("step", self.pick("k + 2", "7", "k * k + 9"), body), "t += p[0];"]
+        loop = over("step", self.pick("k + 2", "7", "k * k + 9"), body)
+        if self.chance(0.3):
+            loop = ["int left = k + 5, step = 1;", *block(self.pick("while (left--)", "while (left-- > 0)"), body)]
+        return ["real *p = A, *q = B;", *loop, "t += p[0];"]
+
+    def plane_steps(self):
+        old, new, flip = self.pick(("step % 2", "(step + 1) % 2", []), ("side", "1 - side", ["side = 1 - side;"]))
+        sweep = self.sweep("NEW", "OLD")
+        sweep = [
+            line.replace("NEW[", f"G[({new}) * n * m + ").replace("OLD[", f"G[({old}) * n * m + ") for line in sweep
+        ]
+        first = ["real *G = malloc(2 * n * m * sizeof *G);", *over("i", "2 * n * m", ["G[i] = B[i / 2];"])]
+        last = [*over("i", "n * m", ["B[i] = G[i] - G[n * m + i];"]), "free(G);"]
+        apart = '__asm__("");'
+        return [*first, apart, "int side = 0;", *over("step", "k + 6", [*sweep, *flip]), apart, "c += side;", *last]
+
+    def colour_steps(self):
+        update = [f"A[i * n + j] = {self.neighbours('A')};"]
+        rows = over("i", "m - 1", block("for (int j = 1 + (i + colour) % 2; j < n - 1; j += 2)", update), "1")
+        return over("step", "k + 4", over("colour", "2", rows))
 
     def line_steps(self):
         def sweep(target, source):
@@ -113,6 +144,8 @@ class NestWriter(Writer):
 
         last = self.pick(stage("B", "w"), stage("A", "w"), over("i", "m", over("j", "n", ["s += w[i * n + j];"])))
         arrays = "real *f = malloc(n * m * sizeof *f), *w = malloc(n * m * sizeof *w);"
+        if self.chance(0.4):
+            last = over("i", "m * n", ["B[i] -= w[i];"])
         return [arrays, *stage("f", "A"), *stage("w", "f"), *last, "free(f);", "free(w);"]
 
     def selection(self):
@@ -146,6 +179,8 @@ class NestWriter(Writer):
 
     def window(self):
         taps = over("l", self.pick("WIDTH", "k + 2", "MIN(m, 9)"), [f"r += y[l] * x[j {self.pick('+', '-')} l];"])
+        if self.chance(0.4):
+            taps = over("l", "3", ["if (j + l < 0 || j + l >= n) continue;", "r += y[l] * x[j + l];"], "-2")
         return over("j", "n", ["real r = b;", *taps, f"z[j] {self.pick('=', '+=')} {self.pick('r', 'clip(r, 9)')};"])
 
     def small_products(self):

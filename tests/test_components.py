@@ -12,6 +12,7 @@ SEARCH = f"{OVER_I} {{ if (x[i] == 3) break; y[i] = x[i]; }}"
 RECURRENCE = f"{OVER_I} x[i + 1] = y[i] - x[i];"
 SUM = f"{OVER_I} s += x[i] * y[i];"
 SKEWED = f"{OVER_ROWS} A[(i + 1) * ld + j] = x[j] - A[i * ld + j + 1];"
+IN_GRID = f"{OVER_ROWS} B[i * n + j] += x[j];"
 INSIDE = "for (int i = 1; i < n - 1; i++)"
 
 
@@ -57,6 +58,7 @@ LEGAL = {
         f"{OVER_I} {{ real r = a; for (int l = 0; l < m; l++) r += z[l] * x[i + l]; y[i] = r; }}",
         ["vectorize-outer: {loop: i}"],
     ),
+    "reshape": (f"{IN_GRID}\nfor (int l = 0; l < m * n; l++) B[l] -= a;", ["reshape: {loop: l}"]),
     "sink": (f"{OVER_ROWS} y[j] += A[i * ld + j] * x[i];", ["sink: {loop: i}"]),
     "tile": (product("x[j + l]"), ["tile: {loop: i}"]),
     "time-tile": (in_steps(f"{INSIDE} y[i] = x[i - 1] - x[i + 1];"), ["time-tile: {loop: t, depth: 2}"]),
@@ -95,6 +97,7 @@ ILLEGAL = [
         "holds a loop whose length differs from lane to lane",
     ),
     (f"{OVER_ROWS} y[j] += y[j + 1] * x[i];", ["sink: {loop: i}"], "so `i` and `j` cannot be swapped"),
+    (f"{IN_GRID}\nfor (int l = 0; l < m; l++) B[l] -= a;", ["reshape: {loop: l}"], "does not cover whole rows"),
     (product("A[l * ld + j]"), ["tile: {loop: i}"], "so the sums of `i` cannot be computed ahead"),
     (in_steps(f"{INSIDE} y[i] = x[n - i];"), ["time-tile: {loop: t}"], "at no fixed distance from its own"),
     (with_temporary(f"{OVER_J} y[j] = w[j + 1];"), ["pipeline: {loop: i}"], "may leave elements of `w` unwritten"),

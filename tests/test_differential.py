@@ -37,7 +37,7 @@ _CHOICES = {
     "width": (0, 1, 7, 40),
     "height": (0, 1, 5),
 }
-_FOR_NESTS = {"sink", "tile", "time-tile", "pipeline", "localize"}
+_FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize"}
 _WRITTEN_FOR = {generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer"}, generated_nests: _FOR_NESTS}
 
 

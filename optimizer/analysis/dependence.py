@@ -81,7 +81,8 @@ class Dependences:
         self, first: Access, second: Access, left: Poly, right: Poly, indices: Collection[Symbol]
     ) -> list[tuple[Poly, Poly]]:
         every = {*indices, *(loop.index for loop in self._around)}
-        for stride in dict.fromkeys((*strides(left, every), *strides(right, every))):
+        lengths = (loop.stop for loop in first.loops[-1:] if loop.stop.atom in (left - right).operands)
+        for stride in dict.fromkeys((*strides(left, every), *strides(right, every), *lengths)):
             if not self._is_steady(stride, indices):
                 continue
             (row, column), (other_row, other_column) = row_and_column(left, stride), row_and_column(right, stride)
@@ -121,6 +122,10 @@ class Dependences:
                     return [
                         f"(({whole} >= 0 and 0 <= {rest} < {divisor}) or ({whole} < 0 and -{divisor} < {rest} <= 0))"
                     ]
+                case (Binary("%", Poly() as dividend, Const(int(divisor))),) if divisor > 0:
+                    whole = affine(dividend, side)
+                    signs = f"({whole} >= 0 and 0 <= {variable} < {divisor}) or ({whole} < 0 and {variable} <= 0)"
+                    return [f"({whole} - {variable}) % {divisor} = 0", f"({signs})"]
                 case (Symbol() as symbol,):
                     least, most = self._facts.interval(Poly.of(symbol))
                     edges = ((least, f"{variable} >= {least}"), (most, f"{variable} <= {most}"))

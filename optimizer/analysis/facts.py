@@ -130,7 +130,7 @@ class Facts:
             return poly.constant >= 0
         if self._is_evident(poly):
             return True
-        local = [part for condition in scope.conditions for part in inequalities(condition)]
+        local = [part for condition in scope.conditions for part in self._inequalities(condition, scope)]
         known = [*self._known, *local, *(each.last - each.first for each in scope.ranges)]
         atoms = set(poly.operands)
         for claim in (poly, *(poly - fact for fact in local if not atoms.isdisjoint(fact.operands))):
@@ -138,6 +138,12 @@ class Facts:
             if self._follows(claim if least is None else least, known, 2):
                 return True
         return False
+
+    def _inequalities(self, condition: Expr, scope: Scope) -> list[Poly]:
+        """`i != 0` says that `i >= 1`, where `i` is known not to be negative."""
+        if isinstance(condition, Binary) and condition.op == "!=" and (gap := difference(condition)):
+            return [side - 1 for side in (gap, -gap) if self.proves(side, Scope(scope.ranges))]
+        return inequalities(condition)
 
     def interval(self, poly: Poly) -> Interval:
         least = most = 0

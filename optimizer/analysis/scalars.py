@@ -41,7 +41,9 @@ def _exposed(block: Block, defined: set[Symbol], found: set[Symbol]) -> set[Symb
 
 @remembered
 def _needed_by_body(loop: Loop | While) -> set[Symbol]:
-    return needs(loop.body) - {target_of(loop)}
+    if isinstance(loop, While):
+        return needs((*loop.test, *loop.body)) | needs((*loop.test, *loop.step))
+    return needs(loop.body) - {loop.index}
 
 
 def read_outside(body: Block, inner: Stmt) -> set[Symbol]:

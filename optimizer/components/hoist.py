@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import takewhile
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Scope
 from optimizer.analysis.legality import around, check_movable, facts_of
-from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
-from optimizer.ir.expr import Element, Symbol
+from optimizer.components.base import Component, holder, inapplicable, is_invariant, swap, wherever
+from optimizer.ir.expr import Element, Symbol, loads, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Assign, Block, If, Loop
-from optimizer.ir.walk import has_loop, replace_places
+from optimizer.ir.walk import assigned, has_loop, replace_places, stores
 
 
 def hoist(region: Region, loop: Loop) -> Region:
     check_movable(loop)
     found = accesses(loop.body)
     written = {access.place for access in found if access.writes}
-    scalars = {place: Symbol(place.buffer.name, place.type) for place in _steady(loop, found)}
+    scalars = {place: Symbol(place.buffer.name, place.type) for place in _steady(region, loop, found)}
     if not scalars:
         raise inapplicable(loop, "uses no element in every iteration that could stay in a scalar")
     body = replace_places(loop.body, lambda place: scalars.get(place, place) if isinstance(place, Element) else place)
@@ -33,9 +34,10 @@ def hoist(region: Region, loop: Loop) -> Region:
     return swap(region, loop, new, f"hoist {', '.join(sorted({s.name for s in scalars.values()}))} from {loop.name}")
 
 
-def _steady(loop: Loop, found: list[Access]) -> list[Element]:
+def _steady(region: Region, loop: Loop, found: list[Access]) -> list[Element]:
     """An element qualifies if nothing else in the loop can write it, nor read it while it is written."""
-    sure = dict.fromkeys(access.place for access in found if access.sure and not access.loops)
+    given = _just_written(region, loop)
+    sure = dict.fromkeys(a.place for a in found if (a.sure and not a.loops) or a.place in given)
     steady = []
     for place in sure:
         if isinstance(place, Element) and is_invariant(place.index, loop):
@@ -46,10 +48,19 @@ def _steady(loop: Loop, found: list[Access]) -> list[Element]:
     return steady
 
 
-def _pays(_region: Region, loop: Loop) -> bool:
+def _just_written(region: Region, loop: Loop) -> set[Element]:
+    """By the statements right before it, so that storing them once more does no harm."""
+    block, at = holder(region.body, loop)
+    plain = list(takewhile(lambda stmt: isinstance(stmt, Assign), reversed(block[:at])))
+    return {place for place in stores(plain) if not loads(place.index) and assigned(plain).isdisjoint(symbols(place))}
+
+
+def _pays(region: Region, loop: Loop) -> bool:
     """A compiler hoists a load by itself. An element that is written keeps the loop from using lanes."""
-    found = accesses(loop.body)
-    return not has_loop(loop.body) and any(a.writes and a.place in _steady(loop, found) for a in found if a.sure)
+    found = [] if has_loop(loop.body) else accesses(loop.body)
+    written = [a for a in found if a.writes and isinstance(a.place, Element) and loop.index not in symbols(a.place)]
+    given = _just_written(region, loop) if written else set()
+    return any(a.place in _steady(region, loop, found) for a in written if a.sure or a.place in given)
 
 
 COMPONENT = Component("hoist", hoist, wherever(hoist, _pays))

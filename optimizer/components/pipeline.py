@@ -60,7 +60,7 @@ def pipeline(region: Region, loop: Loop, *, height: int = 0) -> Region:
     moved: dict[Storage, tuple[Symbol, Poly]] = {}
     for storage, (number, access) in writes.items():
         back, ahead = halo[number]
-        first = Poly.of(top) - back + (found.offset(found.stages[number], access) or 0)
+        first = Poly.of(top) - back + found.offsets(found.stages[number], access)[0]
         own = setup.buffer(storage[0].name, access.place.type, (rows + back + ahead) * pitches[storage])
         moved[storage] = (own, first * pitches[storage])
 
@@ -133,16 +133,18 @@ def _halos(region: Region, found: Stages, temporaries: set[Symbol]) -> list[tupl
     halo = [(0, 0)] * len(stages)
     for number, stage in reversed(list(enumerate(stages))):
         for write in (access for access in stage.found if access.writes):
+            if len(found.offsets(stage, write)) > 1 or len(found.places[write]) <= len(found.lengths[write.storage]):
+                raise inapplicable(stage.rows, f"writes more of `{write.storage[0].name}` than one row at a time")
             for other, user in enumerate(stages):
                 for use in (a for a in user.found if a.storage == write.storage and a is not write):
-                    gap = ((found.offset(user, use) or ZERO) - (found.offset(stage, write) or 0)).offset
+                    gaps = [(a - b).offset for a in found.offsets(user, use) for b in found.offsets(stage, write)]
                     is_flow = write.storage[0] in temporaries and other > number and not use.writes
                     if is_flow:
                         halo[number] = (
-                            max(halo[number][0], halo[other][0] - gap),
-                            max(halo[number][1], halo[other][1] + gap),
+                            max(halo[number][0], halo[other][0] - min(gaps)),
+                            max(halo[number][1], halo[other][1] + max(gaps)),
                         )
-                    elif gap or (other != number and write.storage[0] in temporaries):
+                    elif any(gaps) or (other != number and write.storage[0] in temporaries):
                         raise inapplicable(stage.rows, f"writes `{write.storage[0].name}`, which other rows use")
     for stage, own in zip(stages, halo, strict=True):
         kept = [a for a in stage.found if a.storage in found.written and a.storage[0] not in temporaries]

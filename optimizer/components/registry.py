@@ -16,6 +16,7 @@ from optimizer.components import (
     pipeline,
     privatize,
     reorder,
+    reshape,
     sink,
     specialize,
     split,
@@ -32,6 +33,7 @@ COMPONENTS: dict[str, Component] = {
     component.name: component
     for component in (
         specialize.COMPONENT,
+        reshape.COMPONENT,
         reorder.COMPONENT,
         distribute.COMPONENT,
         hoist.COMPONENT,

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 from optimizer.analysis.accesses import Access, Storage, accesses
 from optimizer.analysis.facts import Facts
-from optimizer.analysis.subscripts import dimensions
+from optimizer.analysis.subscripts import dimensions, limits
 from optimizer.ir.expr import Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Block, Loop, Stmt
 from optimizer.ir.types import LONG
+
+_FARTHEST = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +53,13 @@ class Stages:
         self.written = [storage for storage, group in by_storage.items() if any(access.writes for access in group)]
         self.lengths: dict[Storage, list[Poly]] = {}
         self.places: dict[Access, list[Poly]] = {}
+        self._planes: dict[Access, Poly] = {}
+        """Of an array such as `u[2][n][m]`, whose planes are arrays of their own."""
+        self._facts = facts
         for storage in self.written:
             self.lengths[storage], places = dimensions(by_storage[storage], facts)
+            if self.lengths[storage] and all(place[0].constant is not None for place in places.values()):
+                self._planes |= {access: place.pop(0) for access, place in places.items()}
             self.places |= places
         self.stages = [self._stage(*part, own) for part, own in zip(parts, self._found, strict=True)]
 
@@ -65,22 +73,26 @@ class Stages:
         rows = Loop(Symbol("row", LONG), row, row + 1, body, stmt.origin, f"line{stmt.origin.line}")
         return Stage(rows, conditions, tuple(found), is_wrapped=True)
 
-    def offset(self, stage: Stage, access: Access, axis: int = 0) -> Poly | None:
-        """How far the access is from the stage's own row or column, if that is the same in every iteration."""
+    def offsets(self, stage: Stage, access: Access, axis: int = 0) -> list[Poly]:
+        """How far the access is from the stage's own row or column: one distance, the least and greatest, or none."""
         loop, place = stage.columns if axis else stage.rows, self.places[access]
         if loop is None or axis >= len(place):
-            return None
+            return []
         gap = place[axis] - (loop.start if stage.is_wrapped and not axis else loop.index)
-        return gap if symbols(gap).isdisjoint(each.index for each in access.loops) else None
+        if symbols(gap).isdisjoint(each.index for each in access.loops):
+            return [gap]
+        if not (found := limits(gap, access.bounds, self._facts)):
+            return []
+        edges = (self._facts.interval(found[0])[0], self._facts.interval(found[1])[1])
+        return list(map(Poly.of, edges)) if max(map(abs, edges)) <= _FARTHEST else []
 
     def distances(self, changing: frozenset[Symbol] = frozenset()) -> Iterator[Distance]:
         """For each ordered pair of stages. No subscript of a written array may depend on what is `changing`."""
-        uses: dict[Storage, dict[tuple[int, Poly | None, Poly | None, bool], Access]] = defaultdict(dict)
+        uses: dict[object, dict[tuple[int, Poly | None, Poly | None, bool], Access]] = defaultdict(dict)
         for number, stage in enumerate(self.stages):
-            for access in stage.found:
-                if access.storage in self.written:
-                    key = (number, self.offset(stage, access), self.offset(stage, access, 1), access.writes)
-                    uses[access.storage][key] = access
+            for access in (access for access in stage.found if access.storage in self.written):
+                for place in product(*(self.offsets(stage, access, axis) or [None] for axis in (0, 1))):
+                    uses[access.storage, self._planes.get(access)][number, place[0], place[1], access.writes] = access
         for group in uses.values():
             for (first, row, column, writes), access in group.items():
                 for second, other_row, other_column, other_writes in group:

@@ -10,21 +10,25 @@ otherwise chosen at run time to fit the cache.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import accesses, footprint
-from optimizer.analysis.legality import check_movable
+from optimizer.analysis.legality import around, check_movable
 from optimizer.analysis.scalars import needs, private, tidy
-from optimizer.components.base import Component, inapplicable, is_invariant, swap, wherever
+from optimizer.analysis.work import is_short, is_small
+from optimizer.components.base import Chosen, Component, copy, find, inapplicable, is_invariant, swap
+from optimizer.components.distribute import distribute
 from optimizer.components.setup import Setup, counting
 from optimizer.components.stages import Distance, Stages
-from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Select, Symbol, symbols
-from optimizer.ir.region import Region
+from optimizer.ir.expr import ONE, ZERO, Binary, Expr, Poly, Select, Symbol, symbols
+from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import blocks, compare, extreme, quotient
 from optimizer.ir.stmt import Assign, Block, If, Loop, Stmt
 from optimizer.ir.types import LONG, size_of
-from optimizer.ir.walk import assigned, has_loop, loops
+from optimizer.ir.walk import assigned, has_loop, loops, put, stores
 
+_COLOURS = 4
 _MOST_ROWS = 48
 """That the last sweep of a tile trails its first by. More saves no traffic worth the thinner tiles."""
 _ROW_BYTES = 12288
@@ -81,9 +85,9 @@ class _TimeTiling:
         self._before, self._time, self._setup = region, loop, Setup(region)
         self._fixed_depth, self._fixed_width = depth, width
         self._scalars: list[Stmt] = []
-        self._stages = Stages(list(_parts(loop.body, (), loop, self._scalars)), self._setup.facts).stages
+        found = Stages(list(_parts(loop.body, (), loop, self._scalars)), self._setup.facts)
+        self._stages = found.stages
         self._check()
-        found = Stages([(s.rows.body[0] if s.is_wrapped else s.rows, ()) for s in self._stages], self._setup.facts)
         self._distances: list[Distance] = list(
             found.distances(frozenset(assigned((loop,)) - {x.index for x in loops(loop.body)}))
         )
@@ -91,6 +95,7 @@ class _TimeTiling:
         self._back = _Lag.of(count, [(d.first, d.second, -d.rows) for d in self._distances])
         self._ahead = _Lag.of(count, [(d.first, d.second, d.rows) for d in self._distances])
         self._in_place = any(d.first == d.second and d.rows for d in self._distances)
+        self.has_neighbours = any(distance.rows for distance in self._distances)
         self._is_flat = not any(has_loop(stage.rows.body) for stage in self._stages)
         self._side: _Lag | None = None
         has_columns = all(d.columns is not None for d in self._distances) and not self._in_place
@@ -277,12 +282,13 @@ class _TimeTiling:
         body: list[Stmt] = [Assign(time.index, begun + step, time.origin), *self._scalars]
         for number, stage in enumerate(self._stages):
             row = first + Poly.of(front.index) * self._rows - self._back.at(step, number)
-            start, stop = extreme("max", stage.rows.start, row), extreme("min", stage.rows.stop, row + self._rows)
+            start, stop = row, row + self._rows
             if edges:
                 start, stop = extreme("max", start, edges[number][0]), extreme("min", stop, edges[number][1])
             own: list[Stmt] = []
-            rows = replace(stage.rows, start=self._let("from", start, own), stop=self._let("to", stop, own))
-            rows = replace(rows, longest=1 if stage.is_wrapped else self._rows)
+            start = extreme("max", stage.rows.start, self._let("from", start, own))
+            stop = extreme("min", stage.rows.stop, self._let("to", stop, own))
+            rows = replace(stage.rows, start=start, stop=stop, longest=1 if stage.is_wrapped else self._rows)
             if self._side and (columns := stage.columns):
                 west = self._west + self._width * tile.index - self._side.at(step, number)
                 start, stop = extreme("max", columns.start, west), extreme("min", columns.stop, west + self._width)
@@ -295,15 +301,42 @@ class _TimeTiling:
         return (*head, replace(tile, body=(moving,)) if self._side else moving)
 
 
-def _pays(_region: Region, loop: Loop) -> bool:
-    """For a loop that only repeats sweeps, of which one looks at a neighbouring row."""
-    found = [a for a in accesses(loop.body) if isinstance(a.place, Element) and a.loops]
-    written = {access.storage for access in found if access.writes}
-    places = {(a.storage, a.subscript - a.subscript.offset, a.subscript.offset) for a in found if a.storage in written}
-    has_neighbours = len(places) > len({place[:2] for place in places}) or len(places) > len(
-        {x.name for a in found for x in a.loops[:1]}
-    ) * len(written)
-    return has_neighbours and (loop.trips.constant or 2) > 1
+def everywhere(region: Region, chosen: Chosen, **sizes: int) -> Region:
+    """Each loop that only repeats sweeps, of which one looks at a neighbouring row."""
+    for name in [loop.name for loop in loops(region.body) if chosen(loop) and _repeats(loop)]:
+        with suppress(Refusal):
+            trial = _in_stages(region, find(region, name))
+            tiling = _TimeTiling(trial, find(trial, name), sizes.get("depth", 0), sizes.get("width", 0))
+            region = tiling.region() if tiling.has_neighbours else region
+    return region
 
 
-COMPONENT = Component("time-tile", time_tile, wherever(time_tile, _pays))
+def _repeats(loop: Loop) -> bool:
+    written = [access for access in accesses(loop.body) if access.writes and access.loops]
+    is_steady = all(loop.index not in symbols(access.place) for access in written)
+    return is_steady and not loop.sealed and not is_small(loop) and has_loop(loop.body) and loop.trips != ONE
+
+
+def _is_far_apart(loop: Loop) -> bool:
+    places = {Poly.of(store.index) for store in stores(loop.body)}
+    return len(places) > 1 and all(place.slope(loop.index) == ONE for place in places)
+
+
+def _in_stages(region: Region, time: Loop) -> Region:
+    """With a loop of its own for each boundary row, and with colours, such as red and black, written out."""
+    for name in [each.name for each in loops(time.body) if around(region.body, each)[-1] is time]:
+        loop = find(region, name)
+        if has_loop(loop.body) and is_short(loop) and loop.trips.offset <= _COLOURS:
+            own = private(region.body, loop) - {loop.index}
+            turns = (put(copy(loop.body, f".{n}", own), {loop.index: loop.start + n}) for n in range(loop.trips.offset))
+            region = swap(region, loop, (stmt for turn in turns for stmt in turn), f"unroll {name}")
+        elif not has_loop(loop.body) and _is_far_apart(loop):
+            setup = Setup(region)
+            for each in (each for each in loops(time.body) if not is_short(each)):
+                setup.require(each.trips - 2)
+            with suppress(Refusal):
+                region = distribute(setup.region, loop)
+    return region
+
+
+COMPONENT = Component("time-tile", time_tile, everywhere)

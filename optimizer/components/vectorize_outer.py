@@ -1,7 +1,7 @@
 """Vectorizes a loop around others, with its sums privatized. Each lane keeps the order of its inner loops.
 
-In a recipe it takes the loops whose own inner loops make poor vectors: short sums, sums over a sliding window, sums
-whose order is fixed, and recurrences.
+In a recipe it takes the loops whose own inner loops make poor vectors: short sums, sums over a sliding window or
+down a column, sums whose order is fixed, and recurrences.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def everywhere(region: Region, chosen: Chosen) -> Region:
 
 def _pays(region: Region, loop: Loop) -> bool:
     innermost = [each for each in loops(loop.body) if not has_loop(each.body)]
-    if (loop.trips.constant or 4) < 4 or not facts_of(region.guards).is_total(loop.trips):
+    if (loop.longest or loop.trips.constant or 4) < 4 or not facts_of(region.guards).is_total(loop.trips):
         return False
     if any(each.vector for each in (*loops(loop.body), *around(region.body, loop))):
         return False
@@ -55,7 +55,18 @@ def _pays(region: Region, loop: Loop) -> bool:
     pieces = {(access.place, access.writes) for access in jumping if len(access.loops) > 1}
     if len(pieces) * _PER_PIECE > sum(operations_in(each.body) for each in innermost) or not fit(loop).fits:
         return False
-    return all(_slides(each, loop) or not is_parallel(region, each) for each in innermost)
+    crosses = not pieces and all(_crosses(each, loop) for each in innermost)
+    return crosses or all(_slides(each, loop) or not is_parallel(region, each) for each in innermost)
+
+
+def has_windows(loop: Loop) -> bool:
+    return all(_slides(each, loop) for each in loops(loop.body) if not has_loop(each.body))
+
+
+def _crosses(inner: Loop, loop: Loop) -> bool:
+    """Whether it goes down the columns of an array."""
+    moving = (access.subscript for access in accesses(inner.body) if {inner.index, loop.index} <= symbols(access.place))
+    return any(subscript.slope(inner.index) not in (ONE, -ONE) for subscript in moving)
 
 
 def _is_reused(region: Region, loop: Loop, moves: frozenset[object]) -> bool:

@@ -85,7 +85,8 @@ class Variables:
         if (array, depth) not in self._shapes:
             assert isinstance(array.type, Pointer)
             spelling = f"(long)(sizeof {array.name}{'[0]' * depth} / sizeof({show.type(array.type.target)}))"
-            self._shapes[array, depth] = Symbol(f"{array.name}_row", LONG, "shape", spelling, array.declared)
+            name = f"{array.name}_row"
+            self._shapes[array, depth] = Symbol(name, LONG, "shape", spelling, array.declared, levels=depth)
         return self._shapes[array, depth]
 
     def initialize(self, symbol: Symbol, value: Const | None) -> None:

@@ -70,6 +70,8 @@ class Symbol(Expr):
     length: int = 0
     """The scalars in a local array that has no initializer, or -1 if that varies. A symbol whose storage is `array` is
     the memory of such an array, which the call site provides."""
+    levels: int = 0
+    """The subscripts that lead to a row of a table, or to the row that a shape measures."""
     hint: Const | None = None
     """The value that it most likely has. Using it takes a guard."""
     serial: int = field(default_factory=_serials.__next__)

@@ -4,11 +4,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from optimizer.ir.expr import COMPARISONS, ZERO, Binary, Cast, Const, Expr, Poly, Symbol, int_type, loads, symbols
-from optimizer.ir.simplify import convert, quotient, substitute
+from optimizer.ir.expr import (
+    COMPARISONS,
+    ZERO,
+    Binary,
+    Cast,
+    Const,
+    Expr,
+    Poly,
+    Symbol,
+    int_type,
+    loads,
+    nodes,
+    symbols,
+)
+from optimizer.ir.simplify import compare, convert, number, quotient, substitute
 from optimizer.ir.stmt import Assign, Block, While
 from optimizer.ir.types import LONG, Int, Pointer
-from optimizer.ir.walk import assigned, ordered
+from optimizer.ir.walk import assigned, has_loop, ordered, statements
 from optimizer.normalize.values import Place, Values, moved
 
 _LONGEST_CYCLE = 4
@@ -73,29 +86,45 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
     return replace(counted, stop=stop)
 
 
-def cycle(loop: While, before: Place) -> list[dict[Symbol, Expr]]:
+def cycle(loop: While, before: Place, values: Values) -> list[dict[Symbol, Expr]]:
     """The pointers that it swaps and the flags that it flips: their values in each iteration until they come round."""
     effects = _effects((*loop.test, *loop.body, *loop.step))
+    first = {symbol: values.first_values.get(value, value) for symbol, value in before.known.items()}
 
     def may_cycle(symbol: Symbol) -> bool:
         if isinstance(symbol.type, Pointer):
             return isinstance(effects[symbol], Symbol)
-        return isinstance(before.known[symbol], Const) and bool(symbols(effects[symbol])) and not loads(effects[symbol])
+        return isinstance(first[symbol], Const) and bool(symbols(effects[symbol])) and not loads(effects[symbol])
 
     members = [symbol for symbol in ordered(effects.keys() & before.known.keys()) if may_cycle(symbol)]
     for period in range(2, _LONGEST_CYCLE + 1):
         kept = members
         while kept:
-            states = [{symbol: before.known[symbol] for symbol in kept}]
+            states = [{symbol: first[symbol] for symbol in kept}]
             for _ in range(period):
                 states.append({symbol: substitute(effects[symbol], states[-1]) for symbol in kept})
             closed = [s for s in kept if symbols(effects[s]) <= set(kept) and states[-1][s] == states[0][s]]
             if closed == kept:
-                if states[1] != states[0] and not loop.test:
+                guessed = (compare("==", before.known[s], first[s]) for s in kept if first[s] is not before.known[s])
+                goes_round = states[1] != states[0] and assigned(loop.test).isdisjoint(kept)
+                if goes_round and all(map(values.assumptions.assume, guessed)):
                     return states[:-1]
                 break
             kept = closed
     return [{}]
+
+
+def turns(loop: While, counted: Count) -> int:
+    """2 if the loop picks its arrays by `t % 2` or `t & 1`, and likewise for 3 and 4. Otherwise 1."""
+    counters = {each.variable for each in counted.inductions}
+    if counted.start.constant is None or not has_loop(loop.body):
+        return 1
+    for node in (node for stmt in statements(loop.body) for expr in stmt.exprs for node in nodes(expr)):
+        if isinstance(node, Binary) and node.op in ("%", "&") and symbols(node.left) and symbols(node) <= counters:
+            period = int(number(node.right) or 0) + (node.op == "&")
+            if 2 <= period <= _LONGEST_CYCLE:
+                return period
+    return 1
 
 
 def _sides(test: Binary, place: Place, values: Values) -> tuple[Expr, Expr] | None:

@@ -11,7 +11,7 @@ from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Real
 from optimizer.ir.walk import assigned, ends, escapes, statements
-from optimizer.normalize.counting import Count, count, cycle
+from optimizer.normalize.counting import Count, count, cycle, turns
 from optimizer.normalize.values import Place, Values
 
 Result = tuple[Block, Place]
@@ -96,13 +96,13 @@ class Flow:
             after = after.unsure()
         breaks = _breaks((*loop.body, *loop.step))
         counted = None if breaks and loop.test else count(loop, before, inside, self._values)
-        states = cycle(loop, before)
+        states = cycle(loop, before, self._values)
         if counted is None:
             leave = If(negate(loop.condition), (Jump("break", loop.origin),), (), loop.origin)
             inside = replace(inside, known=inside.known | states[0])
             body, _ = self.block((*loop.test, leave, *loop.body, *loop.step) * len(states), inside)
             return (While((), TRUE, body, (), loop.origin),), after
-        new = self._counted(loop, counted, inside, states)
+        new = self._counted(loop, counted, inside, states if states[0] or breaks else states * turns(loop, counted))
         if breaks:
             return new, after
         new += tuple(Assign(symbol, _last(symbol, states, counted), loop.origin) for symbol in states[0])

@@ -19,6 +19,7 @@ from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.places import Closed
+from optimizer.normalize.planes import with_planes_apart, with_whole_rows
 from optimizer.normalize.values import Place, Values, is_plain_number
 
 
@@ -42,6 +43,7 @@ def normalize(
     while True:
         tabled = len(tables)
         values = Values(closed.inputs, written, names, tables, wraps=semantics.wraps)
+        values.first_values.update(closed.first_values)
         known: dict[Symbol, Expr] = {}
         for symbol in closed.inputs:
             if (
@@ -58,7 +60,8 @@ def normalize(
     body = _named(without_copies(tidy(body)), {})
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
-    return separate(prune(unify(_with_small_constants(region))), strict_aliasing=semantics.strict_aliasing)
+    region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
+    return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
 
 
 def _with_small_constants(region: Region) -> Region:

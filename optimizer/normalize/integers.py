@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 
 from optimizer.analysis.facts import Scope, difference
-from optimizer.ir.expr import COMPARISONS, Binary, Cast, Const, Expr, Poly, Select, Symbol, Unary, int_type
+from optimizer.ir.expr import COMPARISONS, Binary, Cast, Const, Expr, Poly, Select, Symbol, Unary, int_type, loads
 from optimizer.ir.simplify import compare, extreme, fold, negate, number, quotient
 from optimizer.ir.types import INT, LONG, Int
 from optimizer.normalize.assumptions import Assumptions
@@ -36,7 +37,7 @@ class Integers:
                 parts = [self.exact(operand) for operand in expr.operands]
                 if len(known := [part for part in parts if part is not None]) == len(parts):
                     return _combine(expr, known)
-            case Binary("/" | "%" | ">>" | "min" | "max") | Select():
+            case Binary("/" | "%" | "&" | ">>" | "min" | "max") | Select():
                 if (found := self._piecewise(expr)) is not None:
                     return found
             case _ if _is_modular(expr, type_.bits):
@@ -82,7 +83,7 @@ class Integers:
     def _holds(self, poly: Poly) -> bool:
         if self.may_guard:
             return self.assumptions.require(poly, self.scope)
-        return self.assumptions.facts.proves(poly, self.scope)
+        return self._proves(poly, self.scope)
 
     def _atom(self, expr: Expr) -> Poly | None:
         type_, atom = int_type(expr), Poly.of(expr)
@@ -99,12 +100,15 @@ class Integers:
         if left is None or right is None:
             return None
         if isinstance(expr, Select):
-            return _choice(self.condition(expr.condition), left, right)
+            return self._choice(self.condition(expr.condition), left, right)
         if expr.op in ("min", "max"):
             return extreme(expr.op, left, right)
         if expr.op == ">>":
             is_plain = right.constant is not None and 0 <= right.constant < 62 and self._holds(left)
             return quotient(left, 1 << right.offset) if is_plain else None
+        if expr.op == "&":
+            is_mask = right.constant is not None and right.constant in (1, 3) and self._proves(left, self.scope)
+            return self._remainder(left, right.offset + 1) if is_mask else None
         if not self._holds(right - 1):
             return None
         if right.constant is None:
@@ -112,7 +116,34 @@ class Integers:
         whole = quotient(left, right.constant)
         if expr.op == "/" or whole * right == left or left.constant is not None:
             return whole if expr.op == "/" else left - whole * right
-        return Poly.of(Binary("%", left, Const(right.constant, LONG), LONG))
+        return self._remainder(left, right.constant)
+
+    def _proves(self, poly: Poly, scope: Scope) -> bool:
+        return self.assumptions.facts.proves(poly, scope)
+
+    def _remainder(self, dividend: Poly, divisor: int) -> Poly:
+        if all(factor % divisor == 0 for atoms, factor in dividend.terms if atoms) and self._proves(
+            dividend, self.scope
+        ):
+            return Poly.of(dividend.offset % divisor)
+        return Poly.of(Binary("%", dividend, Const(divisor, LONG), LONG))
+
+    def _choice(self, condition: Expr, then: Poly, orelse: Poly) -> Poly:
+        """A clamp, however it is spelled, is a `min` or a `max`."""
+        if (known := number(condition)) is not None:
+            return then if known else orelse
+        if (gap := difference(condition)) and not loads(condition):
+            taken, other = self.scope.given(condition), self.scope.given(negate(condition))
+            for a, b in product(self._equals(then, gap, taken), self._equals(orelse, gap, other)):
+                for op, lead in (("max", a - b), ("min", b - a)):
+                    if self._proves(lead, taken) and self._proves(-lead, other):
+                        return extreme(op, a, b)
+        return _plain_choice(condition, then, orelse)
+
+    def _equals(self, value: Poly, gap: Poly, scope: Scope) -> list[Poly]:
+        """Where `i == n - 1`, `i` may be spelled `n - 1`."""
+        is_zero = self._proves(gap, scope) and self._proves(-gap, scope)
+        return [value, value - gap, value + gap] if is_zero else [value]
 
 
 _UNSIGNED_LONG = Int("unsigned long", 64, signed=False)
@@ -138,9 +169,7 @@ def _combine(expr: Expr, parts: list[Poly]) -> Poly:
     return parts[0] * parts[1] if expr.op == "*" else parts[0] + (parts[1] if expr.op == "+" else -parts[1])
 
 
-def _choice(condition: Expr, then: Poly, orelse: Poly) -> Poly:
-    if (known := number(condition)) is not None:
-        return then if known else orelse
+def _plain_choice(condition: Expr, then: Poly, orelse: Poly) -> Poly:
     if isinstance(condition, Binary) and condition.op in ("<", "<=", ">", ">="):
         gap = difference(condition)
         if gap in (then - orelse, orelse - then):

@@ -22,6 +22,8 @@ class Closed:
 
     body: Block
     inputs: tuple[Symbol, ...]
+    first_values: tuple[tuple[Symbol, Expr], ...] = ()
+    """Of the integer inputs to which the rest of the function assigns one number, and nothing else."""
 
 
 def close(body: Block, owned: Collection[Symbol], declared: Collection[Symbol], live: Live) -> Closed:

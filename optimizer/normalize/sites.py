@@ -10,13 +10,13 @@ from functools import cached_property
 from optimizer.analysis.liveness import Liveness
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import COMPARISONS, Address, Binary, Cast, Element, Expr, Symbol, symbols
+from optimizer.ir.expr import COMPARISONS, Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Exit, Jump, Opaque, Source, Stmt, While
 from optimizer.ir.types import Int, Pointer, Span
-from optimizer.ir.walk import mentions, reads, rewrite, statements, target_of
+from optimizer.ir.walk import assigned, mentions, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
 from optimizer.normalize.places import Closed, close
@@ -98,10 +98,20 @@ class Sites:
         helpers = frozenset(span for part in parts for span in part.helpers)
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
+        closed = replace(closed, first_values=self._first_values(closed.inputs, sources))
         known = {symbol: self._definitions[symbol] for symbol in closed.inputs if symbol in self._definitions}
         return Site(
             self.function, tuple(sources), start, end, flat, closed, scratch, known, helpers, frozenset(relies_on)
         )
+
+    def _first_values(self, inputs: Sequence[Symbol], sources: Sequence[Source]) -> tuple[tuple[Symbol, Expr], ...]:
+        changed = [s for s in assigned(sources).intersection(inputs) if isinstance(s.type, Int)]
+        inside = {id(stmt) for stmt in statements(sources)}
+        outside = [
+            s for s in statements(self.function.body) if changed and isinstance(s, Assign) and id(s) not in inside
+        ]
+        values = {symbol: [stmt.value for stmt in outside if stmt.target is symbol] for symbol in changed}
+        return tuple((s, found[0]) for s, found in values.items() if len(found) == 1 and isinstance(found[0], Const))
 
     def _check_text(self, sources: Sequence[Source], start: int, end: int) -> None:
         """Braces will go around it, in every build."""

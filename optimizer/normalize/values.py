@@ -67,6 +67,8 @@ class Values:
         self.trusted: set[Storage] = set()
         """The storage of which that was relied on."""
         self.indices: set[Symbol] = set()
+        self.first_values: dict[Expr, Expr] = {}
+        """The numbers that the function gives to inputs which the region then changes."""
         self.origin: Origin | None = None
         self._written = written
         self._names = names

@@ -5,6 +5,7 @@ scope: region
 recipe:
   - specialize
   - reshape
+  - version
   - fuse
   - tile
   - sink

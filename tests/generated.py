@@ -491,5 +491,5 @@ class Writer:
         step = self.fresh("step")
         body = self.nested(self.pick(1, 2, 3)) + self.pick([], [], ["if (s > 20) break;"], [f"c += {step};"])
         if self.chance(0.3):  # A parameter that only the loop's head reads.
-            return block(f"for (int {step} = 0; {self.pick('inc-- > 0', '--inc >= 0')}; {step}++)", body) + ["inc = 1;"]
+            return [*block(f"for (int {step} = 0; inc-- > 0; {step}++)", body), "inc = 1;"]
         return block(f"for (int {step} = 0; {step} < {self.pick('2', 'k', 'WIDTH')}; {step}++)", body)

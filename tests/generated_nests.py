@@ -25,7 +25,7 @@ class NestWriter(Writer):
 
     def statements(self, count):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
-        kinds += (self.plane_steps, self.colour_steps, self.stages)
+        kinds += (self.plane_steps, self.colour_steps, self.batch, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
@@ -192,6 +192,16 @@ class NestWriter(Writer):
         )
         rows = over("i", "m", [*product, *over("j", size, ["A[i * ld + j] = w[j] - b;"])])
         return block(f"if (n >= 6 * {size})", ["real w[16];", *rows])
+
+    def batch(self):
+        at = "(e * size + {}) * size + {}".format
+        term = f"C[{at('i', 'j')}] += B[{at('i', 'l')} - e] * x[{self.pick('l * size + j', 'j * size + l')}];"
+        product = over("i", "size", over("j", "size", over("l", "size", [term])))
+        first = ["const int size = k * k + 2 + (n > 300) * 16;", "real *C = calloc(m * size * size, sizeof *C);"]
+        first.append("const int count = MIN(m, m * n / (size * size));")
+        last = [*over("i", "m * size * size", ["z[i % m] += C[i];"]), "free(C);"]
+        nest = over("e", "count", product)
+        return block("if (n * 3 >= (k * k + 2) * (k * k + 2) && n < 400)", [*first, *nest, '__asm__("");', *last])
 
     def recurrence(self):
         place = self.pick("A[i * ld + j]", "B[j * m + i]")

@@ -38,7 +38,10 @@ _CHOICES = {
     "height": (0, 1, 5),
 }
 _FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize"}
-_WRITTEN_FOR = {generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer"}, generated_nests: _FOR_NESTS}
+_WRITTEN_FOR = {
+    generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse"},
+    generated_nests: _FOR_NESTS,
+}
 
 
 def compare_file(comparer, random, source, fp, *, scheduled, builds=tuple(BUILDS)):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.selections import selections
-from optimizer.analysis.work import is_short
+from optimizer.analysis.work import has_short_size, is_short
 from optimizer.ir.expr import (
     COMPARISONS,
     Apply,
@@ -114,6 +114,8 @@ def uses_vectors(loop: Loop) -> bool:
     found = fit(loop)
     if not found.fits or found.calls or found.selections or not all(map(is_short, loops(loop.body))):
         return found.fits
+    if has_short_size(loop):
+        return False
     if loop.trips.constant is not None and not found.is_mixed:
         length = loop.trips.constant * size_of(found.type)
         if length <= 8 * WIDEST:

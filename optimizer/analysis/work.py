@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from math import prod
 
 from optimizer.analysis.accesses import accesses
-from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Unary
+from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary
 from optimizer.ir.stmt import Loop, Reduce, Stmt
 from optimizer.ir.walk import loops, statements
 
 MIN_PARALLEL_WORK = 65536
 """Loads and stores. With fewer, two threads do not win back the 1.5 microseconds that it takes to start and join."""
 
-SHORT = 32
+SHORT, TYPICAL_SHORT = 32, 8
 _SMALL_VOLUME = 16**4
 _DIVISION = 8
 _HEAVY = 16
@@ -39,14 +39,23 @@ def operations_in(block: Iterable[Stmt]) -> int:
 
 
 def is_short(loop: Loop) -> bool:
-    """Whether it has a small, constant number of iterations."""
-    return loop.trips.constant is not None and loop.trips.constant <= SHORT
+    """Whether it has a small number of iterations that the compiler knows."""
+    return (length := _known_length(loop)) is not None and length <= SHORT
+
+
+def _known_length(loop: Loop) -> int | None:
+    short = (atom for atom in loop.trips.operands if isinstance(atom, Symbol) and atom.storage == "short")
+    return loop.trips.put(dict.fromkeys(short, Poly.of(TYPICAL_SHORT))).constant
+
+
+def has_short_size(loop: Loop) -> bool:
+    return loop.trips.constant is None and _known_length(loop) is not None
 
 
 def is_small(nest: Loop) -> bool:
     """Whether all its loops have constant lengths, and none of its statements runs often."""
-    is_constant = all(loop.trips.constant is not None for loop in loops((nest,)))
-    return is_constant and all(prod(x.trips.offset for x in a.loops) <= _SMALL_VOLUME for a in accesses((nest,)))
+    is_constant = all(_known_length(loop) is not None for loop in loops((nest,)))
+    return is_constant and all(prod(_known_length(x) or 1 for x in a.loops) <= _SMALL_VOLUME for a in accesses((nest,)))
 
 
 def is_heavy(block: Iterable[Stmt]) -> bool:

@@ -15,11 +15,12 @@ from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
 from optimizer.ir.expr import Expr, Poly, Symbol
+from optimizer.ir.machine import LONGEST_SHORT
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import LONG, Pointer, Type
-from optimizer.ir.walk import assigned, has_loop, loops, ordered, statements
+from optimizer.ir.walk import assigned, has_loop, loops, ordered, rewrite, statements
 
 
 @dataclass
@@ -37,10 +38,11 @@ class Nests:
         self.count += 1
         name, speller = f"{self.stem}_nest{self.count}", caller.another()
         start, stop = Symbol("start", LONG), Symbol("stop", LONG)
-        own = replace(loop, start=Poly.of(start), stop=Poly.of(stop), parallel=False, work=None)
+        body = rewrite(loop.body, lambda s: (replace(s, work=None) if isinstance(s, Loop) and s.work else s,))
+        own = replace(loop, start=Poly.of(start), stop=Poly.of(stop), body=body, parallel=False, work=None)
         changed = assigned(loop.body) - {inner.index for inner in loops(loop.body)}
         results = ordered(changed & (needs(loop.body) | read_outside(self.region.body, loop)))
-        given = [s for s in ordered(needs(loop.body) - changed - {loop.index}) if s.storage not in ("macro", "machine")]
+        given = [s for s in ordered(needs(body) - changed - {loop.index}) if s.storage not in ("macro", "machine")]
         parameters = [f"long {speller.name(start)}", f"long {speller.name(stop)}"]
         for symbol in given:
             qualifier = "__restrict " if isinstance(symbol.type, Pointer) else ""
@@ -48,15 +50,23 @@ class Nests:
         cells = {speller.name(symbol): speller.unique(f"{symbol.name}_at") for symbol in results}
         parameters += [speller.declare(speller.type_of(s), f"*{cells[speller.name(s)]}") for s in results]
         writer = Writer(speller, (own,), kept=frozenset(results))
-        body = writer.block((own,))
+        lines = writer.block((own,))
         declarations = [
             f"{speller.declare(speller.type_of(s), speller.name(s))} = *{cells[speller.name(s)]};" for s in results
         ]
         declarations += writer.declarations()
-        self.lines += [
-            *render("nest", name=name, parameters=parameters, declarations=declarations, body=body, cells=cells),
-            "",
-        ]
+        self.lines += render(
+            "nest",
+            name=name,
+            parameters=parameters,
+            arguments=[*map(speller.name, (start, stop, *given)), *cells.values()],
+            short=next((speller.name(symbol) for symbol in given if symbol.storage == "short"), ""),
+            longest=LONGEST_SHORT,
+            declarations=declarations,
+            body=lines,
+            cells=cells,
+        )
+        self.lines.append("")
 
         def invoke(first: str, last: str, stand_ins: Mapping[Symbol, str]) -> str:
             values = [stand_ins.get(symbol) or caller.name(symbol) for symbol in given]

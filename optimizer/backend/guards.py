@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import partial, reduce
+from operator import mul
 
 from optimizer.analysis.facts import Facts, difference
 from optimizer.backend.rendering import Lines, render
@@ -10,7 +12,7 @@ from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Symbol
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
-from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, table_position
+from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, table_subscripts
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import LONG, Pointer, Type
@@ -97,15 +99,24 @@ class GuardWriter(Printer):
     def _rows(self, guard: Rows) -> Lines:
         speller = self._speller
         lines = [line for extent, _ in guard.others for line in self._measure(extent)]
-        tables = []
-        for extent, written in guard.tables:
-            (first, low), (last, high) = (table_position(Poly.of(edge.index)) for edge in (extent.first, extent.last))
-            edges = {"first": first, "count": last - first + 1, "low": low, "high": high + 1}
-            spelt = {key: speller.integer(edge, UNARY) for key, edge in edges.items()}
-            tables.append({**spelt, "name": self.name(extent.first.buffer), "written": written})
-        names = {name: speller.unique(name) for name in ("spans", "used", "row")}
+        tables = [self._table(extent, guard.boxes, written=written) for extent, written in guard.tables]
+        names = {name: speller.unique(name) for name in ("spans", "used", "row", "line", "last")}
         others = [(*self._extents[extent], written) for extent, written in guard.others]
         return lines + render("rows", prefix=speller.file.helper("spans", ""), tables=tables, others=others, **names)
+
+    def _table(self, extent: Extent, boxes: Iterable[Extent], *, written: bool) -> dict[str, object]:
+        table, integer = extent.first.buffer, partial(self._speller.integer, level=UNARY)
+        first, last = table_subscripts(extent.first), table_subscripts(extent.last)
+        count = reduce(mul, (high - low + 1 for low, high in zip(first[:-1], last[:-1], strict=True)))
+        edges = {"first": first[0], "last": last[0], "count": count, "low": first[-1], "high": last[-1] + 1}
+        own = ((table_subscripts(box.first), table_subscripts(box.last)) for box in boxes if box.first.buffer is table)
+        return {
+            **{key: integer(edge) for key, edge in edges.items()},
+            "boxes": [[integer(corner[axis]) for axis in (0, 1) for corner in box] for box in own],
+            "name": self.name(table),
+            "type": self.type(extent.first.type),
+            "written": written,
+        }
 
     def name(self, symbol: Symbol) -> str:
         return self._speller.name(symbol)

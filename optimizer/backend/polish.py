@@ -27,7 +27,7 @@ def with_named_quotients(region: Region) -> Region:
 
 
 def with_row_offsets(loop: Loop) -> tuple[dict[Symbol, Poly], Loop]:
-    """Names the part of each long subscript that is the same throughout an innermost loop."""
+    """Names the part of each long subscript that is the same throughout an innermost loop, and a long bound."""
     varying = {loop.index, *assigned(loop.body)}
     names: dict[Poly, Symbol] = {}
 
@@ -43,4 +43,7 @@ def with_row_offsets(loop: Loop) -> tuple[dict[Symbol, Poly], Loop]:
         return replace(place, index=subscript - steady + name)
 
     body = replace_places(loop.body, change)
-    return {name: value for value, name in names.items()}, replace(loop, body=body)
+    loop = replace(loop, body=body)
+    if loop.vector and loop.trips.constant is None and not all(isinstance(a, Symbol) for a in loop.stop.operands):
+        loop = replace(loop, stop=Poly.of(names.setdefault(loop.stop, Symbol("end", LONG))))
+    return {name: value for value, name in names.items()}, loop

@@ -101,7 +101,7 @@ class Speller(Printer):
 
     def type_of(self, symbol: Symbol) -> Type:
         if symbol.storage == "table" and isinstance(symbol.type, Pointer):
-            return Pointer(symbol.type, const=True)
+            return Pointer(symbol.type if symbol.levels == 1 else Pointer(symbol.type), const=True)
         return (
             replace(symbol.type, const=symbol not in self._written) if isinstance(symbol.type, Pointer) else symbol.type
         )

@@ -60,7 +60,7 @@ def localize(region: Region, loop: Loop) -> Region:
     return swap(setup.region, loop, (main, *last), f"localize {names} in {loop.name}")
 
 
-def _if_it_frees(region: Region, loop: Loop) -> Region:
+def localize_if_it_frees(region: Region, loop: Loop) -> Region:
     new = localize(region, loop)
     if not is_parallel(new, find(new, loop.name)):
         raise inapplicable(loop, "would not become parallel")
@@ -74,4 +74,4 @@ def _pays(region: Region, loop: Loop) -> bool:
     return any(stores) and not all(stores) and not any(is_parallel(region, x) for x in around(region.body, loop))
 
 
-COMPONENT = Component("localize", localize, wherever(_if_it_frees, _pays))
+COMPONENT = Component("localize", localize, wherever(localize_if_it_frees, _pays))

@@ -103,7 +103,7 @@ def _match(rows: Loop, columns: Loop, depth: Loop) -> Product | None:
 def check_early(region: Region, product: Product) -> None:
     """That all sums may be begun and finished before any of the other statements has run."""
     rows, columns, target = product.rows, product.columns, product.target
-    for each in (rows, columns, *product.depths):
+    for each in (replace(rows, private_arrays=frozenset()), columns, *product.depths):
         check_movable(each)
     early = replace(columns, body=(*product.first, product.depths[0]))
     late = (*product.rest, *product.after)
@@ -125,6 +125,8 @@ def check_early(region: Region, product: Product) -> None:
     at = next(at for at, stmt in enumerate(rows.body) if stmt is columns)
     (touched, written), (used, changed) = footprint((*rows.body[:at], *product.rest)), footprint((early,))
     operands = {storage_of(load) for each in (*product.left, *product.right) for load in loads(each)}
+    touched |= {(array, ()) for array in rows.private_arrays}
+    written |= {(array, ()) for array in rows.private_arrays}
     clashes = {
         storage for storage in (written & used) | (touched & changed) | (operands & changed) if storage[1] is not None
     }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 
 from optimizer.components import (
+    collapse,
     contract,
     distribute,
     fuse,
@@ -26,6 +27,7 @@ from optimizer.components import (
     unswitch,
     vectorize,
     vectorize_outer,
+    version,
 )
 from optimizer.components.base import Component
 
@@ -34,6 +36,8 @@ COMPONENTS: dict[str, Component] = {
     for component in (
         specialize.COMPONENT,
         reshape.COMPONENT,
+        collapse.COMPONENT,
+        version.COMPONENT,
         reorder.COMPONENT,
         distribute.COMPONENT,
         hoist.COMPONENT,

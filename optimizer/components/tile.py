@@ -1,7 +1,7 @@
 """Computes a matrix product in blocks that fit the cache, from packed operands, in tiles that fill the registers.
 
 `loop` runs over the rows. Each sum keeps its order. Whatever else the nest does follows strip by strip, while the sums
-are in cache. The blocks run in parallel if the rows may. Their sizes are chosen at run time.
+are in cache. The blocks run in parallel if the rows may, or else a batch of products does. Their sizes are chosen at run time.
 """
 
 from __future__ import annotations
@@ -11,12 +11,14 @@ from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Scope
-from optimizer.analysis.legality import carried, is_parallel, open_sums, summed_part
+from optimizer.analysis.legality import around, carried, is_parallel, open_sums, summed_part
 from optimizer.analysis.scalars import tidy
-from optimizer.analysis.work import is_small
+from optimizer.analysis.work import is_short, is_small
 from optimizer.components.base import Chosen, Component, copy, find, inapplicable, swap
+from optimizer.components.collapse import collapse
 from optimizer.components.distribute import distribute
 from optimizer.components.interchange import interchange
+from optimizer.components.localize import localize_if_it_frees
 from optimizer.components.products import Product, check_early, find_products
 from optimizer.components.setup import Setup, counting
 from optimizer.components.sink import try_sink
@@ -26,7 +28,7 @@ from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import blocks, compare, constant, extreme, quotient, substitute
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import INT, LONG, Pointer, size_of
-from optimizer.ir.walk import loops, statements
+from optimizer.ir.walk import loops, replace_statement, statements
 
 _DEPTH_BYTES = 2560
 """Of one packed row. A strip of them then takes half of a first-level cache."""
@@ -72,9 +74,17 @@ def _advance(region: Region, loop: Loop) -> Region | None:
     with suppress(Refusal):
         if products:
             with suppress(Refusal):
+                own = localize_if_it_frees(region, loop)
+                return tile(own, find(own, loop.name))
+            with suppress(Refusal):
                 return tile(region, loop)
             return distribute(region, loop)
         inner = loop.body[0]
+        if len(loop.body) == 1 and isinstance(inner, Loop):
+            with suppress(Refusal):
+                joined = collapse(region, loop)
+                if any(map(_pays, find_products(find(joined, loop.name)))):
+                    return joined
         if len(loop.body) == 1 and isinstance(inner, Loop) and not find_products(inner):
             swapped = interchange(region, loop)
             if any(map(_pays, find_products(find(swapped, loop.name)))):
@@ -92,9 +102,30 @@ def _pays(product: Product) -> bool:
         return False
     if is_small(product.rows):
         return False
+    routine = product.depths[0].origin.routine
+    return not _is_in_library(product) or any(each.origin.routine != routine for each in statements(product.rows.body))
+
+
+def _is_in_library(product: Product) -> bool:
     origin = product.depths[0].origin
-    is_fused = any(stmt.origin.routine != origin.routine for stmt in statements(product.rows.body))
-    return is_fused or not (origin.routine and origin.threaded)
+    return bool(origin.routine) and origin.threaded and product.rows.origin.routine == origin.routine
+
+
+def _shared_sums(region: Region, loop: Loop) -> frozenset[Symbol] | None:
+    """What its threads would each have to sum for themselves. None if it cannot run in parallel."""
+    if not is_parallel(region, loop):
+        return None
+    sums = frozenset(open_sums(loop) & {first.storage[0] for first, _ in carried(region, loop)})
+    return sums if all(summed_part(region, loop, s) for s in sums if isinstance(s.type, Pointer)) else None
+
+
+def _is_batch(region: Region, loop: Loop) -> bool:
+    """Threads do better with whole products of their own. A sealed loop is one that an earlier tiling chose."""
+    if loop.sealed:
+        return loop.parallel
+    return (
+        not is_short(loop) and not any(each.parallel for each in loops((loop,))) and _shared_sums(region, loop) == set()
+    )
 
 
 @dataclass(frozen=True)
@@ -137,16 +168,16 @@ class _Tiling:
         if low is None or high is None or not all(map(setup.can_guard, (rows.trips, high - low, depth))):
             raise inapplicable(rows, "has sizes that are not known before the region runs")
         tests = [rows.trips - 1, columns.trips - 1, *(each.trips - 1 for each in product.depths)]
-        tests += [rows.trips * (high - low) * depth - _MIN_VOLUME, high - low - _MIN_SIDE // 2]
-        tests += [-depth + _MAX_LIBRARY_DEPTH] if self._origin.routine and self._origin.threaded else []
+        if ".large" not in rows.name:
+            tests += [rows.trips * (high - low) * depth - _MIN_VOLUME, high - low - _MIN_SIDE // 2]
+        tests += [-depth + _MAX_LIBRARY_DEPTH] if _is_in_library(product) else []
         if not all(setup.require(test, scope) for test in tests):
             raise inapplicable(rows, "is too small, or has rows without a sum")
 
-        is_free = is_parallel(region, rows)
-        sums = open_sums(rows) & {first.storage[0] for first, _ in carried(region, rows)} if is_free else set()
-        is_free &= all(summed_part(region, rows, s) for s in sums if isinstance(s.type, Pointer))
-        whole_rows = len(rows.body) > 1 or not is_free or not is_parallel(region, columns)
-        sizes = self._sizes(rows.trips, high - low, depth, whole_rows=whole_rows)
+        batch = next((each for each in around(region.body, rows) if _is_batch(region, each)), None)
+        sums = _shared_sums(region, rows)
+        whole_rows = len(rows.body) > 1 or sums is None or not is_parallel(region, columns)
+        sizes = self._sizes(rows.trips, high - low, depth, ONE if batch else setup.workers, whole_rows=whole_rows)
         self._sums = setup.buffer(
             "sums", self._type, sizes.pitch * quotient(sizes.height, TILE_ROWS) + sizes.width * TILE_ROWS
         )
@@ -157,15 +188,14 @@ class _Tiling:
             own.append(self._left)
         self._right = setup.buffer("right", self._type, sizes.columns * sizes.depth * len(product.right))
         part = self._loop("part", sizes.down * sizes.across)
-        new = replace(
-            part,
-            body=self._part(Poly.of(part.index), sizes, low, high, depth),
-            parallel=is_free,
-            private_sums=frozenset(sums if is_free else ()),
-            private_arrays=frozenset((*own, self._right)),
-            work=quotient(rows.trips * (high - low) * depth, 4),
-        )
-        tiled = swap(setup.region, rows, (new,), f"tile {rows.name}, {columns.name} and {product.depths[0].name}")
+        body = self._part(Poly.of(part.index), sizes, low, high, depth)
+        old, new = rows, replace(part, body=body, work=quotient(rows.trips * (high - low) * depth, 4))
+        if batch:
+            sums = batch.private_sums
+            old, new = batch, replace(batch, body=replace_statement(batch.body, rows, (new,)), sealed=True)
+        arrays = new.private_arrays | rows.private_arrays | {*own, self._right}
+        new = replace(new, parallel=sums is not None, private_sums=sums or frozenset(), private_arrays=arrays)
+        tiled = swap(setup.region, old, (new,), f"tile {rows.name}, {columns.name} and {product.depths[0].name}")
         return replace(tiled, body=tidy(tiled.body))
 
     def _is_in_order(self, operand: Expr) -> bool:
@@ -174,9 +204,9 @@ class _Tiling:
         is_row = isinstance(operand, Element) and not operand.path and len(depths) == 1
         return is_row and Poly.of(operand.operands[1]).slope(depths[0].index) == ONE
 
-    def _sizes(self, m: Poly, n: Poly, k: Poly, *, whole_rows: bool) -> _Sizes:
+    def _sizes(self, m: Poly, n: Poly, k: Poly, workers: Poly, *, whole_rows: bool) -> _Sizes:
         """A packed block takes half of the second-level cache. The parts are as many for each thread."""
-        setup, lanes, size, workers = self._setup, self._lanes, size_of(self._type), self._setup.workers
+        setup, lanes, size = self._setup, self._lanes, size_of(self._type)
 
         def fitting(space: Poly, unit: Poly) -> Poly:
             return Poly.of(Binary("/", space, unit, LONG))

@@ -326,7 +326,7 @@ def _in_stages(region: Region, time: Loop) -> Region:
     """With a loop of its own for each boundary row, and with colours, such as red and black, written out."""
     for name in [each.name for each in loops(time.body) if around(region.body, each)[-1] is time]:
         loop = find(region, name)
-        if has_loop(loop.body) and is_short(loop) and loop.trips.offset <= _COLOURS:
+        if has_loop(loop.body) and 0 < (loop.trips.constant or 0) <= _COLOURS:
             own = private(region.body, loop) - {loop.index}
             turns = (put(copy(loop.body, f".{n}", own), {loop.index: loop.start + n}) for n in range(loop.trips.offset))
             region = swap(region, loop, (stmt for turn in turns for stmt in turn), f"unroll {name}")

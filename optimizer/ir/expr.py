@@ -12,6 +12,8 @@ from optimizer.ir.types import INT, LONG, Field, Int, Span, Type
 
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
+Storage = Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "machine", "short"]
+
 _serials = count()
 
 
@@ -54,9 +56,9 @@ class Symbol(Expr):
 
     name: str
     type: Type
-    storage: Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "machine"] = "automatic"
+    storage: Storage = "automatic"
     """A receiver is `this`. A shape is the length of a row of a variable-length array. A table is the
-    rows of an array of pointers, as one buffer. For a machine's, see `machine.py`."""
+    rows of an array of pointers, as one buffer. For `machine` and `short`, see `machine.py`."""
     spelling: str = ""
     """C text that gives its value where a region starts, if that is not its name."""
     declared: Span | None = None

@@ -10,6 +10,8 @@ CACHE_BYTES = Symbol("cache_bytes", LONG, "machine")
 TILE_COLUMNS = {bits: Symbol(f"columns_{name}", LONG, "machine") for bits, name in ((32, "float"), (64, "double"))}
 """Of a tile that fills the vector registers with `TILE_ROWS` rows."""
 TILE_ROWS = 6
+LONGEST_SHORT = 16
+"""A symbol whose storage is `short` is between 1 and this. A nest that reads one is compiled for each value."""
 
 GREATEST = 1 << 28
 """Each is between 1 and this."""

@@ -20,7 +20,7 @@ from optimizer.ir.expr import (
     Text,
     Unary,
 )
-from optimizer.ir.region import table_position
+from optimizer.ir.region import table_subscripts
 from optimizer.ir.types import INT, LONG, Int, Pointer, Real, Type
 
 POSTFIX, UNARY, PRODUCT, SUM, COMPARISON, BITWISE, LOGICAL, SELECT = 15, 14, 13, 12, 10, 8, 4, 3
@@ -91,8 +91,7 @@ class Printer:
     def element(self, element: Element) -> Printed:
         path = ".".join(field.name for field in element.path)
         if isinstance(element.base, Symbol) and element.base.storage == "table":
-            row, column = map(self.integer, table_position(Poly.of(element.index)))
-            return f"{self(element.base)}[{row}][{column}]", POSTFIX
+            return self(element.base) + "".join(f"[{self.integer(at)}]" for at in table_subscripts(element)), POSTFIX
         index = self.integer(element.index)
         if path and index == "0":
             return f"{self(element.base, POSTFIX)}->{path}", POSTFIX

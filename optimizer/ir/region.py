@@ -62,6 +62,14 @@ def table_position(subscript: Poly) -> tuple[Poly, Poly]:
     return row, subscript - row * TABLE_PITCH
 
 
+def table_subscripts(element: Element) -> list[Poly]:
+    """`i` and `j` of `rows[i][j]`, or the three of `planes[i][j][k]`."""
+    found = [Poly.of(element.index)]
+    for _ in range(element.buffer.levels):
+        found[:1] = table_position(found[0])
+    return found
+
+
 @dataclass(frozen=True, slots=True)
 class Rows:
     """No row of a table overlaps another row or an extent, where either is written."""
@@ -69,6 +77,8 @@ class Rows:
     tables: tuple[tuple[Extent, bool], ...]
     """From the first column of the first row to the last of the last, and whether it is written."""
     others: tuple[tuple[Extent, bool], ...]
+    boxes: tuple[Extent, ...] = ()
+    """Of tables of planes: the parts whose row pointers the program is sure to read."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -112,8 +112,9 @@ def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
             return Assume(substitute(condition, values))
         case Disjoint(left, right):
             return Disjoint(extent(left), extent(right))
-        case Rows(tables, others):
-            return Rows(*(tuple((extent(each), written) for each, written in part) for part in (tables, others)))
+        case Rows(tables, others, boxes):
+            tables, others = (tuple((extent(each), written) for each, written in part) for part in (tables, others))
+            return Rows(tables, others, tuple(map(extent, boxes)))
         case Allocate(symbol, length):
             return Allocate(symbol, Poly.of(substitute(length, values)))
     return Scan(put(guard.body, values), guard.results)

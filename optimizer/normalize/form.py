@@ -99,8 +99,9 @@ def prune(region: Region) -> Region:
 
 def guard_symbols(guard: Guard) -> set[Symbol]:
     match guard:
-        case Rows(tables, others):
-            return {s for extent, _ in (*tables, *others) for s in symbols(extent.first) | symbols(extent.last)}
+        case Rows(tables, others, boxes):
+            extents = (*(extent for extent, _ in (*tables, *others)), *boxes)
+            return {s for extent in extents for s in symbols(extent.first) | symbols(extent.last)}
         case Let(_, expr) | Assume(expr) | Allocate(_, expr):
             return set(symbols(expr))
         case Disjoint(left, right):

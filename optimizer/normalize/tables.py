@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from optimizer.analysis.accesses import Access
-from optimizer.analysis.facts import Scope
+from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.subscripts import Limits, limits, union
 from optimizer.ir.expr import Element, Symbol, symbols
 from optimizer.ir.printing import show
-from optimizer.ir.region import TABLE_PITCH, Extent, Let, Refusal, Rows, table_position
+from optimizer.ir.region import TABLE_PITCH, Extent, Let, Refusal, Rows, table_position, table_subscripts
 from optimizer.ir.simplify import substitute
 from optimizer.ir.types import Type
 from optimizer.normalize.assumptions import Assumptions
@@ -22,24 +23,36 @@ def rows_guard(
     may_alias: Callable[[Type, Type], bool],
 ) -> Rows:
     """It reads no row pointer outside the range that the program is sure to read."""
-    facts, tables, plain = assumptions.facts, [], list(others)
+    facts, tables, plain, sure = assumptions.facts, [], list(others), []
+    written = (*(a.place.type for a in found if a.writes), *(e.first.type for e, writes in others if writes))
     for table in dict.fromkeys(access.storage[0] for access in found):
         own = [access for access in found if access.storage[0] is table]
         boxes = {access: _box(access, assumptions) for access in own}
-        rows, columns = (union([box[axis] for box in boxes.values()], facts) for axis in (0, 1))
-        read = [box[0] for access, box in boxes.items() if _happens(access, assumptions)]
-        if not read or not all(
-            assumptions.require(gap) for gap in (rows[0] - union(read, facts)[0], union(read, facts)[1] - rows[1])
-        ):
+        whole = [union(edges, facts) for edges in zip(*boxes.values(), strict=True)]
+        read = [box for access, box in boxes.items() if _happens(access, assumptions)]
+        if table.levels == 1:
+            rows = union([box[0] for box in read], facts) if read else None
+            is_read = rows and all(map(assumptions.require, (whole[0][0] - rows[0], rows[1] - whole[0][1])))
+        else:
+            is_read = all(any(_holds(outer[:2], box[:2], facts) for outer in read) for box in boxes.values())
+            sure += [_extent(own[0], [*box[:2], whole[2]]) for box in read]
+        if not is_read:
             raise unbounded(own[0])
-        corners = (Element(table, rows[at] * TABLE_PITCH + columns[at], own[0].place.type) for at in (0, 1))
-        tables.append((Extent(*corners), any(access.writes for access in own)))
-        written = (*(a.place.type for a in found if a.writes), *(e.first.type for e, writes in others if writes))
+        tables.append((_extent(own[0], whole), any(access.writes for access in own)))
         if any(may_alias(type_, table.type) for type_ in written):
-            if any(writes and may_alias(extent.first.type, table.type) for extent, writes in others):
+            if table.levels > 1 or any(writes and may_alias(e.first.type, table.type) for e, writes in others):
                 raise unbounded(own[0])
-            plain.append((Extent(*(Element(_pointers(table, assumptions), row, table.type) for row in rows)), False))
-    return Rows(tuple(tables), tuple(plain))
+            plain.append((Extent(*(Element(_pointers(table, assumptions), at, table.type) for at in whole[0])), False))
+    return Rows(tuple(tables), tuple(plain), tuple(dict.fromkeys(sure)))
+
+
+def _holds(outer: Sequence[Limits], inner: Sequence[Limits], facts: Facts) -> bool:
+    return all(facts.proves(b[0] - a[0]) and facts.proves(a[1] - b[1]) for a, b in zip(outer, inner, strict=True))
+
+
+def _extent(access: Access, box: Sequence[Limits]) -> Extent:
+    corners = (reduce(lambda row, at: row * TABLE_PITCH + at, corner) for corner in zip(*box, strict=True))
+    return Extent(*(Element(access.storage[0], corner, access.place.type) for corner in corners))
 
 
 def _pointers(table: Symbol, assumptions: Assumptions) -> Symbol:
@@ -49,7 +62,8 @@ def _pointers(table: Symbol, assumptions: Assumptions) -> Symbol:
 
 
 def _box(access: Access, assumptions: Assumptions) -> list[Limits]:
-    box = [limits(part, access.bounds, assumptions.facts) for part in table_position(access.subscript)]
+    assert isinstance(access.place, Element)
+    box = [limits(part, access.bounds, assumptions.facts) for part in table_subscripts(access.place)]
     known = [edges for edges in box if edges and all(map(assumptions.can_guard, edges))]
     if len(known) < len(box):
         raise unbounded(access)

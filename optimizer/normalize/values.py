@@ -174,12 +174,14 @@ class Values:
     def _table(self, row: Element) -> Symbol | None:
         """The buffer that stands for all rows of an array of pointers which the region leaves as it is."""
         assert isinstance(row.type, Pointer)
-        is_plain = not row.path and row.buffer.storage != "table" and isinstance(row.type.target, Int | Real)
-        if not is_plain or loads(row.index) or not self.is_steady(row):
+        levels = row.buffer.levels + 1
+        target = row.type.target.target if isinstance(row.type.target, Pointer) and levels == 1 else row.type.target
+        if row.path or not isinstance(target, Int | Real) or loads(row.index) or not self.is_steady(row):
             return None
         if row.buffer not in self._tables:
-            self._tables[row.buffer] = Symbol(row.buffer.name, row.type, "table")
-        self.assumptions.define(self._tables[row.buffer], row.buffer)
+            self._tables[row.buffer] = Symbol(row.buffer.name, row.type, "table", levels=levels)
+        outermost = next((array for array, table in self._tables.items() if table is row.buffer), row.buffer)
+        self.assumptions.define(self._tables[row.buffer], outermost)
         return self._tables[row.buffer]
 
     def _load(self, raw: Element, place: Place) -> Expr:

@@ -11,6 +11,7 @@ from optimizer.analysis.work import is_short
 from optimizer.backend.calls import call_lines
 from optimizer.backend.lanes import Lanes, register_tile
 from optimizer.backend.polish import with_row_offsets
+from optimizer.backend.prefetch import prefetch
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
@@ -18,7 +19,7 @@ from optimizer.ir.expr import Expr, Poly, Symbol
 from optimizer.ir.machine import LONGEST_SHORT
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
-from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Prefetch, Reduce, Stmt, While
 from optimizer.ir.types import LONG, Pointer, Type
 from optimizer.ir.walk import assigned, has_loop, loops, ordered, rewrite, statements
 
@@ -126,6 +127,8 @@ class Writer:
                 return self._loop(stmt)
             case Call():
                 return call_lines(stmt, speller)
+            case Prefetch():
+                return [prefetch(stmt, speller)]
             case Jump():
                 return ["break;"]
         assert isinstance(stmt, Exit)

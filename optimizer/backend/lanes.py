@@ -8,12 +8,13 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.lanes import WIDEST, fit, is_leaf
 from optimizer.analysis.selections import Selection
 from optimizer.analysis.work import is_short
+from optimizer.backend.prefetch import prefetch
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import COMPARISONS, Apply, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary
 from optimizer.ir.printing import POSTFIX, SUM, UNARY, Printed, Printer
 from optimizer.ir.simplify import substitute
-from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce
+from optimizer.ir.stmt import Assign, Block, If, Loop, Prefetch, Reduce
 from optimizer.ir.types import LONG, Type, size_of
 from optimizer.ir.walk import has_loop, loops, ordered, statements
 
@@ -115,6 +116,7 @@ class Lanes(Printer):
             step=speller.name(depth.index),
             steps=speller.integer(depth.stop, SUM),
             target=self._element(target),
+            hints=[prefetch(stmt, speller) for stmt in depth.body if isinstance(stmt, Prefetch)],
             terms=[self(stmt.value) for stmt in sums],
         )
 

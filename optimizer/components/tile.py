@@ -19,10 +19,11 @@ from optimizer.components.collapse import collapse
 from optimizer.components.distribute import distribute
 from optimizer.components.interchange import interchange
 from optimizer.components.localize import localize_if_it_frees
+from optimizer.components.prefetch import Hints
 from optimizer.components.products import Product, check_early, find_products
 from optimizer.components.setup import Setup, counting
 from optimizer.components.sink import try_sink
-from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Select, Symbol
+from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads
 from optimizer.ir.machine import TILE_COLUMNS, TILE_ROWS
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import blocks, compare, constant, extreme, quotient, substitute
@@ -148,6 +149,7 @@ class _Tiling:
         self._before = region
         self._product = product
         self._setup = Setup(region)
+        self._hints = Hints(product)
         self._origin = product.depths[0].origin
         self._name = product.rows.name
         self._type = product.type
@@ -348,7 +350,12 @@ class _Tiling:
             Assign(self._left_at(number, line.index, step.index), substitute(operand, values), self._origin)
             for number, operand in enumerate(self._packed)
         )
-        return (replace(line, body=(*head, replace(step, body=tuple(body), vector=True))),) if self._packed else ()
+        if not self._packed:
+            return ()
+        slopes = (Poly.of(e.index).slope(self._product.rows.index) for x in self._packed for e in loads(x))
+        if all(slope == ONE for slope in slopes):  # Transposed: the lines of one step lie side by side.
+            return (replace(step, body=(replace(line, body=(*head, *body)),)),)
+        return (replace(line, body=(*head, replace(step, body=tuple(body), vector=True))),)
 
     def _pack_right(self, first: Poly, count: Poly, begun: Poly, steps: Poly, sizes: _Sizes) -> Loop:
         step, panel = self._loop("right", steps), self._loop("right.panel", blocks(count, self._lanes))
@@ -374,6 +381,7 @@ class _Tiling:
                     self._origin,
                 )
             )
+        head += self._hints.right(first + self._lanes * panel.index, begun + step.index)
         body = (*head, replace(lane, body=tuple(filled), vector=True), replace(spare, body=tuple(padded)))
         return replace(step, body=(replace(panel, body=body),))
 
@@ -404,8 +412,10 @@ class _Tiling:
         }
         target = self._at(self._sums, corner + sizes.width * line.index + self._lanes * panel.index + lane.index)
         sums = tuple(Reduce(target, substitute(term, values), 0, self._origin) for term in product.terms)
-        kernel = replace(step, body=(replace(line, body=(replace(lane, body=sums),)),), registers=True)
-        return replace(panel, body=(kernel,))
+        ahead = self._hints.left(row, panel.index, begun + step.index)
+        kernel = replace(step, body=(*ahead, replace(line, body=(replace(lane, body=sums),))), registers=True)
+        held, west = self._sum(row, first, corner, sizes), first + self._lanes * panel.index
+        return replace(panel, body=(*self._hints.sums(held, row, west, (begun, begun + steps), sizes.pitch), kernel))
 
 
 COMPONENT = Component("tile", tile, everywhere)

@@ -120,6 +120,21 @@ class Reduce(Stmt):
 
 
 @dataclass(frozen=True, slots=True)
+class Prefetch(Stmt):
+    """A hint that memory will soon be needed. It accesses nothing."""
+
+    address: Expr
+    origin: Origin = field(compare=False)
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return (self.address,)
+
+    def map(self, change: Change) -> Stmt:
+        return Prefetch(change(self.address), self.origin)
+
+
+@dataclass(frozen=True, slots=True)
 class If(Stmt):
     condition: Expr
     then: Block

@@ -91,7 +91,7 @@ class Stages:
         uses: dict[object, dict[tuple[int, Poly | None, Poly | None, bool], Access]] = defaultdict(dict)
         for number, stage in enumerate(self.stages):
             for access in (access for access in stage.found if access.storage in self.written):
-                for place in product(*(self.offsets(stage, access, axis) or [None] for axis in (0, 1))):
+                for place in product(*((*self.offsets(stage, access, axis),) or (None,) for axis in (0, 1))):
                     uses[access.storage, self._planes.get(access)][number, place[0], place[1], access.writes] = access
         for group in uses.values():
             for (first, row, column, writes), access in group.items():

@@ -1,7 +1,8 @@
 """Computes a matrix product in blocks that fit the cache, from packed operands, in tiles that fill the registers.
 
 `loop` runs over the rows. Each sum keeps its order. Whatever else the nest does follows strip by strip, while the sums
-are in cache. The blocks run in parallel if the rows may, or else a batch of products does. Their sizes are chosen at run time.
+are in cache. A batch of products runs in parallel, or else the blocks do, if the rows may. Their sizes are chosen at
+run time.
 """
 
 from __future__ import annotations
@@ -125,7 +126,9 @@ def _is_batch(region: Region, loop: Loop) -> bool:
     if loop.sealed:
         return loop.parallel
     return (
-        not is_short(loop) and not any(each.parallel for each in loops((loop,))) and _shared_sums(region, loop) == set()
+        not is_short(loop)
+        and not any(each.parallel for each in loops((loop,)))
+        and _shared_sums(region, loop) == frozenset()
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.lanes import WIDEST, fit, is_leaf
@@ -135,8 +136,12 @@ class Lanes(Printer):
                 return self._gathered(self._in_lane(expr)), POSTFIX
             case Select(condition, then, orelse):
                 return self._choice(self._mask(condition), self._whole(then), self._whole(orelse)), POSTFIX
+            case Apply(routine) if routine.operation in ("abs", "min", "max"):
+                return self._call(expr), POSTFIX
             case Apply():
                 return self._rounded((self._call(expr), POSTFIX), expr.type)
+            case Unary():
+                return super().spell(expr)
             case Cast(operand):
                 return self._rounded(self.spell(operand), expr.type)
         return self._rounded(super().spell(expr), expr.type)
@@ -190,8 +195,10 @@ class Lanes(Printer):
         if routine.operation:
             name = self._operation(routine.operation)
             self._operation("choose")
-        elif file.vector_calls and routine.libmvec and size_of(call.type) == size_of(self._type) and not has_number:
-            name = file.variant(routine, self._type.name, len(call.arguments))
+        elif file.vector_calls and routine.libmvec and not has_number:
+            is_widened = size_of(call.type) < size_of(self._type)
+            wide = replace(routine, name=routine.name.removesuffix("f")) if is_widened else routine
+            name = file.variant(wide, self._type.name, len(call.arguments))
         else:
             arguments = (
                 f"({self.type(each.type)}){self._lane_of(self._held(self(each)))}"
@@ -268,7 +275,7 @@ class Lanes(Printer):
             idle = f"{self._helper('spread')}({self._zero})" if isinstance(stmt, Reduce) else self(target)
             value = self._choice(mask, value, idle)
         if isinstance(target, Symbol):
-            if op == "+=" and size_of(target.type) < size_of(self._type):
+            if op == "+=" and size_of(target.type) < size_of(self._type) and target not in self._sums:
                 op, value = "=", f"{self._operation('round')}({self(target)} + ({value}))"
             return f"{self(target)} {op} {value};"
         if self._is_whole(target):

@@ -11,6 +11,7 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.coverage import covers, filled
 from optimizer.analysis.facts import Scope
 from optimizer.analysis.legality import around, carried, check_movable, is_parallel
+from optimizer.analysis.scalars import private
 from optimizer.analysis.subscripts import reach
 from optimizer.components.base import Component, copy, find, inapplicable, swap, wherever
 from optimizer.components.setup import Setup
@@ -55,7 +56,8 @@ def localize(region: Region, loop: Loop) -> Region:
 
     own = frozenset(buffer for buffer, _ in moved.values())
     main = replace(loop, stop=loop.stop - int(is_live), body=replace_places(loop.body, change), private_arrays=own)
-    last = copy((replace(loop, start=extreme("max", loop.start, loop.stop - 1)),), ".last") if is_live else ()
+    rest = (replace(loop, start=extreme("max", loop.start, loop.stop - 1)),) if is_live else ()
+    last = copy(rest, ".last", private(region.body, loop))
     names = ", ".join(sorted(buffer.name for buffer in moved))
     return swap(setup.region, loop, (main, *last), f"localize {names} in {loop.name}")
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.work import SHORT
-from optimizer.ir.expr import Expr, Poly, Symbol, symbols
+from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.types import Int
-from optimizer.ir.walk import assigned, loops, mentions, ordered, stores
+from optimizer.ir.types import Int, Real
+from optimizer.ir.walk import assigned, loops, map_exprs, mentions, ordered, stores
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
@@ -57,11 +57,21 @@ def normalize(
         written = written | set(map(storage_of, stores(body)))
         if written.isdisjoint(values.trusted) and len(tables) == tabled:
             break
+    body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = _named(without_copies(tidy(body)), {})
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
     region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
     return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
+
+
+def _with_float_calls(expr: Expr) -> Expr:
+    """`(float)exp(x)` of a `float` is `expf(x)`, within the error that vector variants have anyway."""
+    match expr := expr.map(_with_float_calls):
+        case Cast(Apply(routine, (Cast(argument),)), type_) if routine.libmvec and argument.type == type_:
+            if isinstance(type_, Real) and type_.bits == 32:
+                return Apply(replace(routine, name=f"{routine.name}f"), (argument,), type_)
+    return expr
 
 
 def _with_small_constants(region: Region) -> Region:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from optimizer.backend import edits, markers
+from optimizer.backend import edits, markers, members
 from optimizer.backend.callsite import call_site
 from optimizer.backend.fastpath import fast_path, prelude
 from optimizer.backend.guards import describe
@@ -169,7 +169,9 @@ class _File:
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
-        return _Region(site, planned, self.unit.preprocessor.premises(code, site.relies_on, holder), around, call)
+        premises = self.unit.preprocessor.premises(code, site.relies_on, holder)
+        premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
+        return _Region(site, planned, premises, around, call)
 
     def _emit(self, found: _Region, holder: Span) -> Finding:
         site, planned, text = found.site, found.plan, self._text
@@ -181,9 +183,8 @@ class _File:
         path = fast_path(planned.region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads)
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", *textwrap.wrap(f"For `{site.function.name}`: {done}.", 110)]
-        self._insertions.append(
-            edits.before(text, edits.with_comment(text, holder.start), path.lines, "\n   ".join(note))
-        )
+        lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
+        self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), lines, "\n   ".join(note)))
         self._insertions += call_site(site, path, text)
         is_parallel = any(loop.parallel for loop in loops(planned.region.body))
         return Finding(

@@ -130,7 +130,7 @@ def test_statements_keep_their_meaning(tmp_path, code, expected):
         (
             "c++",
             "static int g(const int &a) { return a; } void f(int i) { i = g(2); }",
-            "held = 2; result = held; i = result",
+            "held = 2; i = held",
         ),
     ],
 )
@@ -187,7 +187,7 @@ def test_a_global_declared_in_a_function_is_not_used(tmp_path):
         ("c++", "i = j = s.x; ++i, j++; p++; d = p[0];", ""),
         ("c++", "int &r = ++i; const int &k = j;", "i j"),
         ("c++", "int &r = s.x;", "s"),
-        ("c++", "[&] { return i; };", "i"),
+        ("c++", "auto g = [&, j] { return i++ + j + d; };", "i"),
     ],
 )
 def test_a_variable_is_exposed_if_its_address_may_be_kept(tmp_path, language, code, exposed):

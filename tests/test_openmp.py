@@ -28,7 +28,7 @@ WHOLE = {
         y[i] = t[0] * t[2]; }}""",
 }
 REFUSED = {
-    "last_value": (f"@parallel for lastprivate(s)@ {EACH} s = x[i];", "`lastprivate(s)`"),
+    "last_value": ("@parallel for lastprivate(s)@ for (int i = 0; i <= n; i++) s = x[i];", "`lastprivate(s)`"),
     "running_copy": (f"@parallel for firstprivate(s)@ {EACH} y[i] = s++; s = 0;", "changes a copy of `s`"),
     "private_outlives": (f"@parallel for private(s)@ {EACH} {{ s = x[i]; y[i] = s; }}", "`s` is private"),
     "partial_sums": (f"@parallel for reduction(+ : s)@ {EACH} y[i] = s += x[i];", "more with the sum `s`"),

@@ -8,11 +8,12 @@ from itertools import groupby
 
 from optimizer.backend.edits import Insertion, after, before, indent_at
 from optimizer.backend.fastpath import FastPath
+from optimizer.backend.members import with_members
 from optimizer.frontend.text import SourceText
 from optimizer.ir.expr import Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.stmt import Jump, Source
-from optimizer.ir.types import Pointer
+from optimizer.ir.types import Int, Pointer, Real
 from optimizer.normalize.sites import Site
 
 
@@ -28,10 +29,11 @@ class _CallSite:
         self._indent = indent_at(text, text.next_token(site.start))
         self._done = f"{path.name}_exit"
         declared = {each.symbol for source in site.flat for each in source.declarations or ()}
+        restored = {restore.variable for restore in site.closed.members.restores}
         self._held = {
             output: f"{path.name}_{at}_{output.name}"
             for at, output in enumerate(path.outputs)
-            if output is site.function.result or output in declared
+            if output is site.function.result or output in declared or output in restored
         }
         self._types = dict(zip(path.outputs, path.output_types, strict=True))
 
@@ -45,6 +47,7 @@ class _CallSite:
         arrays = {}
         for at, array in enumerate(s for s in site.closed.inputs if s.storage == "array" and s.spelling in call):
             assert isinstance(array.type, Pointer)
+            assert isinstance(array.type.target, Int | Real)
             name = f"{path.name}_array_{at}"
             arrays[name] = f"{array.type.target.name} {name}[{array.length}];"
             call = call.replace(array.spelling, name)
@@ -53,10 +56,12 @@ class _CallSite:
             *(f"{self._types[output]} {name} = 0;" for output, name in self._held.items()),
             f"int {self._done} = {call};",
             *(f"(void){name};" for name in arrays),
+            *self._restores(),
         ]
+        call, *head = (with_members(line, path.name) for line in (call, *head))
         if site.flat:
             return [self._before(site.start, head), *self._flat()]
-        if path.exits != (None,) or arrays:
+        if path.exits != (None,) or arrays or self._held:
             tests = [f"if ({test}) {{ {jump} }}" for test, jump in self._jumps()]
             rest = f"if (!{self._done}) {{" if None in path.exits else "{"
             opening, closing = ["{", *head, *(f"{test} else" for test in tests), rest], "} }"
@@ -65,6 +70,19 @@ class _CallSite:
         else:
             opening, closing = [f"{{ if (!{call}) {{"], "} }"
         return [self._before(site.start, opening), after(text, site.end, [closing], self._indent)]
+
+    def _restores(self) -> list[str]:
+        """Each object in turn gets the elements that are to be its own, from the later one that has them."""
+        restores, done, lines = self._site.closed.members.restores, self._done, []
+        for at, restore in enumerate(restores):
+            held, getter = self._held.get(restore.variable), restore.getter
+            if held and getter:
+                others = (other.place for other in restores[at + 1 :] if other.getter == getter)
+                swap = f"{restore.place}.{getter.swap}"
+                lines += [f"if ({done} && {held} == {other}.{getter.name}) {swap}({other});" for other in others]
+            elif held:
+                lines.append(f"if ({done}) {restore.place} = {held};")
+        return lines
 
     def _before(self, offset: int, lines: Sequence[str]) -> Insertion:
         """Above a pragma, the lines are indented as its loop is."""

@@ -114,6 +114,7 @@ class GuardWriter(Printer):
             **{key: integer(edge) for key, edge in edges.items()},
             "boxes": [[integer(corner[axis]) for axis in (0, 1) for corner in box] for box in own],
             "name": self.name(table),
+            "getters": [f".{getter.name}" for getter in table.getters] or ["", ""],
             "type": self.type(extent.first.type),
             "written": written,
         }

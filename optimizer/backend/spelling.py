@@ -100,6 +100,8 @@ class Speller(Printer):
         return self.file.helper("extremes", op)
 
     def type_of(self, symbol: Symbol) -> Type:
+        if symbol.getters:
+            return Pointer(symbol.getters[0].owner)
         if symbol.storage == "table" and isinstance(symbol.type, Pointer):
             return Pointer(symbol.type if symbol.levels == 1 else Pointer(symbol.type), const=True)
         return (

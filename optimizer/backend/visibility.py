@@ -36,6 +36,9 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
         is_hidden = not unit.is_cxx and symbol.name in function.local_names
         if symbol.storage == "static" and not is_own and (is_hidden or not precedes(where, site.start)):
             raise Refusal("invisible", None, f"a helper uses `{symbol.name}`, which cannot be named here")
+    for field in site.closed.members.hidden:
+        if not (field.owner.name and precedes(field.owner.defined, place)):
+            raise Refusal("invisible", None, f"the non-public member `{field.name}` cannot be reached from here")
     for origin, node in _nodes(region):
         if name := _invisible(node, unit, place):
             raise Refusal(

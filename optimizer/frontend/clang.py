@@ -23,6 +23,7 @@ KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get
 # The order of CXBinaryOperatorKind and CXUnaryOperatorKind. `x++` is told from `++x` by its operand.
 _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__ co_await".split()  # noqa: SIM905
+FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
 _LEAVES = frozenset({"DECL_REF_EXPR", "INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF"})
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
 
@@ -47,6 +48,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "EvalResult_getAsDouble": (c_double, c_void_p),
     "EvalResult_dispose": (None, c_void_p),
     "Cursor_isFunctionInlined": (c_uint, cindex.Cursor),
+    "Cursor_isInlineNamespace": (c_uint, cindex.Cursor),
     "Cursor_isVariadic": (c_uint, cindex.Cursor),
     "Cursor_getVarDeclInitializer": (cindex.Cursor, cindex.Cursor),
     "Location_isInSystemHeader": (c_int, cindex.SourceLocation),
@@ -75,10 +77,16 @@ def native(name: str) -> Any:
     return function
 
 
-def parse(command: CompileCommand, text: bytes, others: Mapping[str, bytes] | None = None) -> TranslationUnit:
-    """Raises InputError at the first error: a statement that holds one would be missing from the tree."""
+def parse(
+    command: CompileCommand, text: bytes, others: Mapping[str, bytes] | None = None, libraries: Sequence[str] = ()
+) -> TranslationUnit:
+    """Raises InputError at the first error: a statement that holds one would be missing from the tree.
+
+    A header that is included under one of the prefixes in `libraries` counts as a system header.
+    """
     name = str(command.file)
-    unit = parse_text(name, clang_arguments(command), {**(others or {}), name: text})
+    arguments = [*clang_arguments(command), *(f"--system-header-prefix={prefix}" for prefix in libraries)]
+    unit = parse_text(name, arguments, {**(others or {}), name: text})
     if error := first_error(unit):
         raise error
     return unit
@@ -159,6 +167,10 @@ def in_system_header(cursor: Cursor) -> bool:
     return bool(native("Location_isInSystemHeader")(native("getCursorLocation")(cursor)))
 
 
+def is_inline_namespace(cursor: Cursor) -> bool:
+    return bool(native("Cursor_isInlineNamespace")(cursor))
+
+
 def kind_of(cursor: Cursor) -> str:
     return KINDS.get(cursor._kind_id, "UNKNOWN")
 
@@ -170,6 +182,11 @@ def identity(declaration: Cursor) -> int:
 def same(one: Cursor | None, other: Cursor | None) -> bool:
     """The bindings' `==` raises on None."""
     return one is not None and other is not None and bool(one == other)
+
+
+def template_of(declaration: Cursor) -> Cursor | None:
+    found = cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)
+    return None if found is None else found.get_definition() or found
 
 
 def children(cursor: Cursor) -> list[Cursor]:
@@ -249,6 +266,8 @@ class Node:
         self.parent = parent
         self.children: list[Node] = []
         self.operator = ""
+        self.is_read = False
+        """Whether it stands for a copy that does no more than read its child."""
         if self.kind == "UNARY_OPERATOR":
             self.operator = _UNARY[native("getCursorUnaryOperatorKind")(cursor)]
         elif self.kind in ("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR"):
@@ -267,6 +286,11 @@ class Node:
                 node.children = [Node(child, node) for child in children(node.cursor)]
                 stack += [(child, depth + 1) for child in node.children]
         return root
+
+    def adopt(self, children: list[Node]) -> None:
+        self.children = children
+        for child in children:
+            child.parent = self
 
     def walk(self) -> Iterator[Node]:
         stack = [self]

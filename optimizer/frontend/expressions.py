@@ -8,7 +8,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
+from optimizer.frontend.calls import Calls
 from optimizer.frontend.clang import Node
+from optimizer.frontend.closures import Closure
+from optimizer.frontend.records import Records
 from optimizer.frontend.typetable import ClangType, Unsupported, has_rows, is_array, is_reference, pointee, scalars_in
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import (
@@ -16,7 +19,6 @@ from optimizer.ir.expr import (
     FALSE,
     ZERO,
     Address,
-    Apply,
     Binary,
     Const,
     Element,
@@ -25,7 +27,6 @@ from optimizer.ir.expr import (
     Symbol,
     Text,
     Unary,
-    loads,
 )
 from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
@@ -43,7 +44,6 @@ _DESCRIPTIONS = {
     "UNEXPOSED_EXPR": "a kind of expression that is not modelled",
     "INIT_LIST_EXPR": "an initializer in braces",
 }
-_NON_FINITE = re.compile(r"__builtin_(inf|huge_val|nan)f?")
 
 
 class Expressions:
@@ -52,7 +52,12 @@ class Expressions:
     def __init__(self, unit: Unit, variables: Variables, origin: Origin) -> None:
         self._unit = unit
         self._variables = variables
-        self.receiver: Symbol | None = None
+        self.calls = Calls(unit, self)
+        self.records = Records(unit, variables, self)
+        self.receiver: Expr | None = None
+        self.closure: tuple[Closure, Symbol] | None = None
+        """In a lambda's body: the lambda, and the pointer to its struct."""
+        self.helpers: set[Span] = set()
         self.origin = origin
         self.out: list[Stmt] = []
         self.relies_on: set[Span] = set()
@@ -82,7 +87,7 @@ class Expressions:
             for child in node.children:
                 self.effect(child)
         elif node.kind == "CALL_EXPR":
-            self._call(node, alone=True, wanted=False)
+            self.calls.lower(node, alone=True, wanted=False)
         elif node.assigns:
             self._assignment(node, alone=True, wanted=False)
         elif node.kind == "CONDITIONAL_OPERATOR":
@@ -96,17 +101,16 @@ class Expressions:
             self.value(node, alone=True)
 
     def condition(self, node: Node, *, alone: bool = True) -> Expr:
-        return truth(self._scalar(node, alone=alone))
+        return truth(self.scalar(node, alone=alone))
 
     def store(self, target: Symbol | Element, declared: ClangType, node: Node, *, alone: bool = True) -> None:
         """Initializes or assigns `target`. A struct is copied member by member."""
         if is_reference(declared):
-            self.assign(target, self._bind(node))
+            self.assign(target, self.bind(node))
         elif isinstance(target.type, Record):
-            source = self.place(node.bare, alone=alone)
-            self._copy(self._pinned(target), self._pinned(source), declared)
+            self.records.store(target, declared, node, alone=alone)
         else:
-            self.assign(target, self._scalar(node, alone=alone))
+            self.assign(target, self.scalar(node, alone=alone))
 
     def assign(self, target: Symbol | Element, value: Expr) -> None:
         if isinstance(target.type, Int) and target.type.enum and self._unit.is_cxx:
@@ -126,6 +130,8 @@ class Expressions:
         type_ = self.type_of(node.type)
         if node.is_implicit or kind in _CASTS:
             return self._cast(node, type_, alone=alone)
+        if kind == "UNEXPOSED_EXPR" and not node.children and self._unit.is_instance:  # A default argument.
+            return self._literal(node, type_)
         if kind in _LITERALS or kind == "CXX_UNARY_EXPR":
             return self._literal(node, type_)
         if kind == "DECL_REF_EXPR" and node not in self._variables.references:
@@ -135,7 +141,9 @@ class Expressions:
         if kind == "CXX_THIS_EXPR" and self.receiver:
             return self.receiver
         if kind == "CALL_EXPR":
-            return self._call(node, alone=alone, wanted=True)
+            return self.calls.lower(node, alone=alone, wanted=True)
+        if kind == "INIT_LIST_EXPR" and isinstance(type_, Int | Real) and len(node.children) < 2:
+            return self._convert(self.scalar(node.children[0], alone=alone) if node.children else FALSE, type_)
         if kind == "CONDITIONAL_OPERATOR":
             return self._select(node, type_, alone=alone)
         if node.assigns:
@@ -161,55 +169,73 @@ class Expressions:
                 raise Unsupported(f"it uses `{symbol.name}`, which is declared `extern` inside the function")
             if declaration.access_specifier.name in ("PRIVATE", "PROTECTED"):
                 raise Unsupported(f"it uses the static member `{symbol.name}`, which is not public")
-            return Element(symbol, ZERO, type_) if is_reference(declaration.type) else symbol
+            variable = self.variable(declaration)
+            return Element(variable, ZERO, type_) if is_reference(declaration.type) else variable
         if node.kind == "ARRAY_SUBSCRIPT_EXPR":
-            return self._element(self._subscript(node), type_)
+            return self.element(self._subscript(node), type_)
         if node.kind == "UNARY_OPERATOR" and node.operator == "*":
-            return self._element(self.value(node.children[0]), type_)
+            return self.element(self.value(node.children[0]), type_)
         if node.kind == "MEMBER_REF_EXPR" and clang.kind_of(node.referenced) == "FIELD_DECL":
             field = self._unit.types.field(node.referenced, self.relies_on)
-            return _as_place(fold(Element(self._object(node, field.owner), ZERO, type_, (field,))))
+            operand = next((child for child in node.children if child.is_expression), None)
+            if field.is_getter and isinstance(type_, Pointer):
+                type_ = Pointer(type_.target, const=True)
+            return _as_place(fold(Element(self.object_of(operand, field.owner, field.name), ZERO, type_, (field,))))
         if node.kind == "CALL_EXPR":
-            return _as_place(self._call(node, alone=alone, wanted=True))
+            return _as_place(self.calls.lower(node, alone=alone, wanted=True))
         raise Unsupported(f"it holds {_describe(node.kind)}")
 
-    def _scalar(self, node: Node, *, alone: bool = False) -> Expr:
+    def scalar(self, node: Node, *, alone: bool = False) -> Expr:
         value = self.value(node, alone=alone)
         if not is_scalar(value.type):
             raise Unsupported(f"it uses a value of the type `{node.type.spelling}`")
         return value
 
-    def _object(self, member: Node, owner: Type) -> Expr:
+    def variable(self, declaration: clang.Cursor) -> Symbol | Element:
+        """For a reference, the pointer that it stands for."""
+        if self.closure and clang.identity(declaration) in self.closure[0].captured:
+            return self.records.captured(*self.closure, declaration)
+        return self._variables.of(declaration)
+
+    def object_of(self, operand: Node | None, owner: Type, member: str) -> Expr:
         """A pointer to the object whose member this is."""
-        operands = [child for child in member.children if child.is_expression]
-        if not operands:
-            pointer: Expr | None = self.receiver
-        elif isinstance(self.type_of(operands[0].type), Pointer):
-            pointer = self.value(operands[0])
+        if operand is None:
+            pointer = self.receiver
+        elif isinstance(self.type_of(operand.type), Pointer):
+            pointer = self.value(operand)
         else:
-            pointer = self._address(self.place(operands[0].bare))
+            pointer = self.bind(operand.bare)
         if pointer is None or pointer.type != Pointer(owner):
-            raise Unsupported(f"it uses `{member.cursor.spelling}`, a member of a base class or of an unnamed struct")
+            raise Unsupported(f"it uses `{member}`, a member of a base class or of an unnamed struct")
         return pointer
 
-    def _address(self, place: Symbol | Element) -> Expr:
+    def copy_of(self, node: Node) -> Symbol:
+        """Of a struct."""
+        copy = Symbol("copy", self.type_of(node.type))
+        self.records.store(copy, node.type, node, alone=False)
+        return copy
+
+    def address(self, place: Symbol | Element) -> Expr:
         if isinstance(place.type, Int) and place.type.enum:
             raise Unsupported("it takes the address of an enumeration")
         return fold(Address(place, Pointer(place.type)))
 
-    def _element(self, pointer: Expr, type_: Type) -> Symbol | Element:
+    def element(self, pointer: Expr, type_: Type) -> Symbol | Element:
         if pointer.type != Pointer(type_):
             raise Unsupported("it reaches memory through a pointer of another type")
         return _as_place(fold(Element(pointer, ZERO, type_)))
 
-    def _bind(self, node: Node) -> Expr:
+    def bind(self, node: Node) -> Expr:
         """The pointer that a reference stands for."""
         inner = node.bare
-        if self._is_object(inner) and self.type_of(inner.type) == self.type_of(node.type):
-            return self._address(self.place(inner))
+        is_same = self.type_of(inner.type) == self.type_of(node.type)
+        is_struct = isinstance(self.type_of(node.type), Record)
+        is_place = self._is_object(inner) or (is_struct and inner.kind == "CALL_EXPR")
+        if is_same and is_place and not (is_struct and self.records.closure_of(inner)):
+            return self.address(self.place(inner))
         if inner.kind == "CONDITIONAL_OPERATOR" or inner.assigns or inner.operator == ",":
             raise Unsupported("it binds a reference to the result of an operator")
-        return self._address(self._temporary(self._scalar(node)))
+        return self.address(self.copy_of(node) if is_struct else self.temporary(self.scalar(node)))
 
     def _is_object(self, node: Node) -> bool:
         """Whether it is an lvalue. Where one is read, an implicit conversion stands around it."""
@@ -221,29 +247,10 @@ class Expressions:
             return (called := node.referenced) is not None and is_reference(called.result_type)
         return node.kind in _PLACES or (node.kind == "UNARY_OPERATOR" and node.operator == "*")
 
-    def _temporary(self, value: Expr) -> Symbol:
+    def temporary(self, value: Expr) -> Symbol:
         held = Symbol("held", value.type)
         self.assign(held, value)
         return held
-
-    def _pinned(self, place: Symbol | Element) -> Symbol | Element:
-        """The same object, even if copying a member overwrites what leads to it, as in `*p = *p->next`."""
-        if not any(loads(operand) for operand in place.operands):
-            return place
-        return self._element(self._temporary(self._address(place)), place.type)
-
-    def _copy(self, target: Symbol | Element, source: Symbol | Element, record: ClangType) -> None:
-        if self._unit.is_cxx:
-            raise Unsupported("it copies an object")
-        for member in clang.canonical(record).get_fields():
-            field, type_ = self._unit.types.field(member, self.relies_on), self.type_of(member.type)
-            if is_array(member.type):
-                raise Unsupported("it copies a struct that holds an array")
-            to, of = (_as_place(fold(Element(self._address(p), ZERO, type_, (field,)))) for p in (target, source))
-            if isinstance(type_, Record):
-                self._copy(to, of, member.type)
-            else:
-                self.assign(to, of)
 
     def _array(self, node: Node, type_: Type) -> Expr:
         """A pointer to its first scalar."""
@@ -252,7 +259,7 @@ class Expressions:
         if node.kind == "UNARY_OPERATOR":
             return self.value(node.children[0])
         place = self.place(node)
-        if isinstance(place, Symbol):
+        if isinstance(place, Symbol) or (node.kind == "DECL_REF_EXPR" and not is_reference(node.referenced.type)):
             return place
         if not place.path or has_rows(node.type):
             raise Unsupported("it uses a reference to an array, or a member that is an array of arrays")
@@ -262,7 +269,7 @@ class Expressions:
         base, index = node.children
         if not isinstance(self.type_of(base.type), Pointer):
             base, index = index, base
-        return self._move(self.value(base), self._scalar(index), base)
+        return self._move(self.value(base), self.scalar(index), base)
 
     def _move(self, pointer: Expr, steps: Expr, spelt: Node) -> Expr:
         if not isinstance(pointer.type, Pointer) or isinstance(pointer.type.target, Other):
@@ -289,7 +296,7 @@ class Expressions:
             raise Unsupported("it casts to a pointer to arrays")
         if not node.is_implicit and self._unit.is_cxx and self._is_object(operand):
             raise Unsupported("it casts to a reference")
-        return self._convert(self._scalar(operand, alone=alone), type_)
+        return self._convert(self.scalar(operand, alone=alone), type_)
 
     def _convert(self, value: Expr, type_: Type) -> Expr:
         if isinstance(value.type, Int | Real) and isinstance(type_, Int | Real):
@@ -323,6 +330,8 @@ class Expressions:
     def _enumerator(self, node: Node, type_: Type) -> Expr:
         declaration = node.referenced
         if declaration is None or clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
+            if self._unit.is_instance and (value := clang.evaluate(node.cursor)) is not None:
+                return constant(value, type_)
             name = node.cursor.spelling
             raise Unsupported(f"it uses `{name}` as a value" if name else "it uses a template's argument")
         self.relies_on |= self._unit.types.constants(declaration.semantic_parent)
@@ -332,12 +341,12 @@ class Expressions:
         operand = node.children[0]
         if operator == "&":
             # The operand's type does not tell: a parameter that is written as an array is a pointer.
-            return self.value(operand) if has_rows(node.type) else self._address(self.place(operand))
+            return self.value(operand) if has_rows(node.type) else self.address(self.place(operand))
         if operator == "!":
             return convert(negate(self.condition(operand, alone=alone)), type_)
         if operator not in ("+", "-", "~"):
             raise Unsupported(f"it uses the operator `{operator}`")
-        value = self._scalar(operand, alone=alone)
+        value = self.scalar(operand, alone=alone)
         return value if operator == "+" else fold(Unary(operator, value, type_))
 
     def _binary(self, node: Node, operator: str, type_: Type, *, alone: bool) -> Expr:
@@ -353,12 +362,12 @@ class Expressions:
                 right = self.condition(second, alone=alone)
             if not effects:
                 return convert(fold(Binary(operator, left, right, INT)), type_)
-            result = self._temporary(left)
+            result = self.temporary(left)
             then = (*effects, Assign(result, right, self.origin))
             self.out.append(If(truth(result) if operator == "&&" else negate(result), then, (), self.origin))
             return convert(result, type_)
-        left = self._scalar(first, alone=alone and self._is_inert(second))
-        right = self._scalar(second, alone=alone and self._is_inert(first))
+        left = self.scalar(first, alone=alone and self._is_inert(second))
+        right = self.scalar(second, alone=alone and self._is_inert(first))
         if operator in COMPARISONS:
             return convert(fold(Binary(operator, left, right, INT)), type_)
         if isinstance(right.type, Pointer):
@@ -390,9 +399,9 @@ class Expressions:
     def _select(self, node: Node, type_: Type, *, alone: bool) -> Expr:
         condition = self.condition(node.children[0], alone=alone)
         with self.collecting() as then:
-            left = self._convert(self._scalar(node.children[1], alone=alone), type_)
+            left = self._convert(self.scalar(node.children[1], alone=alone), type_)
         with self.collecting() as orelse:
-            right = self._convert(self._scalar(node.children[2], alone=alone), type_)
+            right = self._convert(self.scalar(node.children[2], alone=alone), type_)
         if not then and not orelse:
             return fold(Select(condition, left, right, type_))
         result = Symbol("chosen", type_)
@@ -414,13 +423,13 @@ class Expressions:
             if not wanted:
                 self.store(target, spelt.type, node.children[1], alone=alone and fixed)
                 return FALSE
-            new = self._scalar(node.children[1], alone=alone and fixed)
+            new = self.scalar(node.children[1], alone=alone and fixed)
         else:
             if node.kind == "UNARY_OPERATOR":
                 op = operator[-1]
                 change: Expr = constant(1, INT)
             else:
-                op, change = operator[:-1], self._scalar(node.children[1], alone=alone and self._is_inert(spelt))
+                op, change = operator[:-1], self.scalar(node.children[1], alone=alone and self._is_inert(spelt))
             if isinstance(target.type, Pointer):
                 new = self._move(target, change if op == "+" else fold(Unary("-", convert(change, LONG), LONG)), spelt)
             else:
@@ -430,56 +439,9 @@ class Expressions:
         if not wanted:
             self.assign(target, new)
             return FALSE
-        result = self._temporary(target if operator.startswith("x") else self._convert(new, target.type))
+        result = self.temporary(target if operator.startswith("x") else self._convert(new, target.type))
         self.assign(target, new if operator.startswith("x") else result)
         return result
-
-    def _call(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
-        declaration = node.referenced
-        spelt = node.children[0].bare if node.children else node
-        if declaration is None and spelt.kind == "DECL_REF_EXPR":  # The name stands in brackets.
-            declaration = spelt.referenced
-        named = spelt.kind in ("DECL_REF_EXPR", "MEMBER_REF_EXPR") and clang.same(spelt.referenced, declaration)
-        if (callee := self._unit.callee(declaration)) is None or not named:
-            if declaration is not None and clang.kind_of(declaration) == "CONSTRUCTOR":
-                raise Unsupported(f"it constructs a `{declaration.spelling}`", "unknown-call")
-            name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
-            raise Unsupported(f"it calls {name} through a pointer, an operator or a virtual table", "unknown-call")
-        operands = node.children[1:]
-        if callee.name == "__builtin_expect":
-            return self.value(operands[0], alone=alone)
-        if _NON_FINITE.fullmatch(callee.name) and (value := clang.evaluate(node.cursor)) is not None:
-            return constant(value, self.type_of(node.type))
-        try:
-            arguments = self._arguments(declaration, spelt, operands)
-            returned = self.type_of(declaration.result_type)
-        except Unsupported as unsupported:
-            raise self._unit.routines.why_opaque(callee) or unsupported from None
-        pure = self._unit.routines.pure(callee, clang.span_of(declaration))
-        if pure and all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments))):
-            return Apply(pure, arguments, returned)
-        result = Symbol("result", returned) if wanted and returned != VOID else None
-        self.out.append(Call(result, callee, arguments, alone, self.origin))
-        if result and is_reference(declaration.result_type):
-            return self._element(result, self.type_of(node.type))
-        return result or Const(0, VOID)
-
-    def _arguments(self, declaration: clang.Cursor, spelt: Node, operands: list[Node]) -> tuple[Expr, ...]:
-        arguments = []
-        if clang.kind_of(declaration) == "CXX_METHOD" and not declaration.is_static_method():
-            arguments.append(self._object(spelt, self.type_of(declaration.semantic_parent.type)))
-        elif spelt.kind == "MEMBER_REF_EXPR" and any(child.is_expression for child in spelt.children):
-            raise Unsupported("it calls a static method through an object")
-        parameters = list(declaration.get_arguments())
-        for position, operand in enumerate(operands):
-            if position < len(parameters) and is_reference(parameters[position].type):
-                arguments.append(self._bind(operand))
-            elif isinstance(type_ := self.type_of(operand.type), Record):
-                arguments.append(copy := Symbol("copy", type_))
-                self.store(copy, operand.type, operand, alone=False)
-            else:
-                arguments.append(self._scalar(operand))
-        return tuple(arguments)
 
 
 def is_rare(condition: Node) -> bool:

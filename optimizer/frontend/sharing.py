@@ -36,12 +36,12 @@ def sharing(statement: Node, clauses: Clauses, variables: Variables, team: froze
     return Pragma(clauses.threaded, clauses.is_team, team if clauses.shares else None, *named)
 
 
-def check_replicated(block: Block, own: Set[Symbol]) -> None:
+def check_replicated(block: Block, own: Set[Symbol], variables: Variables) -> None:
     """What every thread runs must leave no trace but in its `own` variables: then once is as good as many times."""
     for stmt in _replicated(block):
         if isinstance(stmt, Source):
             for symbol in (each.symbol for each in stmt.declarations or ()):
-                if symbol.exposed or symbol.length or not is_scalar(symbol.type):
+                if symbol.exposed or symbol in variables.lent or symbol.length or not is_scalar(symbol.type):
                     raise _in_memory(symbol)
         elif isinstance(stmt, Call):
             raise Unsupported(f"every thread of its team calls `{stmt.callee.name}`", "pragma")

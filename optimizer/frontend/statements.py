@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
+from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.pragmas import governing, read_clauses
 from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.text import words_of
-from optimizer.frontend.typetable import Unsupported, is_array, is_reference
+from optimizer.frontend.typetable import Unsupported, is_array, is_plain_struct, is_reference
 from optimizer.frontend.variables import Variables
-from optimizer.ir.expr import FALSE, TRUE, Const, Expr, Symbol
+from optimizer.ir.expr import FALSE, TRUE, Binary, Const, Expr, Symbol
 from optimizer.ir.function import Function
-from optimizer.ir.simplify import negate
+from optimizer.ir.simplify import compare, constant, negate
 from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
-from optimizer.ir.types import VOID, Int, Pointer, Real, is_scalar, size_of
+from optimizer.ir.types import INT, VOID, Int, Pointer, Real, is_scalar, size_of
 from optimizer.ir.walk import ordered
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ _MAX_ARRAY_BYTES = 1 << 16
 """A region's call site holds a second copy of each local array on the stack."""
 _OPAQUE_STATEMENTS = {
     "SWITCH_STMT": "a `switch`",
-    "CXX_FOR_RANGE_STMT": "a range-based `for`",
     "CXX_TRY_STMT": "a `try` block",
     "ASM_STMT": "inline assembly",
     "UNEXPOSED_STMT": "under a pragma or an attribute",
@@ -46,7 +46,10 @@ def lower_function(unit: Unit, cursor: clang.Cursor) -> Function:
     if includes or clang.position(cursor.extent.end)[0] != span.file:
         return opaque_function(unit, cursor, Unsupported(f"part of `{cursor.spelling}` is in another file"))
     try:
-        return _Statements(unit, Node.tree(cursor), origin).function()
+        root = Node.tree(cursor)
+        if unit.is_cxx:
+            simplify(root, unit.types)
+        return _Statements(unit, root, origin).function()
     except clang.TooDeep:
         cause = f"`{cursor.spelling}` nests more than {Node.MAX_DEPTH} levels deep"
         return opaque_function(unit, cursor, Unsupported(cause, "too-deep"))
@@ -78,15 +81,29 @@ class _Statements:
         parameters = [self._variables.of(parameter) for parameter in cursor.get_arguments()]
         if self._root.kind in ("CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR") and not cursor.is_static_method():
             owner = types.convert(cursor.semantic_parent.type, set())
-            self._lower.receiver = Symbol("this", Pointer(owner), "receiver")
-            parameters.insert(0, self._lower.receiver)
+            parameters.insert(0, receiver := Symbol("this", Pointer(owner), "receiver"))
+            self._enter(cursor, receiver)
         if (returned := types.convert(cursor.result_type, set())) != VOID:
-            self._result = Symbol("value", returned, spelling="*" if is_reference(cursor.result_type) else "")
+            # With a spelling, a fast path cannot hand it back.
+            spelling = "*" if is_reference(cursor.result_type) else "?" * types.is_iterator(cursor.result_type)
+            self._result = Symbol("value", returned, spelling=spelling)
         span = clang.span_of(cursor)
         body = self._root.children[-1]
         block = self._statement(body, len(self._text.raw), opens=False, after=self._text.previous_token(body.start))
         names = frozenset(symbol.name for symbol in self._variables.locals)
         return Function(self._unit.qualified(cursor), tuple(parameters), self._result, block, span, names)
+
+    def _enter(self, method: clang.Cursor, receiver: Symbol) -> None:
+        """In a lambda, `this` is that of the function around it."""
+        lower, closures = self._lower, self._unit.closures
+        if (closure := closures.get(clang.identity(method.semantic_parent))) is None:
+            lower.receiver = receiver
+            return
+        lower.closure, scope = (closure, receiver), method
+        while clang.kind_of(scope) in clang.FUNCTIONS or clang.identity(scope) in closures:
+            scope = scope.semantic_parent
+        if closure.uses_this:
+            lower.receiver = lower.records.captured_this(receiver, self._unit.types.convert(scope.type, set()))
 
     def _statement(self, node: Node, limit: int, *, opens: bool, after: int | None = None) -> Block:
         """`limit` is where the next statement starts, and `after` where the one before ends."""
@@ -106,6 +123,7 @@ class _Statements:
             )
         end = self._end(node, limit) if file == self._file else None
         outer, self._lower.relies_on = self._lower.relies_on, set()
+        outer_helpers, self._lower.helpers = self._lower.helpers, set()
         declarations = pragma = None
         with self._lower.collecting() as body:
             self._lower.origin = origin
@@ -120,7 +138,7 @@ class _Statements:
                 elif governor:
                     body.append(self._opaque(node, governor, (), start if after is None else after, end))
                 elif node.kind == "DECL_STMT":
-                    declarations = tuple(self._declare(child) for child in node.children)
+                    declarations = tuple(map(self._declare, self._declarators(node)))
                 else:
                     self._dispatch(node, limit)
             except Unsupported as unsupported:
@@ -128,10 +146,11 @@ class _Statements:
                 body[:] = [self._opaque(node, unsupported, self._inner_blocks(node, limit), start, end)]
         relies_on, self._lower.relies_on = self._lower.relies_on, outer
         outer |= relies_on
+        helpers, self._lower.helpers = frozenset(self._lower.helpers), outer_helpers
         if node.kind == "DECL_STMT":
             declarations = declarations or ()
         opens &= file == self._file
-        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma),)
+        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma, helpers),)
 
     def _under_pragmas(self, node: Node, after: int, limit: int) -> tuple[int, Pragma]:
         """Lowers the statement as one thread would run it, and tells where its pragmas start."""
@@ -151,7 +170,7 @@ class _Statements:
         finally:
             self._team = team
         if pragma.is_team:
-            check_replicated(tuple(self._lower.out), own)
+            check_replicated(tuple(self._lower.out), own, self._variables)
         return clauses.start, pragma
 
     def _before(self, offset: int) -> bytes:
@@ -160,6 +179,8 @@ class _Statements:
 
     def _governor(self, after: int | None, start: int) -> Unsupported | None:
         """Text between two statements is a `_Pragma`, or a macro that another build may turn into one."""
+        if self._unit.is_instance:  # There it is the branch that an `if constexpr` has dropped.
+            return None
         text = self._text
         since = text.previous_boundary(start) if after is None else after
         words = self._unit.words_reached(self._file, since, start + 1)
@@ -252,7 +273,7 @@ class _Statements:
 
     def _semicolons(self, node: Node) -> list[int]:
         """In the brackets after its keyword; none if it comes from a macro."""
-        keyword = node.kind.removesuffix("_STMT").lower().encode()
+        keyword = b"for" if "FOR" in node.kind else node.kind.removesuffix("_STMT").lower().encode()
         found: list[int] = []
         if self._text.starts_with(keyword, node.start):
             at = self._text.code.find(b"(", node.start)
@@ -276,6 +297,8 @@ class _Statements:
             lower.out.append(If(condition, then, orelse[0] if orelse else (), origin, is_rare(node.children[0])))
         elif kind == "FOR_STMT":
             self._for(node, limit)
+        elif kind == "CXX_FOR_RANGE_STMT":
+            self._range_for(node, limit)
         elif kind == "WHILE_STMT":
             self._loop(node.children[0], node.children[1], None, limit)
         elif kind == "DO_STMT":
@@ -324,6 +347,27 @@ class _Statements:
             self._lower.effect(first)
         self._loop(condition, body, step, limit)
 
+    def _range_for(self, node: Node, limit: int) -> None:
+        lower, (variable, range_, body) = self._lower, node.children
+        if variable.kind != "VAR_DECL" or self._semicolons(node) or not self._text.starts_with(b"for", node.start):
+            raise Unsupported("its range-based `for` has an initializer, unpacks its element or comes from a macro")
+        first, last = (lower.temporary(end) for end in lower.records.ends(range_))
+        symbol = self._variables.of(variable.cursor)
+        assert isinstance(first.type, Pointer)
+        assert symbol.declared
+        lower.type_of(variable.type)
+        lower.relies_on.add(symbol.declared)
+        with lower.collecting() as taking:
+            if is_reference(variable.type) and symbol.type == first.type:
+                lower.assign(symbol, first)
+            elif isinstance(symbol.type, Int | Real) and isinstance(first.type.target, Int | Real):
+                lower.assign(symbol, lower.element(first, first.type.target))
+            else:
+                raise Unsupported(f"it copies each element of its range into a `{variable.type.spelling}`")
+        step = Assign(first, Binary("+", first, constant(1, INT), first.type), lower.origin)
+        goes_on = compare("!=", first, last)
+        lower.out.append(While((), goes_on, (*taking, *self._body(body, limit)), (step,), lower.origin))
+
     def _loop(self, condition: Node | None, body: Node, step: Node | None, limit: int) -> None:
         """Of `a && b`, only `a` is the loop's condition: it is the one that may count."""
         lower = self._lower
@@ -347,6 +391,17 @@ class _Statements:
         is_small = isinstance(element, Int | Real) and 0 < symbol.length * size_of(element) <= _MAX_ARRAY_BYTES
         return symbol.length if is_small else 0
 
+    def _is_left_unset(self, variable: Node, initializer: Node) -> bool:
+        """C++ sees a constructor's call in `point p;`."""
+        call, after = written(initializer), self._text.next_token(clang.span_of(variable.cursor).end - 1)
+        is_bare = self._text.code[after : after + 1] not in b")}"
+        is_default = call is not None and call.kind == "CONSTRUCTOR" and not call.arguments
+        return is_default and is_bare and is_plain_struct(variable.type) and not self._unit.types.model(variable.type)
+
+    def _declarators(self, statement: Node) -> list[Node]:
+        """No text goes around a meaning's statements, so its local types need no care."""
+        return [child for child in statement.children if child.kind == "VAR_DECL" or not self._unit.is_instance]
+
     def _declare(self, node: Node) -> Declaration:
         if node.kind != "VAR_DECL":
             raise Unsupported("it declares a type or a function")
@@ -367,7 +422,7 @@ class _Statements:
             return Declaration(symbol, None, plain=False, converts=False)
         simple = is_scalar(symbol.type) and not symbol.spelling
         simple &= not (isinstance(symbol.type, Int) and symbol.type.enum)
-        if (initializer := node.initializer) is None:
+        if (initializer := node.initializer) is None or self._is_left_unset(node, initializer):
             return Declaration(symbol, None, simple, converts=False)
         lower.store(symbol, declared, initializer)
         if is_scalar(symbol.type) and isinstance(last := lower.out[-1], Assign):
@@ -377,6 +432,7 @@ class _Statements:
         plain = simple and end is not None and self._before(start) == b"=" and start > node.start
         plain &= end is not None and end >= clang.span_of(initializer.cursor).end
         converts = self._unit.types.convert(initializer.bare.type, set()) != symbol.type
+        converts |= (call := written(initializer.bare)) is not None and call.kind == "CONVERSION_FUNCTION"
         return Declaration(symbol, (start, self._text.previous_token(end or 0)) if plain else None, plain, converts)
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from optimizer.frontend import clang
+from optimizer.frontend.models import Model
 from optimizer.ir.types import VOID, Field, Int, Other, Pointer, Real, Record, Span, Type
 
 ClangType = Any
@@ -38,6 +39,33 @@ def is_reference(type_: ClangType) -> bool:
     return bool(clang.canonical(type_)._kind_id == _REFERENCE)
 
 
+def is_record(type_: ClangType) -> bool:
+    return bool(clang.canonical(type_)._kind_id == _RECORD)
+
+
+def is_plain_struct(type_: ClangType) -> bool:
+    """Whether a copy of it is a copy of its members' bytes."""
+    return is_record(type_) and clang.canonical(type_).is_pod() and has_only_members(type_)
+
+
+def has_only_members(type_: ClangType) -> bool:
+    """Whether it has no base, and leaves its copies, its moves and its end to the compiler."""
+    declaration = clang.canonical(type_).get_declaration()
+    parts = clang.children(declaration)
+    if (template := clang.template_of(declaration)) is not None:
+        parts += clang.children(template)
+    return not any(map(_is_special, parts))
+
+
+def _is_special(member: clang.Cursor) -> bool:
+    kind = clang.kind_of(member)
+    if kind == "CONSTRUCTOR":
+        return bool(member.is_copy_constructor() or member.is_move_constructor())
+    if kind == "CXX_METHOD":
+        return bool(member.is_copy_assignment_operator_method() or member.is_move_assignment_operator_method())
+    return kind in ("DESTRUCTOR", "CXX_BASE_SPECIFIER")
+
+
 def pointee(type_: ClangType) -> ClangType:
     canonical = clang.canonical(type_)
     return canonical.element_type if canonical._kind_id in _ARRAYS else canonical.get_pointee()
@@ -61,8 +89,14 @@ def _is_folded(variable: clang.Cursor) -> bool:
 
 
 class TypeTable:
-    def __init__(self, *, is_cxx: bool, may_alias: Callable[[clang.Cursor], bool]) -> None:
-        """`may_alias` says whether generated code may use the name of a typedef."""
+    def __init__(
+        self, *, is_cxx: bool, may_alias: Callable[[clang.Cursor], bool], model: Callable[[clang.Cursor], Model | None]
+    ) -> None:
+        """`may_alias` says whether generated code may use the name of a typedef. `model` takes a class."""
+        self.stand_ins: dict[int, tuple[Record, Model | None]] = {}
+        """In meanings: the program's type that each struct stands for."""
+        self._model = model
+        self._models: dict[int, Model | None] = {}
         self._is_cxx = is_cxx
         self._may_alias = may_alias
         self._known: dict[int, tuple[Type, frozenset[Span]]] = {}
@@ -77,6 +111,22 @@ class TypeTable:
         converted, found = self._known[key]
         relies_on |= found
         return converted
+
+    def model(self, type_: ClangType) -> Model | None:
+        if not (self._is_cxx and is_record(type_)):
+            return None
+        declaration = clang.canonical(type_).get_declaration()
+        if (key := clang.identity(declaration)) not in self._models:
+            self._models[key] = self._model(declaration)
+        return self._models[key]
+
+    def is_iterator(self, type_: ClangType) -> bool:
+        model = self.model(type_)
+        wrapped = clang.canonical(type_).get_template_argument_type(0) if model and model.pointer else None
+        return wrapped is not None and wrapped._kind_id == _POINTER
+
+    def stands_in(self, type_: ClangType) -> bool:
+        return clang.identity(clang.canonical(type_).get_declaration()) in self.stand_ins
 
     def constants(self, holder: clang.Cursor) -> frozenset[Span]:
         """The text of `holder`, and of the enumerations and variables that the compiler folds into it."""
@@ -101,8 +151,13 @@ class TypeTable:
         if declaration.is_bitfield() or clang.kind_of(owner) == "UNION_DECL" or not declaration.spelling.isidentifier():
             raise Unsupported("it uses a union, a bit-field or an unnamed member")
         record = self.convert(owner.type, relies_on)
-        if not isinstance(record, Record) or is_reference(declaration.type):
+        if not isinstance(record, Record) or is_reference(declaration.type) or self.is_iterator(declaration.type):
             raise Unsupported(f"it uses the member `{declaration.spelling}`, whose type is not modelled")
+        if model := self.stand_ins.get(clang.identity(owner), (None, None))[1]:
+            if declaration.spelling not in model.members:
+                raise Unsupported(f"`{model.name}` lacks `{declaration.spelling}` among its `members`")
+            swap = model.swap if clang.canonical(declaration.type)._kind_id == _POINTER else ""
+            return Field(model.members[declaration.spelling], record, is_getter=True, swap=swap)
         relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
         return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
@@ -135,9 +190,15 @@ class TypeTable:
                 return (
                     replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
                 )
-            if isinstance(converted, Int) and converted.enum:
+            if (isinstance(converted, Int) and converted.enum) or self.is_iterator(target):
                 return Other(type_.spelling)
             return Pointer(converted, const or clang.canonical(target).is_const_qualified())
+        if self._is_cxx and canonical._kind_id == _RECORD:
+            for at in range(type_.get_num_template_arguments()):
+                if (argument := type_.get_template_argument_type(at))._kind_id:
+                    self.convert(argument, spans)
+            if self.is_iterator(canonical):
+                return self.convert(canonical.get_template_argument_type(0), spans)
         return self._basic(type_) if kind == canonical._kind_id else self.convert(canonical, spans)
 
     def _basic(self, type_: ClangType) -> Type:
@@ -157,11 +218,24 @@ class TypeTable:
         return VOID if kind == _VOID else Pointer(VOID) if kind == _NULLPTR else Other(type_.spelling)
 
     def _record(self, declaration: clang.Cursor) -> Record:
+        if stand_in := self.stand_ins.get(clang.identity(declaration)):
+            return stand_in[0]
         name = clang.canonical(declaration.type).spelling.replace("(anonymous namespace)::", "")
         parent = declaration.semantic_parent
         local = clang.kind_of(parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
-        if "(" in name or "<" in name or (local and declaration.access_specifier.name != "PUBLIC"):
+        is_hidden = local and declaration.access_specifier.name != "PUBLIC"
+        if "(" in name or is_hidden or ("<" in name and not self._has_plain_arguments(declaration.type)):
             name = ""
         elif self._is_cxx:
             name = f"::{name}"
         return Record(declaration.get_usr(), name, clang.span_of(declaration))
+
+    def _has_plain_arguments(self, instance: ClangType) -> bool:
+        """Whether all that its name holds can be named wherever its template can."""
+        instance = clang.canonical(instance)
+        arguments = [instance.get_template_argument_type(at) for at in range(instance.get_num_template_arguments())]
+        return bool(arguments) and all(
+            (is_record(each) and clang.in_system_header(each.get_declaration()) and self._has_plain_arguments(each))
+            or each._kind_id in (0, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS)
+            for each in arguments
+        )

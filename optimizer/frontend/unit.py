@@ -10,8 +10,10 @@ from typing import Protocol
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
+from optimizer.frontend.closures import Closure
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import parse_flags
+from optimizer.frontend.models import CALLBACK, Model, Request, Templates, record_alias
 from optimizer.frontend.placement import start_of
 from optimizer.frontend.preprocessor import Preprocessor
 from optimizer.frontend.statements import lower_function, opaque_function
@@ -32,6 +34,14 @@ _VARYING_MACROS = frozenset({"__LINE__", "__COUNTER__"})
 class Routines(Protocol):
     """What lowering needs to know of the annotations."""
 
+    @property
+    def templates(self) -> Templates: ...
+
+    def body(self, callee: Callee) -> Function | None:
+        """If that is what the call means, and it is not being lowered."""
+
+    def is_meaning(self, function: Function) -> bool: ...
+
     def pure(self, callee: Callee, declared: Span) -> Pure | None: ...
 
     def borrows(self, callee: Callee, position: int) -> str | None:
@@ -43,8 +53,6 @@ class Routines(Protocol):
 
 
 class Unit:
-    FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
-
     def __init__(
         self,
         command: CompileCommand,
@@ -60,12 +68,18 @@ class Unit:
         self.is_cxx = command.language == "c++"
         self.routines = routines
         self.globals: dict[int, Symbol] = {}
-        self.types = TypeTable(is_cxx=self.is_cxx, may_alias=self._may_alias if symbolic else lambda _: False)
+        self.is_instance = self.is_cxx and not symbolic
+        """Whether it holds the meanings of a C++ library."""
+        self.closures: dict[int, Closure] = {}
+        """The lambdas of the functions that have been lowered, by their types."""
+        may_alias = self._may_alias if symbolic else lambda _: False
+        self.types = TypeTable(is_cxx=self.is_cxx, may_alias=may_alias, model=self._model)
         self.text_of: Callable[[str], SourceText] = cache(self._read)
         self._parsed = parsed
         self._texts = texts
         self._symbolic = symbolic
         self._callees: dict[int, Callee] = {}
+        self._template_kinds: dict[int, str] = {}
         self._functions: dict[int, Function] = {}
         self._macro_symbols: dict[str, Symbol] = {}
 
@@ -75,11 +89,21 @@ class Unit:
     ) -> Unit:
         """`original` takes earlier rewrites out of a file, so that helpers are read as their authors wrote them."""
         texts = {str(command.file): text}
-        unit = Unit(command, clang.parse(command, text), texts, routines)
+        libraries = routines.templates.include_prefixes
+        unit = Unit(command, clang.parse(command, text, None, libraries), texts, routines)
         for file in unit.preprocessor.files[1:]:
             if (before := original(current := unit.text_of(file).raw, Path(file))) != current:
                 texts[file] = before
-        return unit if len(texts) == 1 else Unit(command, clang.parse(command, text, texts), texts, routines)
+        return unit if len(texts) == 1 else Unit(command, clang.parse(command, text, texts, libraries), texts, routines)
+
+    def stand_in_for(self, request: Request) -> None:
+        """Ties the declarations in the text of `request` to the program's types and functions."""
+        declared = {clang.name_of(cursor): cursor for cursor in self._top_level}
+        for at, record in enumerate(request.records):
+            struct = clang.canonical(declared[record_alias(at)].type).get_declaration()
+            self.types.stand_ins[clang.identity(struct)] = record
+        for at, callee in enumerate(request.callbacks):
+            self._callees[clang.identity(declared[f"{CALLBACK}{at}"])] = callee
 
     def _read(self, file: str) -> SourceText:
         raw = self._texts[file] if file in self._texts else Path(file).read_bytes()
@@ -101,9 +125,9 @@ class Unit:
         def visit(cursors: Sequence[clang.Cursor], holder: clang.Cursor) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
             for cursor in cursors:
                 kind = clang.kind_of(cursor)
-                holds_code = clang.is_definition(cursor) if kind in self.FUNCTIONS else kind in _HOLDERS
+                holds_code = clang.is_definition(cursor) if kind in clang.FUNCTIONS else kind in _HOLDERS
                 if holds_code and clang.position(cursor.location)[0] == self.main:
-                    if kind not in self.FUNCTIONS:
+                    if kind not in clang.FUNCTIONS:
                         yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
                     elif _has_body(cursor) and not _is_in_template(cursor):
                         yield cursor, holder or cursor
@@ -151,13 +175,32 @@ class Unit:
     def qualified(self, declaration: clang.Cursor) -> str:
         parts = []
         while declaration is not None and clang.kind_of(declaration) != "TRANSLATION_UNIT":
-            parts.append("" if clang.kind_of(declaration) == "LINKAGE_SPEC" else declaration.spelling)
+            is_silent = clang.kind_of(declaration) == "LINKAGE_SPEC" or clang.is_inline_namespace(declaration)
+            parts.append("" if is_silent else declaration.spelling)
             declaration = declaration.semantic_parent
         return "::".join(part for part in reversed(parts) if part)
 
+    def template_name(self, function: clang.Cursor) -> str:
+        """As annotations in C++ spell it."""
+        if clang.kind_of(function) == "CONVERSION_FUNCTION":
+            return f"{self.qualified(function.semantic_parent)}::operator cast"
+        return self.qualified(function)
+
+    def template_kind(self, function: clang.Cursor) -> str:
+        """See `Templates.kind`. A program's own specialization of a library's template is not the library's."""
+        if not self.is_cxx or self.is_instance:
+            return ""
+        if (key := clang.identity(function)) not in self._template_kinds:
+            is_system = all(map(clang.in_system_header, (function, function.get_definition() or function)))
+            self._template_kinds[key] = self.routines.templates.kind(self.template_name(function), is_system=is_system)
+        return self._template_kinds[key]
+
+    def _model(self, class_: clang.Cursor) -> Model | None:
+        return self.routines.templates.model(self.qualified(class_), is_system=clang.in_system_header(class_))
+
     def callee(self, declaration: clang.Cursor) -> Callee | None:
         """None unless the call goes to this very function."""
-        if declaration is None or clang.kind_of(declaration) not in self.FUNCTIONS[:2]:
+        if declaration is None or clang.kind_of(declaration) not in clang.FUNCTIONS[:2]:
             return None
         if clang.kind_of(declaration) == "CXX_METHOD" and declaration.is_virtual_method():
             return None

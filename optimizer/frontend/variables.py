@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
-from optimizer.frontend.typetable import has_rows, is_array, is_reference, scalars_in
+from optimizer.frontend.closures import Closure, key_of, read_closure
+from optimizer.frontend.cxxtree import Written, written
+from optimizer.frontend.typetable import Unsupported, has_rows, is_array, is_reference, pointee, scalars_in
 from optimizer.ir.expr import Const, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.simplify import constant
-from optimizer.ir.types import LONG, Int, Pointer, Real, Record, Span
+from optimizer.ir.types import LONG, Int, Pointer, Real, Record, Span, is_scalar
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -24,25 +26,39 @@ class Variables:
         self._locals: dict[int, Symbol] = {}
         self._shapes: dict[tuple[Symbol, int], Symbol] = {}
         self._written: set[Symbol] = set()
+        self._declared: set[Symbol] = set()
         self.lent: set[Symbol] = set()
         """Those that a library routine may write through a pointer."""
         self.foreign: set[Symbol] = set()
         """Globals that are declared in the function. Other functions know them as other symbols."""
         self.references: dict[Node, Symbol] = {}
+        self._lambdas: dict[Node, Closure] = {}
+        self._captured: set[Symbol] = set()
+        self._kept: set[Symbol] = set()
+        """Those to which a lambda keeps a reference beyond its statement."""
         for node in root.walk():
             if node.kind in ("VAR_DECL", "PARM_DECL"):
                 symbol = self.of(node.cursor)
                 if node.kind == "VAR_DECL" and symbol.storage == "automatic" and is_array(node.type):
                     symbol.length = 0 if node.initializer else scalars_in(node.type) or -1
                 symbol.exposed |= any(child.cursor._kind_id in range(400, 500) for child in node.children)
+                self._declared.add(symbol)
+            elif node.kind == "LAMBDA_EXPR":
+                self._lambdas[node] = closure = read_closure(node, unit.text_of(node.position[0]), unit.closures)
+                unit.closures.setdefault(key_of(node.type) or 0, closure)
             elif node.kind in ("DECL_REF_EXPR", "VARIABLE_REF"):
                 declaration = node.referenced
                 if declaration is not None and clang.kind_of(declaration) in ("VAR_DECL", "PARM_DECL"):
                     self.references[node] = symbol = self.of(declaration)
                     if symbol.storage == "automatic":
                         symbol.last_use = max(symbol.last_use, node.start)
-                        if not is_reference(declaration.type):
+                        if node.kind == "DECL_REF_EXPR" and not is_reference(declaration.type):
                             self._classify(node, symbol)
+        self.lent |= self._captured & self._written
+        for symbol in self._kept & self._written:
+            symbol.exposed = True
+        for node, closure in self._lambdas.items():
+            self._check_copies(node, closure)
 
     @property
     def locals(self) -> list[Symbol]:
@@ -54,7 +70,7 @@ class Variables:
             return known
         name, declared = declaration.spelling, declaration.type
         is_parameter = clang.kind_of(declaration) == "PARM_DECL"
-        is_local = is_parameter or clang.kind_of(declaration.lexical_parent) in self._unit.FUNCTIONS
+        is_local = is_parameter or clang.kind_of(declaration.lexical_parent) in clang.FUNCTIONS
         storage = declaration.storage_class.name
         is_static = not is_local or storage in ("STATIC", "EXTERN") or declaration.tls_kind.value != 0
         symbol = Symbol(name, self._unit.types.convert(declared, set()), "static" if is_static else "automatic")
@@ -77,6 +93,8 @@ class Variables:
             symbol.spelling = f"&{name}"
         if isinstance(symbol.type, Pointer) and has_rows(declared):
             symbol.spelling = f"({show.type(symbol.type)}){name}"
+        if self._unit.types.is_iterator(declared) and (model := self._unit.types.model(declared)):
+            symbol.spelling = f"{name}.{model.pointer}"
         (self._locals if is_local else self._unit.globals)[key] = symbol
         return symbol
 
@@ -93,6 +111,55 @@ class Variables:
         if symbol not in self._written:
             symbol.hint = value
 
+    def check_visible(self, captured: clang.Cursor, closure: Closure, use: Node) -> None:
+        """A region names a captured variable where the lambda is used."""
+        symbol = self.of(captured)
+        symbol.last_use = max(symbol.last_use, use.start)
+        for other in self._declared:
+            if other.name == symbol.name and other.declared and closure.end <= other.declared.start < use.start:
+                raise Unsupported(f"another `{symbol.name}` may hide the one that the lambda captures")
+
+    def _check_copies(self, expression: Node, closure: Closure) -> None:
+        for declaration in closure.copied:
+            symbol, declared = self.of(declaration), declaration.type
+            is_plain = is_scalar(symbol.type) and not is_reference(declared) and not symbol.length
+            is_plain &= symbol.const or (symbol in self._declared and not symbol.exposed)
+            may_change = symbol in self._written and (symbol in self._captured or not self._is_passing(expression))
+            if not is_plain or may_change or (is_array(declared) and symbol.const):
+                closure.obstacle = f"the lambda keeps a copy of `{symbol.name}`, which may differ from the variable"
+
+    def _is_passing(self, expression: Node) -> bool:
+        """Whether a lambda goes straight to annotated templates, and nothing keeps what these return."""
+        node = expression
+        while (parent := node.parent) and (
+            parent.is_implicit or parent.kind == "MEMBER_REF_EXPR" or self._template_call(parent)
+        ):
+            node = parent
+        if node.bare is expression or parent is None:
+            return False
+        is_dropped = not parent.is_expression and parent.kind not in ("VAR_DECL", "RETURN_STMT")
+        return is_dropped or bool(self._unit.types.model(node.type)) or key_of(node.type) is None
+
+    def _template_call(self, node: Node) -> Written | None:
+        call = written(node)
+        return call if call and self._unit.template_kind(call.declaration) else None
+
+    def _passed_to_template(self, use: Node) -> str | None:
+        """`read` or `write`, if it is bound to a parameter of a template that keeps no reference to it."""
+        while use.parent and use.parent.is_implicit:
+            use = use.parent
+        node = use.parent
+        if node is None or not (call := self._template_call(node)) or use not in call.arguments:
+            return None
+        if self._unit.template_kind(call.declaration) == "exchanges":
+            return "write"
+        parameters = list(call.declaration.get_arguments())[call.arguments.index(use) :]
+        if not parameters or not pointee(parameters[0].type).is_const_qualified():
+            return None
+        may_return_it = is_reference(call.declaration.result_type) and key_of(node.type) is None
+        is_read = not may_return_it or (node.parent and _reads(node.parent)) or self._passed_to_template(node) == "read"
+        return "read" if is_read else None
+
     def _declarator(self, declaration: clang.Cursor) -> Span:
         """The text that gives it its type."""
         span = clang.span_of(declaration)
@@ -105,10 +172,11 @@ class Variables:
     def _classify(self, use: Node, symbol: Symbol) -> None:
         """A use that is none of the plain kinds may bind a reference or keep a pointer."""
         ancestor = use.parent
-        while self._unit.is_cxx and ancestor:
-            if ancestor.kind == "LAMBDA_EXPR":
-                symbol.exposed = True
-                self._written.add(symbol)
+        while self._lambdas and ancestor:
+            if (closure := self._lambdas.get(ancestor)) and clang.identity(use.referenced) in closure.captured:
+                if any(self.of(copied) is symbol for copied in closure.copied):
+                    return
+                (self._captured if self._is_passing(ancestor) else self._kept).add(symbol)
             ancestor = ancestor.parent
         variable, assigned = use, False
         while (parent := use.parent) and self._passes_on(parent, use):
@@ -123,6 +191,9 @@ class Variables:
         decays = isinstance(symbol.type, Record) and use is not variable and is_array(use.type)
         is_dropped = assigned and (operator == "," or not (parent.is_expression or parent.kind == "VAR_DECL"))
         if not decays and (is_dropped or _reads(parent)):
+            return
+        if not decays and (access := self._passed_to_template(use)):
+            self._written |= {symbol} if access == "write" else set()
             return
         access = self._borrowed(parent) if operator == "&" else None
         if access != "read":
@@ -160,7 +231,7 @@ def _assigns(parent: Node, use: Node) -> bool:
 
 def _reads(parent: Node) -> bool:
     """An implicit conversion that adds a qualifier binds a reference. Any other takes the value."""
-    if parent.kind != "UNEXPOSED_EXPR":
-        return False
+    if parent.kind != "UNEXPOSED_EXPR" or parent.is_read:
+        return parent.is_read
     type_ = clang.canonical(parent.type)
     return is_array(type_) or not (type_.is_const_qualified() or type_.is_volatile_qualified())

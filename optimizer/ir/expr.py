@@ -12,7 +12,7 @@ from optimizer.ir.types import INT, LONG, Field, Int, Span, Type
 
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
-Storage = Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "machine", "short"]
+Storage = Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "heap", "machine", "short"]
 
 _serials = count()
 
@@ -58,7 +58,8 @@ class Symbol(Expr):
     type: Type
     storage: Storage = "automatic"
     """A receiver is `this`. A shape is the length of a row of a variable-length array. A table is the
-    rows of an array of pointers, as one buffer. For `machine` and `short`, see `machine.py`."""
+    rows of an array of pointers, as one buffer. On the heap is an array that the region allocates, after all its
+    guards. For `machine` and `short`, see `machine.py`."""
     spelling: str = ""
     """C text that gives its value where a region starts, if that is not its name."""
     declared: Span | None = None
@@ -76,6 +77,8 @@ class Symbol(Expr):
     """The subscripts that lead to a row of a table, or to the row that a shape measures."""
     hint: Const | None = None
     """The value that it most likely has. Using it takes a guard."""
+    getters: tuple[Field, ...] = ()
+    """For a table of containers: at each level, what gives the first element of one."""
     serial: int = field(default_factory=_serials.__next__)
 
     def __repr__(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from ctypes import c_float
+from itertools import zip_longest
 
 from optimizer.ir.expr import (
     COMPARISONS,
@@ -91,7 +92,9 @@ class Printer:
     def element(self, element: Element) -> Printed:
         path = ".".join(field.name for field in element.path)
         if isinstance(element.base, Symbol) and element.base.storage == "table":
-            return self(element.base) + "".join(f"[{self.integer(at)}]" for at in table_subscripts(element)), POSTFIX
+            subscripts = (f"[{self.integer(at)}]" for at in table_subscripts(element))
+            getters = (f".{getter.name}" for getter in element.base.getters)
+            return self(element.base) + "".join(map("".join, zip_longest(subscripts, getters, fillvalue=""))), POSTFIX
         index = self.integer(element.index)
         if path and index == "0":
             return f"{self(element.base, POSTFIX)}->{path}", POSTFIX

@@ -69,8 +69,10 @@ def negate(condition: Expr) -> Expr:
 
 def truth(expr: Expr) -> Expr:
     """0 or 1."""
-    if isinstance(expr, Cast) and isinstance(expr.type, Int) and (expr.type.bits == 1 or _is_truth(expr.operand)):
-        return truth(expr.operand)
+    if isinstance(expr, Cast) and isinstance(expr.type, Int):
+        is_bool = isinstance(expr.operand.type, Int) and expr.operand.type.bits == 1
+        if expr.type.bits == 1 or is_bool or _is_truth(expr.operand):
+            return truth(expr.operand)
     return expr if _is_truth(expr) else compare("!=", expr, constant(0, expr.type))
 
 
@@ -106,6 +108,16 @@ def substitute(expr: Expr, values: Mapping[Symbol, Expr]) -> Expr:
     if symbols(expr).isdisjoint(values):
         return expr
     return fold(expr.map(lambda operand: substitute(operand, values)))
+
+
+def bound(expr: Expr, values: Mapping[Any, Expr]) -> Expr:
+    """Replaces symbols and elements, under `&` too. `*&x` becomes `x`."""
+    if isinstance(expr, Symbol) or (isinstance(expr, Element) and expr.path and expr in values):
+        return values.get(expr, expr)
+    if isinstance(expr, Address):
+        place = bound(expr.place, values)
+        return fold(Address(place, expr.type)) if isinstance(place, Symbol | Element) else expr
+    return fold(expr.map(lambda operand: bound(operand, values))) if expr.operands else expr
 
 
 def fold(expr: Expr) -> Expr:

@@ -282,9 +282,9 @@ class Call(Stmt):
 
 @dataclass(frozen=True, slots=True)
 class Clause(Stmt):
-    """One of an annotation's conditions: a truth value, or two pointers."""
+    """One of an annotation's conditions: a truth value, two pointers, or an array on the heap and its length."""
 
-    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint"]
+    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint", "allocates"]
     operands: tuple[Expr, ...]
     text: str
     origin: Origin = field(compare=False)
@@ -364,6 +364,8 @@ class Source(Stmt):
     origin: Origin
     pragma: Pragma | None = None
     """Its text is then part of the statement, and nothing may be inserted anywhere within."""
+    helpers: frozenset[Span] = frozenset()
+    """The functions whose values stand in `body` in place of their calls."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -65,6 +65,10 @@ class Field:
     name: str
     owner: Record
     access: str = field(default="public", compare=False)
+    is_getter: bool = field(default=False, compare=False)
+    """Whether its name is a call, such as `size()`, of a library's class. No store of the program's can reach it."""
+    swap: str = field(default="", compare=False)
+    """For the getter of elements that the object owns: the method that exchanges them with another's."""
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -13,11 +13,13 @@ from typing import Literal
 
 from optimizer import yamlfile
 from optimizer.errors import InputError
+from optimizer.frontend.models import Model
 from optimizer.library.schema import AnnotationFile
 
 MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
 
 _NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
+_CXX_NAME = re.compile(r"(([A-Za-z_]\w*|\*)::)*([A-Za-z_]\w*|operator([-+*/%=<>!&|^]+|\[]|\(\)| cast))")
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,8 @@ class Library:
     headers_line: int = 1
     link: tuple[str, ...] = ()
     constants: tuple[tuple[str, int], ...] = ()
+    is_cxx: bool = False
+    include_prefixes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,32 +59,41 @@ class Routine:
     usually: tuple[Clause, ...]
     open_sums: bool
     threaded: bool  # The library may run it on its own threads.
-    effects: Literal["", "pure", "io", "clock", "allocates", "releases"]
+    effects: Literal["", "pure", "io", "clock", "allocates", "releases", "exchanges"]
     sets_errno: bool
     builtin: bool  # gcc and clang both have `__builtin_<name>`.
     cost: int  # Rough cycles of a pure call.
     operation: Literal["", "sqrt", "abs", "min", "max"]  # The vector instruction that a pure call amounts to.
     internal: bool  # A shared part of other meanings, which the library does not have.
     libmvec: str
+    tuned: bool = True  # The library's own loops are better than a compiler makes of the meaning.
 
 
-Catalog = Mapping[str, tuple[Routine, ...]]  # Several routines under one name are overloads.
+@dataclass(frozen=True)
+class Class:
+    """One of a C++ library's `types`."""
+
+    model: Model
+    library: Library
+    means: str
+    line: int
 
 
 def load_catalog(paths: Sequence[Path]) -> Catalog:
     """`paths` are files or folders of files. A file's routines replace those of the same name that came before."""
-    sources: dict[str, list[_Source]] = {}
+    catalog = Catalog()
     for path in _yaml_files(Path(str(resources.files("optimizer.annotations")))):
-        sources |= _read(path, shipped=True)
-    own = [_read(file, shipped=False) for path in paths for file in _yaml_files(path)]
-    for found in own:
-        sources |= found
-    catalog = _LazyCatalog(sources)
-    for found in own:
-        for overloads in found.values():
-            for source in overloads:
-                check_routine(source.routine, catalog)
+        catalog.read(path, shipped=True)
+    own = [routine for path in paths for file in _yaml_files(path) for routine in catalog.read(file, shipped=False)]
+    for routine in own:
+        if not routine.library.is_cxx:
+            check_routine(routine, catalog)
     return catalog
+
+
+def namespace_of(library: Library) -> str:
+    """In which a C++ file's text is parsed."""
+    return "annopt_" + re.sub(r"\W", "_", f"{library.name}_{library.path.stem}", flags=re.ASCII)
 
 
 def check_routine(routine: Routine, catalog: Catalog) -> None:
@@ -133,6 +146,7 @@ class _Source:
             operation=entry.operation or "",
             internal=entry.internal,
             libmvec=entry.libmvec,
+            tuned=file.tuned if entry.tuned is None else entry.tuned,
         )
 
     def _clauses(self, key: str, texts: Sequence[str]) -> tuple[Clause, ...]:
@@ -145,9 +159,33 @@ class _Source:
         return tuple(clauses)
 
 
-class _LazyCatalog(Mapping[str, tuple[Routine, ...]]):
-    def __init__(self, sources: Mapping[str, Sequence[_Source]]) -> None:
-        self._sources = sources
+class Catalog(Mapping[str, tuple[Routine, ...]]):
+    """As a mapping it has the routines of the C files. Several under one name are overloads."""
+
+    def __init__(self) -> None:
+        self.types: dict[str, Class] = {}
+        self.template_libraries: list[Library] = []
+        self._sources: dict[str, list[_Source]] = {}
+        self._templates: dict[str, list[_Source]] = {}
+
+    def read(self, path: Path, *, shipped: bool) -> Iterator[Routine]:
+        """Adds a file. Its routines are built only if the result is gone through."""
+        document = yamlfile.load(path, AnnotationFile)
+        library = _library(document, path, shipped=shipped)
+        sources = _read(document, library)
+        (self._templates if library.is_cxx else self._sources).update(sources)
+        self.template_libraries += [library] if library.is_cxx else []
+        self.types |= {each.model.name: each for each in _classes(document, library)}
+        return (source.routine for overloads in sources.values() for source in overloads)
+
+    def templates(self, name: str) -> tuple[Routine, ...]:
+        """Of the C++ files. An entry with `*` for the class serves the methods that have none of their own."""
+        found = self._templates.get(name) or self._templates.get(re.sub(r"::\w+(?=::[^:]+$)", "::*", name)) or []
+        return tuple(dict.fromkeys(source.routine for source in found))
+
+    def templates_of(self, library: Library, *, internal: bool = False) -> list[Routine]:
+        own = (source for found in self._templates.values() for source in found if source.library is library)
+        return [s.routine for s in own if s.document.value.functions[s.index].internal == internal]
 
     def __getitem__(self, name: str) -> tuple[Routine, ...]:
         # Family members that differ only in placeholders which the entry does not use give the same routine.
@@ -175,12 +213,27 @@ def _yaml_files(path: Path) -> list[Path]:
     return files
 
 
-def _read(path: Path, *, shipped: bool) -> dict[str, list[_Source]]:
-    document = yamlfile.load(path, AnnotationFile)
+def _library(document: yamlfile.Document[AnnotationFile], path: Path, *, shipped: bool) -> Library:
     file = document.value
     prelude_line, headers_line = document.text_line("prelude"), document.line("headers")
     library = Library(file.library, path, file.headers, file.prelude, prelude_line, shipped, headers_line)
-    library = replace(library, link=file.link, constants=tuple(file.constants.items()))
+    library = replace(library, is_cxx=file.language == "c++", include_prefixes=file.include_prefixes)
+    return replace(library, link=file.link, constants=tuple(file.constants.items()))
+
+
+def _classes(document: yamlfile.Document[AnnotationFile], library: Library) -> Iterator[Class]:
+    for index, entry in enumerate(document.value.types):
+        line, first = document.line("types", index), document.text_line("types", index, "means")
+        for values in _choices((), entry.variants, library.path, line):
+            if not _NAME.fullmatch(name := _substitute(entry.name, values, library.path, line)):
+                raise InputError(library.path, line, f"`{name}` is not the name of a class")
+            spelling = f"{namespace_of(library)}::{name.rpartition('::')[2]}"
+            model = Model(name, spelling, entry.members, entry.swap, entry.pointer)
+            yield Class(model, library, _substitute(entry.means, values, library.path, first), first)
+
+
+def _read(document: yamlfile.Document[AnnotationFile], library: Library) -> dict[str, list[_Source]]:
+    file, path = document.value, library.path
     sources: dict[str, list[_Source]] = {}
     count = 0
     for index, entry in enumerate(file.functions):
@@ -188,7 +241,7 @@ def _read(path: Path, *, shipped: bool) -> dict[str, list[_Source]]:
         for values in _choices(file.families, entry.variants, path, line):
             for pattern in entry.names or (entry.name,):
                 name = _substitute(pattern, values, path, line)
-                if not _NAME.fullmatch(name):
+                if not (_CXX_NAME if library.is_cxx else _NAME).fullmatch(name):
                     raise InputError(path, line, f"`{name}` is not the name of a function")
                 if (count := count + 1) > MAX_ROUTINES:
                     raise InputError(path, line, f"the file passes the limit of {MAX_ROUTINES:,} routines")

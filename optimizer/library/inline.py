@@ -9,10 +9,11 @@ from optimizer.analysis.liveness import Liveness
 from optimizer.ir.expr import Address, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import convert, fold, number
-from optimizer.ir.stmt import Assign, Block, Call, If, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.simplify import bound, convert, number
+from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Opaque, Origin, Source, Stmt, While
 from optimizer.ir.types import Record, Span
 from optimizer.ir.walk import assigned, ordered, rewrite, statements, stores
+from optimizer.library.instances import ALLOCATE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
 from optimizer.library.teams import sequential
@@ -58,6 +59,7 @@ class _Inliner:
         if isinstance(stmt, Source):
             if library is None:
                 self.result.relies_on |= stmt.relies_on
+                self.result.helpers |= stmt.helpers
             body = self.block(stmt.body, library)
             return sequential(body, stmt.pragma, self._live(stmt), stmt.origin) if stmt.pragma else body
         if library:
@@ -68,6 +70,10 @@ class _Inliner:
         if isinstance(stmt, Opaque):
             cause = f"in the meaning of `{library.routine}`, {stmt.cause}" if library else stmt.cause
             raise Refusal(stmt.code, stmt.origin, cause)
+        if isinstance(stmt, Call) and stmt.callee.name == ALLOCATE and stmt.result:
+            array = Symbol("temporary", stmt.result.type, "heap")
+            allocation = Clause("allocates", (array, *stmt.arguments), "", stmt.origin)
+            return (allocation, Assign(stmt.result, array, stmt.origin))
         if isinstance(stmt, Call):
             clause = self._routines.clause(stmt)
             return (clause,) if clause else self._call(stmt, self._routines.meaning(stmt), library)
@@ -84,13 +90,16 @@ class _Inliner:
         if function in self._active:
             raise Refusal("recursion", call.origin, f"`{name}` calls itself")
         if routine := meaning.routine:
-            outermost = call.origin.routine or routine.name
+            outermost = call.origin.routine or (name if routine.library.is_cxx else routine.name)
             library = replace(call.origin, routine=outermost, threaded=routine.threaded, open_sums=routine.open_sums)
-        elif library is None:
+        elif not self._routines.is_meaning(function):
+            library = None  # A template may call back into the program.
             self.result.helpers.add(function.span)
         self._active.append(function)
         body = without("return", self.block(function.body, library))
         self._active.pop()
+        if routine and not (routine.tuned or routine.open_sums):
+            body = rewrite(body, _as_own)
 
         used, changed = _survey(body)
         if any(symbol.storage == "shape" for symbol in used):
@@ -124,11 +133,7 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
     """
 
     def change(expr: Expr) -> Expr:
-        if isinstance(expr, Symbol):
-            return values.get(expr, expr)
-        if isinstance(expr, Address):
-            return fold(Address(place(expr.place), expr.type))
-        return fold(expr.map(change)) if expr.operands else expr
+        return bound(expr, values)
 
     def place(old: Symbol | Element) -> Symbol | Element:
         new = change(old)
@@ -143,6 +148,11 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
         return (stmt,)
 
     return rewrite(block, one)
+
+
+def _as_own(stmt: Stmt) -> Block:
+    """As if the program had it written out."""
+    return (stmt if isinstance(stmt, Clause) else replace(stmt, origin=replace(stmt.origin, routine="")),)  # type: ignore[type-var]
 
 
 def _addressed_in(expr: Expr) -> set[Symbol]:

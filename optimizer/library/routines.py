@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
-from optimizer.frontend.meanings import Piece, parse_meanings
+from optimizer.frontend.meanings import Piece, is_c_meaning, parse_meanings
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported
 from optimizer.ir.expr import Cast, Const, Expr, Pure
@@ -20,8 +20,8 @@ from optimizer.ir.stmt import Call, Clause, Opaque, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Span
 from optimizer.ir.walk import statements, stores
 from optimizer.library.catalog import Catalog, Routine
+from optimizer.library.instances import CLAUSE, Instances
 
-_CLAUSE = "annopt_clause_"
 _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
 _EFFECTS = {
     "io": "does input or output",
@@ -50,6 +50,8 @@ class Routines:
         self._clauses: list[tuple[str, str]] = []
         self._loops: dict[Callee, bool] = {}
         self._threads: dict[Callee, bool] = {}
+        self._lowering: set[Callee] = set()
+        self.templates = Instances(catalog, self, self._clause_statement)
 
     def annotations(self, callee: Callee) -> tuple[Routine, ...]:
         """A user's annotation always holds. A shipped one yields to a function of the project's own."""
@@ -86,13 +88,24 @@ class Routines:
             return Unsupported(f"it calls `{callee.name}`, which has no annotation and no body here", "unknown-call")
         return None
 
+    def body(self, callee: Callee) -> Function | None:
+        if callee.definition is None or self.annotations(callee) or callee in self._lowering:
+            return None
+        self._lowering.add(callee)
+        function = callee.definition()
+        self._lowering.remove(callee)
+        return function
+
+    def is_meaning(self, function: Function) -> bool:
+        return self.templates.is_meaning(function) or is_c_meaning(function)
+
     def meaning(self, call: Call) -> Meaning:
         callee = call.callee
         if why := self.why_opaque(callee):
             raise Refusal(why.code, call.origin, why.cause)
         candidates: list[tuple[Function, Routine | None]] = list(self._overloads(callee))
         if not candidates and callee.definition:
-            candidates = [(callee.definition(), None)]
+            candidates = [(callee.definition(), self.templates.routine_of(callee.definition()))]
         for function, routine in candidates:
             # A function that is opaque as a whole has no parameters to match.
             if not function.parameters and (opaque := _first_opaque(function)):
@@ -108,7 +121,7 @@ class Routines:
 
     def clause(self, call: Call) -> Clause | None:
         """The clause that this call in a meaning stands for, if it is one."""
-        if call.callee.name != _CLAUSE:
+        if call.callee.name != CLAUSE:
             return None
         key, *operands = call.arguments
         assert isinstance(key, Const)
@@ -151,7 +164,7 @@ class Routines:
         for stmt in statements(function.body):
             if isinstance(stmt, Opaque):
                 return True
-            if isinstance(stmt, Call) and stmt.callee.name != _CLAUSE:
+            if isinstance(stmt, Call) and stmt.callee.name != CLAUSE:
                 inner = self._parsed.get(stmt.callee.name)
                 if inner is None or inner[0]() is function or self._may_keep(inner[0]()):
                     return True
@@ -183,7 +196,7 @@ class Routines:
         routines = {_alias(name, at): r for name in order for at, r in enumerate(self._catalog[name]) if r.means}
         libraries = dict.fromkeys(routine.library for routine in routines.values())
         pieces = [Piece(f"#include <{name}>", own.path, own.headers_line) for own in libraries for name in own.headers]
-        pieces.append(Piece(f"void {_CLAUSE}(int, ...);", wanted.library.path, 1))
+        pieces.append(Piece(f"void {CLAUSE}(int, ...);", wanted.library.path, 1))
         pieces += [Piece(library.prelude, library.path, library.prelude_line) for library in libraries]
         for alias, routine in routines.items():
             pieces += self._pieces(alias, routine)
@@ -204,6 +217,12 @@ class Routines:
                     self._close(callee, order, (*callers, name))
             order[name] = None
 
+    def _clause_statement(self, kind: str, text: str) -> str:
+        if (kind, text.strip()) not in self._clauses:
+            self._clauses.append((kind, text.strip()))
+        overlap = _OVERLAP.fullmatch(text)
+        return f"{CLAUSE}({self._clauses.index((kind, text.strip()))}, {overlap[2] if overlap else f'({text})'});"
+
     def _pieces(self, alias: str, routine: Routine) -> list[Piece]:
         """The meaning under a name that no header declares, with its clauses as the first statements."""
         names = {name: _alias(name, 0) for name in self._callees(routine)} | {routine.name: alias}
@@ -212,11 +231,7 @@ class Routines:
         path = routine.library.path
         pieces = [Piece(text[:brace], path, routine.line)]
         for kind, clauses in (("requires", routine.requires), ("usually", routine.usually)):
-            for clause in clauses:
-                overlap = _OVERLAP.fullmatch(clause.text)
-                operands = overlap[2] if overlap else f"({clause.text}\n)"
-                pieces.append(Piece(f"{_CLAUSE}({len(self._clauses)}, {operands});", path, clause.line))
-                self._clauses.append((kind, clause.text))
+            pieces += [Piece(self._clause_statement(kind, f"{c.text}\n"), path, c.line) for c in clauses]
         return [*pieces, Piece(text[brace:], path, routine.line + text.count("\n", 0, brace))]
 
 

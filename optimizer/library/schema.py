@@ -22,8 +22,9 @@ class Entry(Strict):
     usually: tuple[str, ...] = ()
     summation: Summation | None = None
     threaded: bool | None = None
+    tuned: bool | None = None
     internal: bool = False
-    effects: Literal["pure", "io", "clock", "allocates", "releases"] | None = None
+    effects: Literal["pure", "io", "clock", "allocates", "releases", "exchanges"] | None = None
     sets_errno: bool = False
     builtin: bool = False
     cost: int = Field(default=20, ge=0)
@@ -46,16 +47,49 @@ class Entry(Strict):
         return self
 
 
+class TypeEntry(Strict):
+    """A class template of a C++ library: an iterator, or one that a struct stands for in meanings."""
+
+    name: str
+    variants: tuple[dict[str, str], ...] = ()
+    means: str = ""
+    members: dict[str, str] = Field(default_factory=dict)
+    swap: str = ""
+    pointer: str = ""
+
+    @model_validator(mode="after")
+    def _check_keys_agree(self) -> Self:
+        if bool(self.means.strip()) == bool(self.pointer):
+            raise ValueError("a type needs either `means` or `pointer`")
+        if self.pointer and (extra := self.model_fields_set & {"members", "swap"}):
+            raise ValueError(f"`{min(extra)}` needs `means`")
+        return self
+
+
 class AnnotationFile(Strict):
     """A library's routines, and what their meanings need in order to parse."""
 
     format: Literal[1]
     library: str = Field(min_length=1)
+    language: Literal["c", "c++"] = "c"
     headers: tuple[str, ...] = ()
+    include_prefixes: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
     constants: dict[str, int] = Field(default_factory=dict)
     prelude: str = ""
     families: tuple[dict[str, str], ...] = ()
     summation: Summation = "ordered"
     threaded: bool = False
+    tuned: bool = True
+    types: tuple[TypeEntry, ...] = ()
     functions: tuple[Entry, ...]
+
+    @model_validator(mode="after")
+    def _check_language(self) -> Self:
+        is_cxx = self.language == "c++"
+        if extra := self.model_fields_set & ({"headers", "constants"} if is_cxx else {"types", "include_prefixes"}):
+            raise ValueError(f"`{min(extra)}` needs `language: {'c' if is_cxx else 'c++'}`")
+        for effects in (entry.effects for entry in self.functions if entry.effects):
+            if (effects == "exchanges") != is_cxx:
+                raise ValueError(f"`effects: {effects}` needs `language: {'c' if is_cxx else 'c++'}`")
+        return self

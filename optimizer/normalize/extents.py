@@ -117,11 +117,12 @@ class _Extents:
             other for other, is_written in measured if (writes or is_written) and storage_of(other.first) in rivals
         )
         self._assumptions.guards += [Disjoint(other, extent) for other in earlier]
-        measured.append((extent, writes))
+        measured += [] if _is_apart(storage_of(extent.first)) else [(extent, writes)]
 
     def _rivals(self, storage: Storage) -> list[Storage]:
         """What it might overlap, where one of the two is written."""
         others = self._types if storage in self._written else self._written
+        others = {} if _is_apart(storage) else {other: None for other in others if not _is_apart(other)}
         return [o for o in others if o[0] is not storage[0] and self._may_alias(self._types[o], self._types[storage])]
 
     def _may_alias(self, left: Type, right: Type) -> bool:
@@ -183,6 +184,11 @@ class _Extents:
 
     def _extent(self, storage: Storage, edges: Limits) -> Extent:
         return Extent(*(Element(storage[0], limit, self._types[storage], storage[1] or ()) for limit in edges))
+
+
+def _is_apart(storage: Storage) -> bool:
+    """Whether none of the user's pointers leads to it."""
+    return storage[0].storage == "heap" or any(field.is_getter for field in storage[1] or ())
 
 
 def _depth(expr: Expr) -> int:

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from optimizer.analysis.facts import conjuncts, inequalities
 from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, nodes
-from optimizer.ir.region import Refusal
+from optimizer.ir.region import Allocate, Refusal
 from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Real
 from optimizer.ir.walk import assigned, ends, escapes, statements
 from optimizer.normalize.counting import Count, count, cycle, turns
+from optimizer.normalize.integers import LARGEST_SIZE
 from optimizer.normalize.values import Place, Values
 
 Result = tuple[Block, Place]
@@ -42,6 +43,9 @@ class Flow:
                 return self._branch(stmt, place)
             case While():
                 return self._loop(stmt, place)
+            case Clause("allocates", (Symbol() as array, length)):
+                self._allocate(array, length, place)
+                return (), place
             case Clause():
                 self._discharge(stmt, place)
                 return (), place
@@ -151,6 +155,16 @@ class Flow:
                 return
         cause = f"`{clause.origin.routine}` requires `{clause.text}`, which no guard can test before the code runs"
         raise Refusal("precondition", clause.origin, cause)
+
+    def _allocate(self, array: Symbol, length: Expr, place: Place) -> None:
+        values, assumptions = self._values, self._values.assumptions
+        size = values.integers(place).exact(values.of(length, place))
+        earlier = [each.length for each in assumptions.guards if isinstance(each, Allocate) and each.symbol is array]
+        is_fixed = size is not None and assumptions.can_guard(size) and earlier in ([], [size])
+        if size is None or not (is_fixed and assumptions.require(size) and assumptions.require(-size + LARGEST_SIZE)):
+            cause = "it allocates an array whose length is not known before the code runs"
+            raise Refusal("allocation", values.origin, cause)
+        assumptions.guards += [] if earlier else [Allocate(array, size)]
 
     def _holds_throughout(self, condition: Expr, place: Place) -> bool:
         parts = inequalities(condition)

@@ -18,6 +18,7 @@ from optimizer.ir.walk import assigned, loops, map_exprs, mentions, ordered, sto
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
+from optimizer.normalize.lengths import assume_equal_lengths
 from optimizer.normalize.places import Closed
 from optimizer.normalize.planes import with_planes_apart, with_whole_rows
 from optimizer.normalize.values import Place, Values, is_plain_number
@@ -59,6 +60,7 @@ def normalize(
             break
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = _named(without_copies(tidy(body)), {})
+    assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
     region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
@@ -101,7 +103,7 @@ def prune(region: Region) -> Region:
     needed.update(*(symbols(edge) for extent in region.scanned for edge in (extent.first, extent.last)))
     kept: list[Guard] = []
     for guard in reversed(region.guards):
-        if not isinstance(guard, Let) or guard.symbol in needed:
+        if not isinstance(guard, Let | Allocate) or guard.symbol in needed:
             kept.append(guard)
             needed |= guard_symbols(guard)
     return replace(region, guards=tuple(reversed(kept)), inputs=tuple(s for s in region.inputs if s in needed))

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.scalars import needs
 from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import fold, number
+from optimizer.ir.simplify import fold
 from optimizer.ir.stmt import Assign, Block, Exit, Jump, Origin, Stmt, While
-from optimizer.ir.types import Field, Int, Pointer, is_scalar
-from optimizer.ir.walk import assigned, ends, mentions, ordered, rename, replace_places, rewrite, statements, target_of
+from optimizer.ir.types import Int, Pointer, is_scalar
+from optimizer.ir.walk import assigned, ends, mentions, ordered, rename, rewrite, statements, target_of
+from optimizer.normalize.objects import Caller, Members, without_own_records, without_second_names
 
 Live = Callable[[Jump | None], Collection[Symbol]]
 
@@ -22,20 +23,25 @@ class Closed:
 
     body: Block
     inputs: tuple[Symbol, ...]
+    members: Members
     first_values: tuple[tuple[Symbol, Expr], ...] = ()
     """Of the integer inputs to which the rest of the function assigns one number, and nothing else."""
 
 
-def close(body: Block, owned: Collection[Symbol], declared: Collection[Symbol], live: Live) -> Closed:
+def close(
+    body: Block, owned: Collection[Symbol], declared: Collection[Symbol], live: Live, caller: Caller | None = None
+) -> Closed:
     """Nothing outside can name what is `owned`. What is `declared` has no value before the block."""
-    body, members = _split_records(body, owned)
-    owned = {*owned, *members}
-    body = _into_cells(_members_into_cells(body), owned, declared)
+    body, owned = without_own_records(body, owned)
+    body, cells = _into_cells(body, owned, declared)
+    members = Members({*owned, *declared}, cells, caller or Caller())
+    body = without_second_names(members.taken_out(body), owned)
+    restored = {restore.variable for restore in members.restores}
     changed = ordered(assigned(body) - owned)
     copies = {symbol: symbol.fresh() for symbol in changed}
 
     def leave(jump: Jump | None, origin: Origin) -> Exit:
-        outputs = [symbol for symbol in changed if symbol in live(jump)]
+        outputs = [symbol for symbol in changed if symbol in live(jump) or symbol in restored]
         for symbol in outputs:
             if symbol.register or symbol.spelling or _is_enum(symbol):
                 raise Refusal("unmodelled", origin, f"the fast path cannot hand back the value of `{symbol.name}`")
@@ -48,8 +54,8 @@ def close(body: Block, owned: Collection[Symbol], declared: Collection[Symbol], 
     early = needs(body)
     given = [old for old, new in copies.items() if new in early and old not in declared]
     body = (*(Assign(copies[old], old, first) for old in given), *body)
-    inputs = [s for s in ordered(mentions(body) - assigned(body) - owned) if s.storage != "macro"]
-    return Closed(body, tuple(symbol for symbol in inputs if symbol not in declared))
+    inputs = [s for s in ordered(mentions(body) - assigned(body) - owned) if s.storage not in ("macro", "heap")]
+    return Closed(body, tuple(symbol for symbol in inputs if symbol not in declared), members)
 
 
 def _is_enum(symbol: Symbol) -> bool:
@@ -66,37 +72,10 @@ def _exits(block: Block, leave: Callable[[Jump, Origin], Exit], *, in_loop: bool
     return tuple(result)
 
 
-def _split_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, Collection[Symbol]]:
-    members: dict[tuple[Symbol, tuple[Field, ...]], Symbol] = {}
-
-    def change(place: Symbol | Element) -> Symbol | Element:
-        match place:
-            case Element(Address(Symbol() as record), index, type_, path) if record in owned and number(index) == 0:
-                if path and is_scalar(type_):
-                    return members.setdefault((record, path), Symbol(f"{record.name}_{path[-1].name}", type_))
-        return place
-
-    return replace_places(body, change), members.values()
-
-
-def _members_into_cells(body: Block) -> Block:
-    """A method passes the addresses of its own members, which may be private, in place of `this`."""
-    cells: dict[tuple[Field, ...], Symbol] = {}
-
-    def change(place: Symbol | Element) -> Symbol | Element:
-        match place:
-            case Element(Symbol(_, Pointer(owner), "receiver"), index, type_, path) if path and number(index) == 0:
-                if is_scalar(type_) and all(field.access == "public" or field.owner == owner for field in path):
-                    spelling = "&this->" + ".".join(field.name for field in path)
-                    cell = Symbol(path[-1].name, Pointer(type_, const=True), "receiver", spelling)
-                    return Element(cells.setdefault(path, cell), ZERO, type_)
-        return place
-
-    return replace_places(body, change)
-
-
-def _into_cells(body: Block, owned: Collection[Symbol], declared: Collection[Symbol]) -> Block:
-    """A variable that a pointer may reach becomes the only element of a buffer."""
+def _into_cells(
+    body: Block, owned: Collection[Symbol], declared: Collection[Symbol]
+) -> tuple[Block, dict[Symbol, Symbol]]:
+    """A variable that a pointer may reach becomes the only element of a buffer. With the body come those buffers."""
     cells: dict[Symbol, Symbol] = {}
     inside = {*owned, *declared}
     for stmt in statements(body):
@@ -109,12 +88,12 @@ def _into_cells(body: Block, owned: Collection[Symbol], declared: Collection[Sym
             else:
                 continue
             is_whole = node is variable and not is_scalar(variable.type)
-            if variable in inside or variable.register or is_whole:
+            if variable in inside or variable.register or is_whole or variable.spelling.endswith(")"):
                 raise Refusal("unmodelled", stmt.origin, f"`{variable.name}` must live in memory")
             if variable not in cells:
                 cells[variable] = _cell(variable)
     if not cells:
-        return body
+        return body, {}
 
     def change(expr: Expr) -> Expr:
         if isinstance(expr, Symbol):
@@ -129,7 +108,7 @@ def _into_cells(body: Block, owned: Collection[Symbol], declared: Collection[Sym
             return (replace(stmt, target=Element(cells[stmt.target], ZERO, stmt.target.type)),)
         return (stmt,)
 
-    return rewrite(body, one)
+    return rewrite(body, one), {cell: variable for variable, cell in cells.items()}
 
 
 def _cell(variable: Symbol) -> Symbol:

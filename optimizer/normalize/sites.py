@@ -16,9 +16,10 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Exit, Jump, Opaque, Source, Stmt, While
 from optimizer.ir.types import Int, Pointer, Span
-from optimizer.ir.walk import assigned, mentions, reads, rewrite, statements, target_of
+from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
+from optimizer.normalize.objects import Caller
 from optimizer.normalize.places import Closed, close
 
 _KEYWORDS = frozenset(
@@ -80,26 +81,26 @@ class Sites:
         def live(jump: Jump | None) -> set[Symbol]:
             return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
 
-        closed = close(body, owned, kept | ({self.function.result} if self.function.result else set()), live)
-        for array in (symbol for symbol in closed.inputs if symbol.storage == "array"):
+        declared = kept | ({self.function.result} if self.function.result else set())
+        closed = close(body, owned, declared, live, self._caller)
+        own_arrays = [symbol for symbol in ordered(mentions(closed.body)) if symbol.storage in ("array", "heap")]
+        for array in own_arrays:
             if _is_handed_on(array, closed.body):
-                cause = f"later code may reach `{array.name}` through a pointer"
-                raise blame(sources, array.declared.start if array.declared else start, "declaration", cause)
-        scratch = frozenset(
+                first = next(stmt for stmt in statements(closed.body) if array in reads(stmt))
+                raise Refusal("declaration", first.origin, "later code may reach its array through a pointer")
+        scratch = frozenset(own_arrays).union(
             symbol
             for symbol in closed.inputs
-            if symbol.storage == "array"
-            or (
-                self._is_scratch(symbol, sources)
-                and not _is_handed_on(symbol, closed.body)
-                and not self._may_repeat(sources[0], symbol)
-            )
+            for variable in [closed.members.owners.get(symbol, symbol)]
+            if (self._is_scratch if variable is symbol else self._is_scratch_object)(variable, sources)
+            if not _is_handed_on(symbol, closed.body) and not self._may_repeat(sources[0], variable)
         )
         helpers = frozenset(span for part in parts for span in part.helpers)
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
         closed = replace(closed, first_values=self._first_values(closed.inputs, sources))
-        known = {symbol: self._definitions[symbol] for symbol in closed.inputs if symbol in self._definitions}
+        defined = (symbol for symbol in closed.inputs if symbol in self._definitions)
+        known = {symbol: closed.members.known(self._definitions[symbol]) for symbol in defined}
         return Site(
             self.function, tuple(sources), start, end, flat, closed, scratch, known, helpers, frozenset(relies_on)
         )
@@ -162,6 +163,11 @@ class Sites:
     def _skipped_words(self, start: int, end: int) -> set[str]:
         ranges = ((first, last) for first, last in self._text.skipped if start <= first < end)
         return {word for first, last in ranges for word in self._unit.words_reached(self._unit.main, first, last)}
+
+    @cached_property
+    def _caller(self) -> Caller:
+        receivers = (each.type for each in self.function.parameters if each.storage == "receiver")
+        return Caller(self._unit.is_cxx, next((each.target for each in receivers if isinstance(each, Pointer)), None))
 
     @cached_property
     def _locals(self) -> list[Symbol]:
@@ -243,6 +249,21 @@ class Sites:
                 return False
         return True
 
+    def _is_scratch_object(self, variable: Symbol, sources: Sequence[Source]) -> bool:
+        """Whether the rest of the function only declares it and asks for its size."""
+        declared, function = variable.declared, self.function
+        if variable not in self._locals or variable in function.parameters or variable in self._always or not declared:
+            return False
+        every = statements(function.body)
+        own = [each for each in every if isinstance(each, Source) and each.declarations is not None]
+        own = [each for each in own if each.start < declared.end <= (each.end or 0)]
+        if not own or words_of(self._text.code[own[-1].start : own[-1].end].decode("latin-1")).count(variable.name) > 1:
+            return False
+        known = {id(stmt) for stmt in statements((own[-1], *sources))}
+        outside = [stmt for stmt in every if id(stmt) not in known]
+        is_hidden = any(variable in self._hidden.get(stmt, ()) for stmt in outside if isinstance(stmt, Source))
+        return not is_hidden and not any(_reaches(expr, variable) for stmt in outside for expr in stmt.exprs)
+
     def _may_repeat(self, source: Source, pointer: Symbol) -> bool:
         """Within the variable's lifetime. A later run that fails a guard may read what an earlier one wrote."""
         for stmt in statements(self.function.body):
@@ -306,6 +327,12 @@ def _holds_address(expr: Expr, holders: set[Expr]) -> bool:
     if isinstance(expr, Element) or (isinstance(expr, Binary) and expr.op in COMPARISONS):
         return False
     return expr in holders or any(_holds_address(operand, holders) for operand in expr.operands)
+
+
+def _reaches(expr: Expr, variable: Symbol) -> bool:
+    if isinstance(expr, Element) and isinstance(expr.type, Int) and expr.path and expr.path[-1].is_getter:
+        return False
+    return variable in symbols(expr) if not expr.operands else any(_reaches(each, variable) for each in expr.operands)
 
 
 def _declares(source: Source, array: Symbol) -> bool:

@@ -27,6 +27,8 @@ def rows_guard(
     written = (*(a.place.type for a in found if a.writes), *(e.first.type for e, writes in others if writes))
     for table in dict.fromkeys(access.storage[0] for access in found):
         own = [access for access in found if access.storage[0] is table]
+        if held := [access for access in own if isinstance(access.place, Element) and access.place.path]:
+            raise unbounded(held[0])
         boxes = {access: _box(access, assumptions) for access in own}
         whole = [union(edges, facts) for edges in zip(*boxes.values(), strict=True)]
         read = [box for access, box in boxes.items() if _happens(access, assumptions)]
@@ -39,7 +41,7 @@ def rows_guard(
         if not is_read:
             raise unbounded(own[0])
         tables.append((_extent(own[0], whole), any(access.writes for access in own)))
-        if any(may_alias(type_, table.type) for type_ in written):
+        if not table.getters and any(may_alias(type_, table.type) for type_ in written):
             if table.levels > 1 or any(writes and may_alias(e.first.type, table.type) for e, writes in others):
                 raise unbounded(own[0])
             plain.append((Extent(*(Element(_pointers(table, assumptions), at, table.type) for at in whole[0])), False))

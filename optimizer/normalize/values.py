@@ -29,7 +29,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import TABLE_PITCH, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
-from optimizer.ir.types import Int, Pointer, Real
+from optimizer.ir.types import Int, Pointer, Real, Record
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.integers import Integers
 
@@ -125,6 +125,8 @@ class Values:
     def element(self, element: Element, place: Place) -> Element:
         buffer, offset = self.buffer(self.of(element.base, place))
         index = offset + self.integers(place).residue(self.of(element.index, place), 64)
+        if buffer.storage == "table" and element.path and not isinstance(element.type, Pointer):
+            raise Refusal("varying-pointer", self.origin, f"it uses a member of what the rows of `{buffer.name}` hold")
         return Element(buffer, index, element.type, element.path)
 
     def pointer(self, value: Expr) -> tuple[Expr, Poly]:
@@ -140,6 +142,8 @@ class Values:
             base = self._fixed_pointer(base, min((s.name for s in symbols(base)), default="p"))
         if isinstance(base, Element) and (table := self._table(base)):
             return table, Poly.of(base.index) * TABLE_PITCH + offset
+        if isinstance(base, Symbol) and base.storage == "heap":
+            return base, offset
         if not isinstance(base, Symbol) or base not in self.assumptions.fixed:
             cause = (
                 f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
@@ -162,6 +166,7 @@ class Values:
         parts = list(nodes(value))
         loaded = {storage_of(part) for part in parts if isinstance(part, Element)}
         variables = (part for part in parts if isinstance(part, Symbol) and part not in self.indices)
+        variables = (variable for variable in variables if variable.storage != "heap")
         if len(parts) > _MAX_NODES or not all(is_fixed(variable, self.assumptions.fixed) for variable in variables):
             return False
         if any(storage in self._written for storage in loaded) or any(
@@ -176,10 +181,14 @@ class Values:
         assert isinstance(row.type, Pointer)
         levels = row.buffer.levels + 1
         target = row.type.target.target if isinstance(row.type.target, Pointer) and levels == 1 else row.type.target
-        if row.path or not isinstance(target, Int | Real) or loads(row.index) or not self.is_steady(row):
+        getters = (*row.buffer.getters, *row.path)
+        if getters and not (len(getters) == levels < 3 and all(getter.is_getter for getter in getters)):
+            return None
+        is_plain = isinstance(target, Int | Real) or (isinstance(target, Record) and len(getters) == 1)
+        if not is_plain or row.buffer.storage == "heap" or loads(row.index) or not self.is_steady(row):
             return None
         if row.buffer not in self._tables:
-            self._tables[row.buffer] = Symbol(row.buffer.name, row.type, "table", levels=levels)
+            self._tables[row.buffer] = Symbol(row.buffer.name, row.type, "table", levels=levels, getters=getters)
         outermost = next((array for array, table in self._tables.items() if table is row.buffer), row.buffer)
         self.assumptions.define(self._tables[row.buffer], outermost)
         return self._tables[row.buffer]
@@ -191,7 +200,8 @@ class Values:
         ):
             return letter
         element = self.element(raw, place)
-        if element.buffer in self._tables or element.buffer.storage == "table":
+        is_row = element.buffer in self._tables and isinstance(element.type, Pointer)
+        if is_row or element.buffer.storage in ("table", "heap"):
             return element
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
             return element

@@ -1,0 +1,277 @@
+# The C++ standard library: contiguous containers, their iterators, and the algorithms that go through them once.
+format: 1
+library: std
+language: c++
+tuned: false
+prelude: |
+  using size_t = decltype(sizeof 0);
+  #define ANNOPT_UNARY(name) double name(double); float name##f(float);
+  #define ANNOPT_BINARY(name) double name(double, double); float name##f(float, float);
+  extern "C" {
+    ANNOPT_UNARY(fabs) ANNOPT_UNARY(sqrt) ANNOPT_UNARY(cbrt) ANNOPT_UNARY(exp) ANNOPT_UNARY(exp2) ANNOPT_UNARY(expm1)
+    ANNOPT_UNARY(log) ANNOPT_UNARY(log2) ANNOPT_UNARY(log10) ANNOPT_UNARY(log1p) ANNOPT_UNARY(sin) ANNOPT_UNARY(cos)
+    ANNOPT_UNARY(tan) ANNOPT_UNARY(asin) ANNOPT_UNARY(acos) ANNOPT_UNARY(atan) ANNOPT_UNARY(sinh) ANNOPT_UNARY(cosh)
+    ANNOPT_UNARY(tanh) ANNOPT_UNARY(erf) ANNOPT_UNARY(erfc) ANNOPT_UNARY(floor) ANNOPT_UNARY(ceil) ANNOPT_UNARY(trunc)
+    ANNOPT_UNARY(round) ANNOPT_UNARY(rint) ANNOPT_BINARY(pow) ANNOPT_BINARY(atan2) ANNOPT_BINARY(hypot)
+    ANNOPT_BINARY(fmin) ANNOPT_BINARY(fmax) ANNOPT_BINARY(fmod) ANNOPT_BINARY(copysign)
+    int abs(int);
+    long labs(long);
+    long long llabs(long long);
+  }
+
+types:
+  - {name: __gnu_cxx::__normal_iterator, pointer: base()}
+  - {name: std::__wrap_iter, pointer: base()}
+
+  - name: std::allocator
+    means: template <class T> struct allocator {};
+
+  - name: std::vector
+    members: {data: data(), size: size()}
+    swap: swap
+    means: |
+      template <class T, class Allocator> struct vector {
+        T *data;
+        size_t size;
+        void swap(vector &other) {
+          ANNOPT_REQUIRES(size == other.size);
+          T *own = data;
+          data = other.data;
+          other.data = own;
+        }
+        void take(vector &other) { data = other.data; size = other.size; }
+      };
+      template <class Allocator> struct vector<bool, Allocator>;
+
+  - name: std::array
+    members: {data: data(), size: size()}
+    means: template <class T, size_t N> struct array { T *data; size_t size; };
+
+  - name: std::${name}
+    variants:
+      - {name: plus, op: "+"}
+      - {name: minus, op: "-"}
+      - {name: multiplies, op: "*"}
+      - {name: divides, op: "/"}
+    means: |
+      template <class T> struct ${name} { T operator()(T a, T b) const { return a ${op} b; } };
+      template <> struct ${name}<void> {
+        template <class A, class B> auto operator()(A a, B b) const { return a ${op} b; }
+      };
+
+  - name: std::negate
+    means: template <class T> struct negate { T operator()(T a) const { return -a; } };
+
+functions:
+  - {names: [std::swap, std::vector::swap], effects: exchanges}
+
+  # Containers
+  - name: std::${class}::operator[]
+    variants: &containers [{class: vector}, {class: array}]
+    means: template <class V> auto &element(V &v, size_t i) { return v.data[i]; }
+  - name: std::${class}::at
+    variants: *containers
+    requires: [i < v.size]
+    means: template <class V> auto &at(V &v, size_t i) { return v.data[i]; }
+  - name: std::${class}::front
+    variants: *containers
+    means: template <class V> auto &front(V &v) { return v.data[0]; }
+  - name: std::${class}::back
+    variants: *containers
+    means: template <class V> auto &back(V &v) { return v.data[v.size - 1]; }
+  - name: std::${name}
+    variants: [{name: vector::size}, {name: array::size}, {name: size}]
+    means: template <class V> size_t size(V &v) { return v.size; }
+  - name: std::${class}::empty
+    variants: *containers
+    means: template <class V> bool empty(V &v) { return v.size == 0; }
+  - name: std::${name}
+    variants: [{name: vector::data}, {name: vector::begin}, {name: vector::cbegin}, {name: array::data},
+               {name: array::begin}, {name: array::cbegin}, {name: data}, {name: begin}, {name: cbegin}]
+    means: template <class V> auto *begin(V &v) { return v.data; }
+  - name: std::${name}
+    variants: [{name: vector::end}, {name: vector::cend}, {name: array::end}, {name: array::cend}, {name: end},
+               {name: cend}]
+    means: template <class V> auto *end(V &v) { return v.data + v.size; }
+  - name: std::${class}::operator=
+    variants: *containers
+    requires: [v.size == from.size]
+    means: |
+      template <class V> void assign(V &v, V &from) { for (size_t i = 0; i < v.size; i++) v.data[i] = from.data[i]; }
+  - name: std::array::fill
+    means: template <class V, class T> void fill(V &v, T x) { for (size_t i = 0; i < v.size; i++) v.data[i] = x; }
+
+  - name: std::vector::vector
+    means: |
+      template <class T> void make(vector<T, allocator<T>> &v, size_t n, T x = 0) {
+        v.data = annopt_allocate<T>(n);
+        v.size = n;
+        for (size_t i = 0; i < n; i++) v.data[i] = x;
+      }
+  - name: std::vector::vector
+    means: |
+      template <class T> void make(vector<T, allocator<T>> &v, vector<T, allocator<T>> &from) {
+        v.data = annopt_allocate<T>(from.size);
+        v.size = from.size;
+        for (size_t i = 0; i < v.size; i++) v.data[i] = from.data[i];
+      }
+  - name: std::vector::vector
+    means: |
+      template <class T, class U> void make(vector<T, allocator<T>> &v, U *first, U *last) {
+        v.data = annopt_allocate<T>(last - first);
+        v.size = last - first;
+        for (size_t i = 0; i < v.size; i++) v.data[i] = first[i];
+      }
+
+  # <iterator>
+  - name: std::distance
+    means: template <class T> long distance(T *first, T *last) { return last - first; }
+  - name: std::next
+    means: template <class T> T *next(T *p, long n = 1) { return p + n; }
+  - name: std::prev
+    means: template <class T> T *prev(T *p, long n = 1) { return p - n; }
+
+  # <algorithm>
+  - name: std::min
+    means: "template <class T> T min(T a, T b) { return b < a ? b : a; }"
+  - name: std::max
+    means: "template <class T> T max(T a, T b) { return a < b ? b : a; }"
+  - name: std::clamp
+    means: "template <class T> T clamp(T x, T low, T high) { return x < low ? low : high < x ? high : x; }"
+  - name: std::fill
+    means: template <class T, class X> void fill(T *first, T *last, X x) { for (; first != last; ++first) *first = x; }
+  - name: std::fill_n
+    means: |
+      template <class T, class N, class X> T *fill_n(T *out, N n, X x) {
+        for (N i = 0; i < n; i++) *out++ = x;
+        return out;
+      }
+  - name: std::copy
+    means: |
+      template <class T, class U> U *copy(T *first, T *last, U *out) {
+        for (; first != last; ++first, ++out) *out = *first;
+        return out;
+      }
+  - name: std::copy_n
+    means: |
+      template <class T, class N, class U> U *copy_n(T *first, N n, U *out) {
+        for (N i = 0; i < n; i++, ++first, ++out) *out = *first;
+        return out;
+      }
+  - name: std::swap_ranges
+    means: |
+      template <class T> T *swap_ranges(T *first, T *last, T *other) {
+        for (; first != last; ++first, ++other) { T held = *first; *first = *other; *other = held; }
+        return other;
+      }
+  - name: std::for_each
+    means: template <class T, class F> void for_each(T *first, T *last, F f) { for (; first != last; ++first) f(*first); }
+  - name: std::generate
+    means: template <class T, class F> void generate(T *first, T *last, F f) { for (; first != last; ++first) *first = f(); }
+  - name: std::transform
+    means: |
+      template <class T, class U, class F> U *transform(T *first, T *last, U *out, F f) {
+        for (; first != last; ++first, ++out) { auto x = f(*first); *out = x; }
+        return out;
+      }
+  - name: std::transform
+    means: |
+      template <class T, class S, class U, class F> U *transform(T *first, T *last, S *second, U *out, F f) {
+        for (; first != last; ++first, ++second, ++out) { auto x = f(*first, *second); *out = x; }
+        return out;
+      }
+  - name: std::count_if
+    means: |
+      template <class T, class F> long count_if(T *first, T *last, F f) {
+        long count = 0;
+        for (; first != last; ++first) if (f(*first)) count += 1;
+        return count;
+      }
+  - name: std::${name}_element
+    variants: [{name: max, better: "first[best] < first[i]"}, {name: min, better: "first[i] < first[best]"}]
+    means: |
+      template <class T> T *best_element(T *first, T *last) {
+        long best = 0;
+        for (long i = 1; i < last - first; i++) if (${better}) best = i;
+        return first + best;
+      }
+
+  # <numeric>
+  - name: std::iota
+    means: template <class T, class X> void iota(T *first, T *last, X x) { for (; first != last; ++first, ++x) *first = x; }
+  - name: std::accumulate
+    means: |
+      template <class T, class S> S accumulate(T *first, T *last, S sum) {
+        for (; first != last; ++first) sum = sum + *first;
+        return sum;
+      }
+  - name: std::accumulate
+    means: |
+      template <class T, class S, class F> S accumulate(T *first, T *last, S sum, F add) {
+        for (; first != last; ++first) sum = add(sum, *first);
+        return sum;
+      }
+  - name: std::inner_product
+    means: |
+      template <class T, class U, class S> S inner_product(T *first, T *last, U *second, S sum) {
+        for (; first != last; ++first, ++second) sum = sum + *first * *second;
+        return sum;
+      }
+  - name: std::inner_product
+    means: |
+      template <class T, class U, class S, class F, class G>
+      S inner_product(T *first, T *last, U *second, S sum, F add, G term) {
+        for (; first != last; ++first, ++second) sum = add(sum, term(*first, *second));
+        return sum;
+      }
+  # With a sum of another type than its terms, the order would decide what is rounded or cut off.
+  - name: std::reduce
+    summation: open
+    means: |
+      template <class T> T reduce(T *first, T *last, T sum = 0) {
+        for (; first != last; ++first) sum += *first;
+        return sum;
+      }
+  - name: std::transform_reduce
+    summation: open
+    means: |
+      template <class T> T transform_reduce(T *first, T *last, T *second, T sum) {
+        for (; first != last; ++first, ++second) sum += *first * *second;
+        return sum;
+      }
+  - name: std::transform_reduce
+    summation: open
+    means: |
+      template <class T, class S, class P, class F> S transform_reduce(T *first, T *last, S sum, plus<P> add, F term) {
+        for (; first != last; ++first) sum = add(sum, term(*first));
+        return sum;
+      }
+  - name: std::transform_reduce
+    summation: open
+    means: |
+      template <class T, class U, class S, class P, class F>
+      S transform_reduce(T *first, T *last, U *second, S sum, plus<P> add, F term) {
+        for (; first != last; ++first, ++second) sum = add(sum, term(*first, *second));
+        return sum;
+      }
+
+  # <cmath>. The overloads for `double` are the C library's own functions.
+  - name: std::abs
+    variants: [{T: double, c: fabs}, {T: float, c: fabsf}, {T: int, c: abs}, {T: long, c: labs}, {T: long long, c: llabs}]
+    means: inline ${T} magnitude(${T} x) { return ${c}(x); }
+  - name: std::${name}
+    variants: &unary [{name: fabs}, {name: sqrt}, {name: cbrt}, {name: exp}, {name: exp2}, {name: expm1}, {name: log},
+                      {name: log2}, {name: log10}, {name: log1p}, {name: sin}, {name: cos}, {name: tan}, {name: asin},
+                      {name: acos}, {name: atan}, {name: sinh}, {name: cosh}, {name: tanh}, {name: erf}, {name: erfc},
+                      {name: floor}, {name: ceil}, {name: trunc}, {name: round}, {name: rint}]
+    means: inline float apply(float x) { return ${name}f(x); }
+  - name: std::${name}
+    variants: *unary
+    means: template <class T> double apply(T x) { return ${name}(x); }
+  - name: std::${name}
+    variants: &binary [{name: pow}, {name: atan2}, {name: hypot}, {name: fmin}, {name: fmax}, {name: fmod},
+                       {name: copysign}]
+    means: inline float apply(float x, float y) { return ${name}f(x, y); }
+  - name: std::${name}
+    variants: *binary
+    means: template <class T, class U> double apply(T x, U y) { return ${name}(x, y); }

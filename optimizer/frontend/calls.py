@@ -1,0 +1,161 @@
+"""Lower calls. In C++, where so much is spelt as a call, a function that only returns a value is put in its place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Node
+from optimizer.frontend.closures import key_of
+from optimizer.frontend.cxxtree import Written, written
+from optimizer.frontend.generics import Generic
+from optimizer.frontend.typetable import Unsupported, is_reference, pointee
+from optimizer.ir.expr import ZERO, Address, Apply, Const, Element, Expr, Symbol, nodes, symbols
+from optimizer.ir.function import Callee, Function
+from optimizer.ir.simplify import bound, constant
+from optimizer.ir.stmt import Assign, Block, Call, Jump, Source, Stmt
+from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Type, is_scalar
+from optimizer.ir.walk import statements
+
+if TYPE_CHECKING:
+    from optimizer.frontend.expressions import Expressions
+    from optimizer.frontend.unit import Unit
+
+_NON_FINITE = re.compile(r"__builtin_(inf|huge_val|nan)f?")
+_MAX_NODES = 400
+"""In an expression that takes the place of a call."""
+
+
+class Calls:
+    def __init__(self, unit: Unit, lower: Expressions) -> None:
+        self._unit = unit
+        self._lower = lower
+
+    def lower(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
+        unit, lower, call = self._unit, self._lower, written(node)
+        if call and call.kind == "CONSTRUCTOR":
+            return lower.copy_of(node)
+        if call and (kind := unit.template_kind(call.declaration)):
+            if kind == "exchanges":
+                return self._exchange(call)
+            return Generic(unit, lower).call(node, call, alone=alone, wanted=wanted)
+        if call is None or (callee := unit.callee(call.declaration)) is None:
+            name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
+            raise Unsupported(f"it calls {name} through a pointer or a virtual table", "unknown-call")
+        declaration = call.declaration
+        if callee.name == "__builtin_expect":
+            return lower.value(call.arguments[0], alone=alone)
+        if _NON_FINITE.fullmatch(callee.name) and (value := clang.evaluate(node.cursor)) is not None:
+            return constant(value, lower.type_of(node.type))
+        try:
+            direct = self._lambda(call, callee)
+            arguments = () if direct is not None else (*self._object(call), *self._arguments(call))
+            returned = lower.type_of(declaration.result_type)
+        except Unsupported as unsupported:
+            raise unit.routines.why_opaque(callee) or unsupported from None
+        pure = unit.routines.pure(callee, clang.span_of(declaration))
+        if pure and all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments))):
+            return Apply(pure, arguments, returned)
+        result = direct or self.emit(callee, arguments, returned, alone=alone, wanted=wanted)
+        if wanted and is_reference(declaration.result_type):
+            return lower.element(result, lower.type_of(node.type))
+        return result
+
+    def emit(self, callee: Callee, arguments: tuple[Expr, ...], returned: Type, *, alone: bool, wanted: bool) -> Expr:
+        if function := self._formula(callee):
+            values = dict(zip(function.parameters, arguments, strict=False))
+            fits = [p.type for p in function.parameters] == [argument.type for argument in arguments]
+            if fits and (value := self._evaluated(function, values)) is not None:  # type: ignore[arg-type]
+                return value
+        result = Symbol("result", returned) if wanted and returned != VOID else None
+        # A template's meaning is trusted not to depend on the order within its expressions.
+        self._lower.out.append(Call(result, callee, arguments, alone or self._unit.is_instance, self._lower.origin))
+        return result or Const(0, VOID)
+
+    def _formula(self, callee: Callee) -> Function | None:
+        function = self._unit.routines.body(callee) if self._unit.is_cxx else None
+        if function is None or (self._unit.is_instance and not self._unit.routines.is_meaning(function)):
+            return None
+        return function if _returned(function) else None
+
+    def _evaluated(self, function: Function, values: Mapping[Expr, Expr]) -> Expr | None:
+        formula = _returned(function)
+        assert formula
+        value = bound(formula, values)
+        if sum(1 for _ in nodes(value)) > _MAX_NODES:
+            return None
+        if not self._unit.routines.is_meaning(function):
+            self._lower.helpers.add(function.span)
+            for source in (stmt for stmt in statements(function.body) if isinstance(stmt, Source)):
+                self._lower.relies_on |= source.relies_on
+                self._lower.helpers |= source.helpers
+        return value
+
+    def _lambda(self, call: Written, callee: Callee) -> Expr | None:
+        """The value of a lambda that is called by its name, if it needs no struct."""
+        lower = self._lower
+        closure = call.receiver and lower.records.closure_of(call.receiver.bare)
+        if not (call.receiver and closure and (function := self._formula(callee))):
+            return None
+        own, *parameters = function.parameters
+        captures = lower.records.captures(closure, lower.type_of(call.receiver.type), call.receiver)
+        values: dict[Expr, Expr] = {Element(own, ZERO, value.type, (field,)): value for field, value in captures}
+        with lower.collecting() as effects:
+            values |= zip(parameters, self._arguments(call), strict=True)
+        value = self._evaluated(function, values)
+        if value is None or own in symbols(value):
+            return None
+        lower.out += effects
+        return value
+
+    def _exchange(self, call: Written) -> Expr:
+        lower = self._lower
+        operands = [call.receiver.bare, *call.arguments] if call.receiver else call.arguments
+        if len(operands) != 2 or (call.has_object and not call.receiver):
+            raise Unsupported("it exchanges the base class of an object")
+        first, second = (operand.bare for operand in operands)
+        type_ = first.type
+        if call.has_object and isinstance(lower.type_of(type_), Pointer):
+            type_ = pointee(type_)
+            place = lower.element(lower.value(first), lower.type_of(type_))
+        else:
+            place = lower.place(first)
+        lower.records.exchange(place, lower.place(second), type_)
+        return Const(0, VOID)
+
+    def _object(self, call: Written) -> Iterator[Expr]:
+        if call.has_object:
+            owner = self._lower.type_of(call.declaration.semantic_parent.type)
+            yield self._lower.object_of(call.receiver, owner, call.declaration.spelling)
+        elif call.receiver:
+            raise Unsupported("it calls a static method through an object")
+
+    def _arguments(self, call: Written) -> Iterator[Expr]:
+        lower, parameters = self._lower, list(call.declaration.get_arguments())
+        for position, operand in enumerate(call.arguments):
+            if position < len(parameters) and is_reference(parameters[position].type):
+                yield lower.bind(operand)
+            elif not isinstance(lower.type_of(operand.type), Record):
+                yield lower.scalar(operand)
+            elif key_of(operand.type) in self._unit.closures and not lower.records.closure_of(operand.bare):
+                yield lower.place(operand.bare)  # Nothing changes a lambda, so a copy may be the lambda itself.
+            else:
+                yield lower.copy_of(operand)
+
+
+def _flat(block: Block) -> Iterator[Stmt]:
+    for stmt in block:
+        yield from _flat(stmt.body) if isinstance(stmt, Source) and not stmt.pragma else (stmt,)
+
+
+def _returned(function: Function) -> Expr | None:
+    """Its result, if it does nothing but work that out from the values of its parameters."""
+    match list(_flat(function.body)):
+        case [Assign(target, value), Jump("return")] if target is function.result and is_scalar(target.type):
+            places = (node.place for node in nodes(value) if isinstance(node, Address))
+            own = {symbol for symbol in symbols(value) if symbol.storage in ("automatic", "receiver", "shape")}
+            is_closed = own <= set(function.parameters) and own.isdisjoint(places)
+            return value if is_closed and all(is_scalar(each.type) for each in function.parameters) else None
+    return None

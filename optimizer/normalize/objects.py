@@ -1,0 +1,230 @@
+"""Take objects apart, so that a region sees numbers and pointers alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+
+from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
+from optimizer.ir.region import Refusal
+from optimizer.ir.simplify import compare, number
+from optimizer.ir.stmt import Assign, Block, Clause, Stmt, While
+from optimizer.ir.types import Field, Int, Other, Pointer, Real, Type, is_scalar
+from optimizer.ir.walk import all_reads, assigned, put, reads, replace_places, rewrite, statements, stores, target_of
+from optimizer.library.inline import bind
+
+Path = tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Restore:
+    """A pointer in one of the user's objects that the region exchanges. The call site puts its last value back."""
+
+    variable: Symbol
+    place: str
+    """As the call site spells it. For a library's object, the object itself."""
+    getter: Field | None
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Where the call site stands."""
+
+    is_cxx: bool = False
+    own_class: Type | None = None
+
+
+@dataclass
+class Members:
+    """Of the objects whose place is fixed: variables, what references name, and `this`. The call site reads them."""
+
+    inside: Collection[Symbol]
+    """The variables that are declared in the region."""
+    cells: Mapping[Symbol, Symbol]
+    """The variable to which each of these points."""
+    caller: Caller
+    hidden: list[Field] = field(default_factory=list)
+    """Those that the call site may not name. Its text has `<member N>` for a pointer to the Nth."""
+    restores: list[Restore] = field(default_factory=list)
+    owners: dict[Symbol, Symbol] = field(default_factory=dict)
+    """For the elements that an object owns and keeps, its variable."""
+    _inputs: dict[Element, Symbol] = field(default_factory=dict)
+
+    def taken_out(self, body: Block) -> Block:
+        body = self._exchanged(body)
+        body = replace_places(body, self._place)
+        body = rewrite(body, lambda stmt: (stmt.map(self._arrays),))
+        # These loads are safe wherever the region starts, though the program may make them under a condition.
+        cells = [(e, cell) for e, cell in self._inputs.items() if is_scalar(e.type) and not e.path[-1].is_getter]
+        first = body[0].origin
+        return (*(Assign(Symbol(c.name, e.type), Element(c, ZERO, e.type), first) for e, c in cells), *body)
+
+    def _place(self, place: Symbol | Element) -> Symbol | Element:
+        if not (isinstance(place, Element) and place.path and is_scalar(place.type) and self.caller.is_cxx):
+            return place
+        if (root := self._root(place)) is None:
+            return place
+        if place.path[-1].is_getter:
+            value = self._input(place, root, place.type, self._spell(place))
+            if place.path[-1].swap and root in self.cells and len(place.path) == 1:
+                self.owners[value] = self.cells[root]
+            return value
+        cell = self._input(place, root, Pointer(place.type, const=True), f"&{self._spell(place)}")
+        return Element(cell, ZERO, place.type)
+
+    @property
+    def lengths(self) -> set[Symbol]:
+        return {value for place, value in self._inputs.items() if _getter(place) and isinstance(place.type, Int)}
+
+    def known(self, expr: Expr) -> Expr:
+        """An expression from outside the region, with the inputs that stand for its members."""
+        if isinstance(expr, Address) and isinstance(expr.place, Symbol):
+            return next((cell for cell, variable in self.cells.items() if variable is expr.place), expr)
+        expr = expr.map(self.known)
+        return self._place(expr) if isinstance(expr, Element) and expr in self._inputs else expr
+
+    def _arrays(self, expr: Expr) -> Expr:
+        match expr:
+            case Address(Element(type=Other()) as array, Pointer(target)) if self.caller.is_cxx and is_scalar(target):
+                if root := self._root(array):
+                    return self._input(array, root, Pointer(target, const=True), self._spell(array))
+        return expr.map(self._arrays) if expr.operands else expr
+
+    def _input(self, place: Element, root: Symbol, type_: Type, spelling: str) -> Symbol:
+        return self._inputs.setdefault(place, _input(place, root, type_, spelling))
+
+    def _root(self, place: Element) -> Symbol | None:
+        is_fixed = _is_root(place.base) and place.base not in self.inside and number(place.index) == 0
+        return place.buffer if is_fixed else None
+
+    def _spell(self, place: Element, depth: int | None = None) -> str:
+        root = place.buffer
+        text = "(*this)" if root.storage == "receiver" else root.spelling.removeprefix("&")
+        for each in place.path[:depth]:
+            if each.access == "public" or each.owner == self.caller.own_class:
+                text = f"{text}.{each.name}"
+            else:
+                self.hidden += [] if each in self.hidden else [each]
+                text = f"({text}.*<member {self.hidden.index(each)}>)"
+        return text.replace("(*this).", "this->")
+
+    def _exchanged(self, body: Block) -> Block:
+        """A pointer in memory that the region assigns becomes a variable, if nothing else can be that very pointer."""
+        places = {place: stmt.origin for stmt in statements(body) for place in _places(stmt)}
+        repeated = stores(stmt for stmt in statements(body) if isinstance(stmt, While))
+        changed = [p for p in stores(body) if isinstance(p.type, Pointer) and (_getter(p) or p in repeated)]
+        has_bytes = any(isinstance(place.type, Int) and place.type.bits == 8 for place in places)
+        variables: dict[Symbol | Element, Symbol] = {}
+        start: list[Stmt] = []
+        for type_, getter in dict.fromkeys((place.type, _getter(place)) for place in changed):
+            alike = {place: self._root(place) for place in places if (place.type, _getter(place)) == (type_, getter)}
+            roots = {place: root for place, root in alike.items() if root}
+            if getter and len(roots) < len(alike):
+                cause = "it exchanges objects, and reaches some of their kind through a pointer or a subscript"
+                raise Refusal("varying-pointer", next(places[p] for p in alike if p not in roots), cause)
+            if len(roots) < len(alike) or (has_bytes and not getter):
+                continue
+            values = {place: _input(place, root, place.type, self._spell(place)) for place, root in roots.items()}
+            stored = [place for place in values if place in stores(body)]
+            variables.update(values.items())
+            for place in stored:
+                variables[place] = variable = values[place].fresh()
+                start.append(Assign(variable, values[place], places[place]))
+                self.restores.append(Restore(variable, self._spell(place, -1 if getter else None), getter))
+            for one, other in combinations(values, 2):
+                is_known = not getter and (roots[one] is roots[other] or {roots[one], roots[other]} <= set(self.cells))
+                if (one in stored or other in stored) and not is_known:
+                    test = compare("!=", values[one], values[other])
+                    start.append(Clause("requires", (test,), "distinct arrays", replace(places[one], routine="swap")))
+        return (*start, *replace_places(body, lambda place: variables.get(place, place))) if variables else body
+
+
+def without_own_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, set[Symbol]]:
+    """Each member of a struct that is `owned` becomes a variable, and a pointer that always leads to one place
+    gives way to that place. With the body come all the variables that it then owns."""
+    members: dict[tuple[Symbol, Path], Symbol] = {}
+    owned = set(owned)
+
+    def split(place: Symbol | Element) -> Symbol | Element:
+        match place:
+            case Element(Address(Symbol() as record), index, type_, path) if record in owned and number(index) == 0:
+                if path and is_scalar(type_):
+                    if (record, path) not in members:
+                        members[record, path] = Symbol(f"{record.name}_{path[-1].name.strip('()')}", type_)
+                    return members[record, path]
+        return place
+
+    while True:
+        body = replace_places(body, split)
+        owned.update(members.values())
+        if not (values := _fixed_pointers(body, owned, members)):
+            return body, owned
+        body = bind(rewrite(body, lambda stmt: () if target_of(stmt) in values else (stmt,)), values)
+
+
+def without_second_names(body: Block, owned: Collection[Symbol]) -> Block:
+    """Without the copies of reals that passing and returning leave, which would stand between loops."""
+    every = statements(body)
+    writes, readers = Counter(map(target_of, every)), Counter(symbol for stmt in every for symbol in reads(stmt))
+
+    def shortened(block: Block) -> Block:
+        done, rest = [], list(block)
+        while rest:
+            match stmt := rest.pop(0):
+                case Assign(Symbol(type=Real(), declared=None) as copy, Symbol() as value) if writes[copy] == 1:
+                    end = max((at + 1 for at, later in enumerate(rest) if copy in all_reads(later)), default=0)
+                    is_all = sum(copy in reads(later) for later in statements(rest[:end])) == readers[copy]
+                    if copy in owned and is_all and value not in assigned(rest[:end]):
+                        users = statements(rest[:end])
+                        readers[value] += sum(copy in reads(user) and value not in reads(user) for user in users) - 1
+                        rest[:end] = put(tuple(rest[:end]), {copy: value})
+                        continue
+            done.append(stmt.map_blocks(shortened))
+        return tuple(done)
+
+    return shortened(body)
+
+
+def _fixed_pointers(body: Block, owned: set[Symbol], members: dict[tuple[Symbol, Path], Symbol]) -> dict[Symbol, Expr]:
+    every = statements(body)
+    writes = Counter(map(target_of, every))
+    copies = [s for s in every if isinstance(s, Assign) and s.target in owned and isinstance(s.target.type, Pointer)]
+    copies = [s for s in copies if writes[s.target] == 1 and _is_fixed(s.value, owned)]
+    if not copies:
+        return {}
+    exprs = (expr for stmt in every for expr in stmt.exprs)
+    lent = {node.place for expr in exprs for node in nodes(expr) if isinstance(node, Address)}
+    lent |= {member for (record, _), member in members.items() if record in lent}
+    return {s.target: s.value for s in copies if isinstance(s.target, Symbol) and s.target not in lent}
+
+
+def _is_fixed(pointer: Expr, owned: set[Symbol]) -> bool:
+    match pointer:
+        case Address(Element(base, index)):
+            return number(index) == 0 and _is_fixed(base, owned)
+        case Symbol():
+            return _is_root(pointer) and pointer not in owned
+    return isinstance(pointer, Address)
+
+
+def _is_root(pointer: Expr) -> bool:
+    """Whether the user's text names the object to which it points."""
+    return isinstance(pointer, Symbol) and (pointer.storage == "receiver" or pointer.spelling.startswith("&"))
+
+
+def _input(place: Element, root: Symbol, type_: Type, spelling: str) -> Symbol:
+    names = [each.name for each in place.path if not (each.is_getter and isinstance(place.type, Pointer))]
+    name = "_".join(name.strip("_()") for name in (root.name, *names) if name != "this") or root.name
+    return Symbol(name, type_, root.storage, spelling, root.declared)
+
+
+def _places(stmt: Stmt) -> Iterator[Element]:
+    target = target_of(stmt)
+    for expr in (*stmt.exprs, *([target] if target else [])):
+        yield from (node for node in nodes(expr) if isinstance(node, Element))
+
+
+def _getter(place: Element) -> Field | None:
+    return place.path[-1] if place.path and place.path[-1].is_getter else None

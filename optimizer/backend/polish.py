@@ -9,16 +9,17 @@ from optimizer.ir.expr import Binary, Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Let, Region, is_fixed
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import LONG
-from optimizer.ir.walk import assigned, map_exprs, replace_places
+from optimizer.ir.walk import assigned, loops, map_exprs, replace_places
 
 
 def with_named_quotients(region: Region) -> Region:
     facts, fixed = facts_of(region.guards), region.fixed
     names: dict[Expr, Symbol] = {}
+    estimates = {loop.work.atom for loop in loops(region.body) if loop.work}  # Unused without OpenMP.
 
     def change(expr: Expr) -> Expr:
         is_quotient = isinstance(expr, Binary) and expr.op == "/" and isinstance(expr.left, Poly) and expr.type == LONG
-        if is_quotient and is_fixed(expr, fixed) and facts.is_total(expr):
+        if is_quotient and expr not in estimates and is_fixed(expr, fixed) and facts.is_total(expr):
             return names.setdefault(expr, Symbol("groups", LONG))
         return expr.map(change)
 

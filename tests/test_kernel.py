@@ -85,7 +85,8 @@ def test_a_kernel_agrees_with_the_library(tmp_path, name, fix):
     kernel = generate(name, fix=fix)
     is_tuned = all(variant.is_tuned for variant in kernel.variants)
     assert is_tuned or name not in SAMPLE, kernel.variants
-    execute(["gcc", "-fsyntax-only", *WARNINGS, "-fopenmp", put(tmp_path / "as-written.c", kernel.text)])
+    for openmp in ("-fopenmp", "-fno-openmp"):
+        execute(["gcc", "-fsyntax-only", *WARNINGS, openmp, put(tmp_path / "as-written.c", kernel.text)])
     library = load(tmp_path, kernel.text, "-O1", "-march=native")
     assert compare(library, name, [0, 1, 5, 19, 32, 37, 41], 600) >= 5 * is_tuned
 
@@ -235,6 +236,7 @@ def test_an_ordered_sum_keeps_its_order(tmp_path, rows):
     [
         ("cblas_dgem", "did you mean `cblas_dgem"),
         ("sqrt", "effects only"),
+        ("std::accumulate", "not a C function"),
         ("memcpy", "several meanings"),
         ("cblas_ddot --isa mmx", "--isa"),
         ("cblas_ddot --fix n", "NAME=VALUE"),

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -26,7 +25,7 @@ from optimizer.kernels import listing
 from optimizer.kernels.dispatch import Branch, Dispatcher
 from optimizer.kernels.fixing import fixed_values
 from optimizer.kernels.isa import INSTRUCTION_SETS, InstructionSet, widest
-from optimizer.kernels.plain import Plain
+from optimizer.kernels.plain import Overlay, Plain
 from optimizer.library.catalog import Catalog, Clause, Routine
 from optimizer.library.expansion import expand
 from optimizer.library.inline import bind
@@ -95,15 +94,15 @@ def generate_kernel(routine: str, options: KernelOptions | None = None) -> Kerne
 
 
 def _find(name: str, catalog: Catalog) -> Routine:
-    if name not in catalog:
+    if not (found := catalog.get(name) or catalog.templates(name)):
         close = difflib.get_close_matches(name, catalog, 1) or [known for known in catalog if name and name in known]
         hint = f"did you mean `{close[0]}`?" if close else "pass its YAML file with --annotations"
         raise InputError(name or "ROUTINE", 0, f"no annotation has this routine; {hint}")
-    routine, *others = catalog[name]
+    routine, *others = found
     faults = {
+        "is not a C function": routine.library.is_cxx or not name.isidentifier(),
         "is annotated with effects only, and a kernel needs `means`": not routine.means,
         "has several meanings, and a C function can have only one": others,
-        "is not a C function": not name.isidentifier(),
     }
     if fault := next((cause for cause, holds in faults.items() if holds), None):
         raise InputError(routine.library.path, routine.line, f"`{name}` {fault}")
@@ -112,11 +111,10 @@ def _find(name: str, catalog: Catalog) -> Routine:
 
 def _generate(wanted: Routine, options: KernelOptions, setup: pipeline.Setup, work: Path) -> Kernel:
     name, plain = options.name or wanted.name, Plain.of(wanted, setup.catalog)
-    own = {routine.name: (routine,) for routine in plain.routines.values()}
-    setup = replace(setup, catalog=ChainMap(own, setup.catalog), stand_alone=True)  # type: ignore[arg-type]
+    catalog = Overlay(setup.catalog, plain.routines.values())
     command = _command(work, plain, options.flags)
     isa = _instruction_set(options.isa, command)
-    routines = Routines(setup.catalog, command, b"")
+    routines = Routines(catalog, command, b"")
     try:
         expansion = expand(plain.root, routines)
     except Refusal as refusal:
@@ -129,7 +127,8 @@ def _generate(wanted: Routine, options: KernelOptions, setup: pipeline.Setup, wo
     lines, branches = dispatcher.function(name, found)
     # The pipeline sees a number that is passed by address only as a variable, whose value it must be told.
     told = (Clause(test, wanted.line) for test in dispatcher.fixed_tests)
-    own[plain.root.name] = (replace(plain.root, usually=(*plain.root.usually, *told)),)
+    root = replace(plain.root, usually=(*plain.root.usually, *told))
+    setup = replace(setup, catalog=Overlay(setup.catalog, (*plain.routines.values(), root)), stand_alone=True)
 
     (work / _HEADER).write_text(listing.declarations(plain, name))
     source = "\n".join([f'#include "{_HEADER}"', "", *lines, ""]).encode()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from textwrap import indent
 
@@ -80,6 +80,20 @@ class Plain:
             body = _halves(routine)[1].rstrip("; \t\n").removesuffix("}").strip("\n")
             lines += [*indent(body, "  ").splitlines(), "}"]
         return lines
+
+
+class Overlay(Catalog):
+    """A catalog with some more routines."""
+
+    def __init__(self, base: Catalog, routines: Iterable[Routine]) -> None:
+        vars(self).update(vars(base))
+        self._own = {routine.name: (routine,) for routine in routines}
+
+    def __getitem__(self, name: str) -> tuple[Routine, ...]:
+        return self._own.get(name) or super().__getitem__(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._own or super().__contains__(name)
 
 
 def _halves(routine: Routine) -> tuple[str, str]:

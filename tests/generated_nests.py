@@ -25,7 +25,7 @@ class NestWriter(Writer):
 
     def statements(self, count):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
-        kinds += (self.plane_steps, self.colour_steps, self.batch, self.stages)
+        kinds += (self.plane_steps, self.colour_steps, self.member_steps, self.batch, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
@@ -110,6 +110,12 @@ class NestWriter(Writer):
         if self.chance(0.3):
             loop = ["int left = k + 5, step = 1;", *block(self.pick("while (left--)", "while (left-- > 0)"), body)]
         return ["real *p = A, *q = B;", *loop, "t += p[0];"]
+
+    def member_steps(self):
+        sweep = over("i", "n - 1", ["d->w[i] = (d->x[i - 1] - d->x[i + 1]) / 2;"], "1")
+        swap = self.pick(["real *old = d->x; d->x = d->w; d->w = old;"], ["real *old = d->w; d->w = z; z = old;"])
+        leave = self.pick([], [], ["if (step == k) return t;"])
+        return [*over("step", "k + 5", [*sweep, *leave, *swap]), '__asm__("");', "t += d->x[0] - 2 * d->w[0];"]
 
     def plane_steps(self):
         old, new, flip = self.pick(("step % 2", "(step + 1) % 2", []), ("side", "1 - side", ["side = 1 - side;"]))

@@ -15,7 +15,7 @@ from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, loads,
 from optimizer.ir.region import Disjoint, Extent, Let, Region, Scan, is_fixed
 from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Origin
-from optimizer.ir.types import LONG, Real, Type
+from optimizer.ir.types import LONG, VOID, Pointer, Real, Type
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.tables import rows_guard, unbounded
 
@@ -126,6 +126,9 @@ class _Extents:
         return [o for o in others if o[0] is not storage[0] and self._may_alias(self._types[o], self._types[storage])]
 
     def _may_alias(self, left: Type, right: Type) -> bool:
+        if self._strict and isinstance(left, Pointer) and isinstance(right, Pointer):
+            targets = (left.target, right.target)
+            return VOID in targets or isinstance(targets[0], Pointer) == isinstance(targets[1], Pointer)
         has_bytes = any(getattr(type_, "bits", 0) == 8 for type_ in (left, right))
         return not self._strict or has_bytes or isinstance(left, Real) == isinstance(right, Real)
 

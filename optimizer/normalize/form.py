@@ -21,6 +21,7 @@ from optimizer.normalize.flow import Flow
 from optimizer.normalize.lengths import assume_equal_lengths
 from optimizer.normalize.places import Closed
 from optimizer.normalize.planes import with_planes_apart, with_whole_rows
+from optimizer.normalize.swaps import Promotion, is_sound, promote
 from optimizer.normalize.values import Place, Values, is_plain_number
 
 
@@ -36,28 +37,7 @@ class Semantics:
 def normalize(
     closed: Closed, scratch: Iterable[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
 ) -> Region:
-    """The first pass takes all memory for constant. It is repeated if the region writes what it relied on,
-    or turns out to walk a table."""
-    written: set[Storage] = set()
-    names: dict[Expr, Symbol] = {}
-    tables: dict[Symbol, Symbol] = {}
-    while True:
-        tabled = len(tables)
-        values = Values(closed.inputs, written, names, tables, wraps=semantics.wraps)
-        values.first_values.update(closed.first_values)
-        known: dict[Symbol, Expr] = {}
-        for symbol in closed.inputs:
-            if (
-                symbol.hint
-                and is_plain_number(symbol)
-                and values.assumptions.assume(compare("==", symbol, symbol.hint))
-            ):
-                known[symbol] = symbol.hint
-        body, _ = Flow(values, reassociate=semantics.reassociate).block(closed.body, Place(known))
-        _recall(definitions, values)
-        written = written | set(map(storage_of, stores(body)))
-        if written.isdisjoint(values.trusted) and len(tables) == tabled:
-            break
+    body, values = _resolved(closed, definitions, semantics)
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = _named(without_copies(tidy(body)), {})
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
@@ -65,6 +45,35 @@ def normalize(
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
     region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
     return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
+
+
+def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Semantics) -> tuple[Block, Values]:
+    """The first pass takes all memory for constant. It is repeated if the region writes what it relied on,
+    or turns out to walk a table."""
+    written: set[Storage] = set()
+    names: dict[Expr, Symbol] = {}
+    tables: dict[Symbol, Symbol] = {}
+    promotion: Promotion | None = None
+    while True:
+        tabled, is_first = len(tables), not written
+        values = Values(
+            closed.inputs, written, names, tables, wraps=semantics.wraps, guards=promotion.guards if promotion else ()
+        )
+        values.first_values.update(closed.first_values)
+        likely = ((symbol, symbol.hint) for symbol in closed.inputs if symbol.hint and is_plain_number(symbol))
+        known = Place(
+            {symbol: hint for symbol, hint in likely if values.assumptions.assume(compare("==", symbol, hint))}
+        )
+        flow = Flow(values, reassociate=semantics.reassociate)
+        body, _ = flow.block(promotion.body if promotion else closed.body, known)
+        _recall(definitions, values)
+        written = written | set(map(storage_of, stores(body)))
+        if written.isdisjoint(values.trusted) and len(tables) == tabled:
+            break
+        promotion = promote(closed.body, values, written) if is_first else promotion
+    if promotion and not is_sound(promotion, values):
+        raise Refusal("varying-pointer", None, "it changes pointers in memory that it reaches in more than one way")
+    return body, values
 
 
 def _with_float_calls(expr: Expr) -> Expr:

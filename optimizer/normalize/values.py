@@ -26,7 +26,7 @@ from optimizer.ir.expr import (
     symbols,
 )
 from optimizer.ir.printing import show
-from optimizer.ir.region import TABLE_PITCH, Refusal, is_fixed
+from optimizer.ir.region import TABLE_PITCH, Guard, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
 from optimizer.ir.types import Int, Pointer, Real, Record
@@ -61,14 +61,17 @@ class Values:
         tables: dict[Symbol, Symbol],
         *,
         wraps: bool,
+        guards: Iterable[Guard] = (),
     ) -> None:
         """What is not `written` is taken to keep its value. `names` and `tables` have the symbols of the `Let`s."""
-        self.assumptions = Assumptions(inputs)
+        self.assumptions = Assumptions(inputs, guards)
         self.trusted: set[Storage] = set()
         """The storage of which that was relied on."""
         self.indices: set[Symbol] = set()
         self.first_values: dict[Expr, Expr] = {}
         """The numbers that the function gives to inputs which the region then changes."""
+        self.pointers: dict[Element, set[Element]] = {}
+        """Where each use of a pointer in memory has led."""
         self.origin: Origin | None = None
         self._written = written
         self._names = names
@@ -127,7 +130,10 @@ class Values:
         index = offset + self.integers(place).residue(self.of(element.index, place), 64)
         if buffer.storage == "table" and element.path and not isinstance(element.type, Pointer):
             raise Refusal("varying-pointer", self.origin, f"it uses a member of what the rows of `{buffer.name}` hold")
-        return Element(buffer, index, element.type, element.path)
+        resolved = Element(buffer, index, element.type, element.path)
+        if isinstance(element.type, Pointer):
+            self.pointers.setdefault(element, set()).add(resolved)
+        return resolved
 
     def pointer(self, value: Expr) -> tuple[Expr, Poly]:
         match value:

@@ -25,7 +25,7 @@ class NestWriter(Writer):
 
     def statements(self, count):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
-        kinds += (self.plane_steps, self.colour_steps, self.member_steps, self.batch, self.stages)
+        kinds += (self.plane_steps, self.colour_steps, self.substitution, self.member_steps, self.batch, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
@@ -208,6 +208,12 @@ class NestWriter(Writer):
         last = [*over("i", "m * size * size", ["z[i % m] += C[i];"]), "free(C);"]
         nest = over("e", "count", product)
         return block("if (n * 3 >= (k * k + 2) * (k * k + 2) && n < 400)", [*first, *nest, '__asm__("");', *last])
+
+    def substitution(self):
+        other = self.pick("x[l]", "x[l]", "x[l + 1]", "y[l]", "x[j - 1 - l]")
+        place, last = self.pick("x[j]", "e"), self.pick([], ["y[j] -= x[j];"], ["y[0] = x[j];"])
+        terms = over("l", self.pick("j", "j + 1", "j - 2"), [f"{place} -= A[j * ld + l] * {other} / 8;"])
+        return over("j", "MIN(n, m)", ["real e = z[j];", *terms, f"x[j] = {place} / 2;", *last])
 
     def recurrence(self):
         place = self.pick("A[i * ld + j]", "B[j * m + i]")

@@ -7,8 +7,9 @@ from itertools import takewhile
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Scope
-from optimizer.analysis.legality import around, check_movable, facts_of
+from optimizer.analysis.legality import around, check_movable
 from optimizer.components.base import Component, holder, inapplicable, is_invariant, swap, wherever
+from optimizer.components.setup import Setup
 from optimizer.ir.expr import Element, Symbol, loads, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import compare
@@ -29,9 +30,13 @@ def hoist(region: Region, loop: Loop) -> Region:
         replace(loop, body=body),
         *(Assign(place, scalar, loop.origin) for place, scalar in scalars.items() if place in written),
     )
-    if not facts_of(region.guards).proves(loop.trips - 1, Scope.of(around(region.body, loop))):
+    setup, outer = Setup(region), around(region.body, loop)
+    is_guarded = bool(outer) and setup.can_guard(loop.trips) and setup.require(loop.trips - 1)
+    if not is_guarded and not setup.facts.proves(loop.trips - 1, Scope.of(outer)):
         new = (If(compare(">", loop.stop, loop.start), new, (), loop.origin),)
-    return swap(region, loop, new, f"hoist {', '.join(sorted({s.name for s in scalars.values()}))} from {loop.name}")
+    return swap(
+        setup.region, loop, new, f"hoist {', '.join(sorted({s.name for s in scalars.values()}))} from {loop.name}"
+    )
 
 
 def _steady(region: Region, loop: Loop, found: list[Access]) -> list[Element]:

@@ -16,6 +16,7 @@ from optimizer.analysis.scalars import needs, private
 from optimizer.analysis.selections import selected
 from optimizer.analysis.work import SHORT, is_short
 from optimizer.components.base import Chosen, Component, copy, find, inapplicable, is_invariant, swap
+from optimizer.components.triangles import growing, jammed
 from optimizer.ir.expr import ZERO, Element, Poly, Symbol, symbols
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import extreme, quotient, substitute
@@ -38,7 +39,9 @@ def unroll_and_jam(region: Region, loop: Loop, *, factor: int = 4, spread: bool 
         raise inapplicable(loop, "can lag only without `spread`, and only if its body is one plain loop")
     if factor * len(list(statements(loop.body))) > _MAX_STATEMENTS:
         raise inapplicable(loop, f"would grow past {_MAX_STATEMENTS} statements")
-    _check(region, loop, lag, spread=spread)
+    triangle = None if spread or lag else growing(loop)
+    if triangle is None:
+        _check(region, loop, lag, spread=spread)
     marked = replace(loop, body=tuple(replace(s, jammed=True) if isinstance(s, Loop) else s for s in loop.body))
     group, groups = loop.index.fresh(), quotient(loop.trips, factor)
     own = private(region.body, loop) - {loop.index}
@@ -56,6 +59,8 @@ def unroll_and_jam(region: Region, loop: Loop, *, factor: int = 4, spread: bool 
         first, last = _ramps(loop, loop.start + Poly.of(group) * factor, factor, lag, own)
         body = [*first, *body, *last]
     outer = replace(loop, index=group, start=ZERO, stop=groups, body=tuple(body), name=f"{loop.name}.outer")
+    if triangle is not None:
+        outer = replace(outer, body=jammed(region, loop, outer, copies, triangle))
     rest = copy((replace(marked, start=loop.start + groups * factor, parallel=False),), ".rest")
     is_exact = (loop.trips - groups * factor).constant == 0
     return swap(region, loop, (outer, *(() if is_exact else rest)), f"unroll-and-jam {loop.name} by {factor}")
@@ -84,6 +89,9 @@ def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool 
         with suppress(Refusal):
             loop = find(region, name)
             inner = [stmt for stmt in loop.body if isinstance(stmt, Loop) and _is_joined(stmt, loop)]
+            if (at := growing(loop)) is not None and isinstance(own := loop.body[at], Loop) and _waits(region, own):
+                region = unroll_and_jam(region, loop, factor=factor)
+                continue
             longest = loop.longest or loop.trips.constant or factor
             if any(has_loop(each.body) or is_short(each) for each in inner) or longest < 2:
                 continue

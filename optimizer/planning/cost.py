@@ -6,6 +6,7 @@ The original is taken at its best: its library calls tuned, and its own loops ve
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from optimizer.analysis.accesses import Access, accesses
@@ -52,12 +53,12 @@ class _Model:
 
     def _loop(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         if repeats(loop):
-            return min(_STEPS, self._trips(loop)) * self.block(loop.body, outer, set())
+            return min(_STEPS, self._trips(loop, outer)) * self.block(loop.body, outer, set())
         if has_loop(loop.body):
             each = self.block(loop.body, (*outer, loop), set())
         else:
             each = self._iteration(loop, outer, seen)
-        work = self._trips(loop) * each
+        work = self._trips(loop, outer) * each
         if not self.is_original:
             return (0 if is_short(loop) else _ENTRY) + work / (self.threads if loop.parallel else 1)
         is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer)
@@ -90,10 +91,10 @@ class _Model:
         has_lanes &= facts_of(self.region.guards).is_total(loop.trips)
         compute = (operations_in(loop.body) + len(streams)) / (_VECTOR_RATE if has_lanes else _SCALAR_RATE)
         latency = _ADD_LATENCY * (2 if waits else bool(chained))
-        return max(memory, compute, latency if not has_lanes and self._trips(loop) > _ROW else 0)
+        return max(memory, compute, latency if not has_lanes and self._trips(loop, outer) > _ROW else 0)
 
-    def _trips(self, loop: Loop) -> float:
-        """A row, whose bounds come from an array, is short. A difference such as `n - i` is half a length."""
+    def _trips(self, loop: Loop, outer: tuple[Loop, ...]) -> float:
+        """A row, whose bounds come from an array, is short. A difference of two sizes is half a length."""
         if (known := loop.trips.constant) is not None:
             return max(known, 0)
         named = (g.value for g in self.region.guards if isinstance(g, Let) and g.symbol in loop.trips.operands)
@@ -101,7 +102,10 @@ class _Model:
             return _ROW
         if loop.name.endswith((".rest", ".first", ".last")):
             return 1
-        return value if (value := _nominal(loop.trips)) >= 1 else _LENGTH / 2
+        middles: dict[Expr, float] = {}
+        for each in outer:
+            middles[each.index] = _nominal(each.start + each.stop, middles) / 2
+        return value if (value := _nominal(loop.trips, middles)) >= 1 else _LENGTH / 2
 
     def _traffic(self, access: Access, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
         slope = access.subscript.slope(loop.index)
@@ -132,20 +136,21 @@ def estimate(region: Region, *, threads: int, is_original: bool) -> float:
     return total + sum(scans) + _ENTRY + _PER_GUARD * len(region.guards)
 
 
-def _nominal(expr: Expr) -> float:
+def _nominal(expr: Expr, middles: Mapping[Expr, float]) -> float:
+    """`middles` has a value for each index of the loops around."""
     match expr:
         case Poly():
             total = 0.0
             for monomial, factor in expr.terms:
                 product = float(factor)
                 for atom in monomial:
-                    product *= _nominal(atom)
+                    product *= _nominal(atom, middles)
                 total += product
             return total
         case Const(value) | Symbol(hint=Const(value)):
             return value
         case Binary("min" | "max" as op, left, right):
-            return (min if op == "min" else max)(_nominal(left), _nominal(right))
+            return (min if op == "min" else max)(_nominal(left, middles), _nominal(right, middles))
         case Binary("/", left, Const(divisor)) if divisor:
-            return _nominal(left) / divisor
-    return _LENGTH
+            return _nominal(left, middles) / divisor
+    return middles.get(expr, _LENGTH)

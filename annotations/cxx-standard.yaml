@@ -28,6 +28,7 @@ types:
 
   - name: std::vector
     members: {data: data(), size: size()}
+    count: size
     swap: swap
     means: |
       template <class T, class Allocator> struct vector {
@@ -45,6 +46,7 @@ types:
 
   - name: std::array
     members: {data: data(), size: size()}
+    count: size
     means: template <class T, size_t N> struct array { T *data; size_t size; };
 
   - name: std::${name}

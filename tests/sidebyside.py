@@ -30,6 +30,7 @@ class Pair:
     """The program prints `== NAME` before it runs a kernel, and then the kernel's results."""
 
     rewrite: object
+    planned: bool
     before: dict[str, list[float]]
     after: dict[str, list[float]]
     fast: dict[str, int]
@@ -39,23 +40,25 @@ class Pair:
     def run(path: Path, *flags: str, build: tuple[str, ...], planned: bool = False, annotations=()) -> Pair:
         rewrite = findings(path, *flags, planned=planned, annotations=annotations)
         # Only a fast path returns a literal number above 0.
-        marked = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb'\1return __builtin_puts("fast"), \2;', rewrite.output)
-        before = _sections(path, build[0], "-fopenmp", *flags)
+        marked = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb'\1return __builtin_printf("fast\\n"), \2;', rewrite.output)
+        before = _sections(path, "gcc" if path.suffix == ".c" else "g++", "-fopenmp", *flags)
         after = _sections(put(path.with_stem("after"), marked), *build, *_WARNINGS, *flags)
         fast = {name: words.count("fast") for name, words in after.items()}
-        return Pair(rewrite, _numbers(before), _numbers(after), fast)
+        return Pair(rewrite, planned, _numbers(before), _numbers(after), fast)
 
     def of(self, name: str):
-        return [finding for finding in self.rewrite.findings if finding.function.rpartition("::")[2] == name]
+        return [finding for finding in self.rewrite.findings if finding.function == name]
 
     def check_same(self, name: str) -> None:
-        assert self.before[name]
-        assert self.after[name] == pytest.approx(self.before[name], rel=1e-9, abs=1e-9, nan_ok=True)
+        assert self.before[name], name
+        assert self.after[name] == pytest.approx(self.before[name], rel=1e-9, abs=1e-9, nan_ok=True), (
+            f"{name}: the results differ"
+        )
 
     def check_whole(self, name: str) -> None:
         """All its loops are one region, whose fast path ran and was right."""
         assert [finding.status for finding in self.of(name)] == ["optimized"], self.of(name)
-        assert self.fast[name]
+        assert self.fast[name], f"{name}: no fast path ran"
         self.check_same(name)
 
     def check_refused(self, name: str, cause: str) -> None:

@@ -69,19 +69,18 @@ def pair(request, tmp_path_factory):
     runs = "".join(f'run("{name}", {name}, {n});\n' for name in KERNELS for n in (0, 1, 29))
     path = put(tmp_path_factory.mktemp("openmp") / "a.c", f"{text}{MAIN}int main(void) {{\n{runs}}}\n")
     build = ("gcc", "-fopenmp", "-fsanitize=address,undefined", "-Wno-misleading-indentation")
-    return Pair.run(path, "-fopenmp", build=build, planned=request.param), request.param
+    return Pair.run(path, "-fopenmp", build=build, planned=request.param)
 
 
 @pytest.mark.parametrize("name", WHOLE)
 def test_what_one_thread_does_alike_is_rewritten(pair, name):
-    programs, planned = pair
-    (programs.check_same if planned else programs.check_whole)(name)
+    (pair.check_same if pair.planned else pair.check_whole)(name)
 
 
 @pytest.mark.parametrize("name", REFUSED)
 def test_what_depends_on_the_threads_is_refused(pair, name):
-    pair[0].check_refused(name, REFUSED[name][1])
+    pair.check_refused(name, REFUSED[name][1])
 
 
 def test_an_array_that_a_pointer_reaches_later_stays_in_its_scope(pair):
-    pair[0].check_same("array_outlives")
+    pair.check_same("array_outlives")

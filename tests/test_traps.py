@@ -7,8 +7,8 @@ from roundtrip import check_round_trip, parameters
 from optimizer.harness.case import find_cases
 
 SAMPLE = {"alias-calls", "early-exits", "preprocessor", "sizes-increments", "source-bytes", "strict-c89"}
-# Their safe sites need C++ libraries, stencils or sparse structure. They may stay as they are, but never be wrong.
-MAY_STAY = {"eigen-aliasing", "cxx-semantics", "stencil-dependences", "csr-irregular"}
+# Their safe sites need stencils or sparse structure. They may stay as they are, but never be wrong.
+MAY_STAY = {"stencil-dependences", "csr-irregular"}
 
 
 @pytest.mark.parametrize("trap", parameters(find_cases(ROOT / "tests/traps"), SAMPLE))

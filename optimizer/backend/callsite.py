@@ -75,13 +75,10 @@ class _CallSite:
         """Each object in turn gets the elements that are to be its own, from the later one that has them."""
         restores, done, lines = self._site.closed.members.restores, self._done, []
         for at, restore in enumerate(restores):
-            held, getter = self._held.get(restore.variable), restore.getter
-            if held and getter:
-                others = (other.place for other in restores[at + 1 :] if other.getter == getter)
-                swap = f"{restore.place}.{getter.swap}"
-                lines += [f"if ({done} && {held} == {other}.{getter.name}) {swap}({other});" for other in others]
-            elif held:
-                lines.append(f"if ({done}) {restore.place} = {held};")
+            held, getter = self._held[restore.variable], restore.getter
+            for other in (other.container for other in restores[at + 1 :] if other.getter == getter):
+                swap = f"{restore.container}.{getter.swap}({other});"
+                lines.append(f"if ({done} && {held} == {other}.{getter.name}) {swap}")
         return lines
 
     def _before(self, offset: int, lines: Sequence[str]) -> Insertion:

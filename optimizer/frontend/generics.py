@@ -218,6 +218,10 @@ class Generic:
 
 def _call_operator(call: Written, holder: ClangType) -> clang.Cursor | None:
     """The `operator()` of `holder` that the library calls. Only there is a generic lambda's instance to be found."""
+    members = clang.children(clang.canonical(holder).get_declaration())
+    match [member for member in members if member.spelling == "operator()"]:
+        case [only] if clang.kind_of(only) == "CXX_METHOD":
+            return only
     found: dict[int, clang.Cursor] = {}
     functions: Sequence[clang.Cursor] = [call.declaration]
     for _ in range(_SEARCH_DEPTH):

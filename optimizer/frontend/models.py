@@ -22,6 +22,8 @@ class Model:
     """Of the struct that stands for it in meanings."""
     members: Mapping[str, str]
     """For each member of that struct, what gives its value after `object.` in a program."""
+    count: str
+    """The member that has the number of its elements, if one does."""
     swap: str
     """The method that exchanges the elements of two objects, if an object owns them."""
     pointer: str
@@ -61,6 +63,9 @@ class Templates(Protocol):
 
     def kind(self, name: str, *, is_system: bool) -> str:
         """`means` or `exchanges` for an annotated routine, else nothing."""
+
+    def may_loop(self, name: str) -> bool:
+        """A guess from the text of its meanings, for a call that none of them fits."""
 
     def instantiate(self, request: Request) -> Callee:
         """Raises `Unsupported` if no meaning fits the types."""

@@ -17,6 +17,7 @@ from optimizer.frontend.typetable import (
     has_rows,
     is_array,
     is_plain_struct,
+    is_record,
     scalars_in,
 )
 from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Pure, Symbol, loads
@@ -45,6 +46,8 @@ class Records:
         while inner.kind == "CXX_FUNCTIONAL_CAST_EXPR":
             inner = inner.children[-1].bare
         call, model = written(inner), types.model(declared)
+        if model and call and call.kind == "CONSTRUCTOR" and call.declaration.is_move_constructor():
+            inner, call = call.arguments[0].bare, None
         if lower.type_of(inner.type) != target.type:
             raise Unsupported("it copies part of an object")
         if closure := self.closure_of(inner):
@@ -112,7 +115,7 @@ class Records:
         return first, last
 
     def exchange(self, first: Place, second: Place, type_: ClangType, *, is_member: bool = False) -> None:
-        """Objects are exchanged only where their numbers are equal, so that these stay fixed."""
+        """Objects that hold arrays are exchanged only where their numbers are equal, so that these stay fixed."""
         lower, model = self._lower, self._unit.types.model(type_)
         if first.type != second.type or is_array(type_):
             raise Unsupported("it exchanges arrays, or objects of two types")
@@ -130,9 +133,14 @@ class Records:
         elif not model and has_only_members(type_):
             for member in clang.canonical(type_).get_fields():
                 one, other = (self._field(place, member) for place in (first, second))
-                self.exchange(one, other, member.type, is_member=is_member or not is_plain_struct(type_))
+                self.exchange(one, other, member.type, is_member=is_member or self._has_arrays(type_))
         else:
             raise Unsupported(f"it exchanges two of `{type_.spelling}`, which has its own ways to copy or move")
+
+    def _has_arrays(self, type_: ClangType) -> bool:
+        if self._unit.types.model(type_) or isinstance(self._lower.type_of(type_), Pointer):
+            return True
+        return is_record(type_) and any(self._has_arrays(each.type) for each in clang.canonical(type_).get_fields())
 
     def _initialize(self, target: Place, record: ClangType, values: Node, *, alone: bool) -> None:
         members = list(clang.canonical(record).get_fields())

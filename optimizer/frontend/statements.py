@@ -263,10 +263,16 @@ class _Statements:
         if node.kind == "DECL_STMT" and why.code == "unmodelled":
             arrays = {self._variables.of(child.cursor) for child in node.children if child.kind == "VAR_DECL"}
             mentions -= {array for array in arrays if array.length} - set(map(self._variables.references.get, nodes))
-        has_work = not blocks and any(inner.kind in _LOOPS and inner.kind != "DO_STMT" for inner in nodes)
+        has_work = not blocks and any(map(self._may_loop, nodes))
         # Control may enter at a label that stays hidden in it.
         label = "*" if not blocks and any(inner.kind in _LABELS for inner in nodes) else ""
         return Opaque(why.cause, tuple(ordered(mentions)), blocks, self._lower.origin, label, why.code, has_work)
+
+    def _may_loop(self, node: Node) -> bool:
+        unit, call = self._unit, written(node)
+        if call and call.kind != "CONSTRUCTOR" and unit.template_kind(call.declaration):
+            return unit.routines.templates.may_loop(unit.template_name(call.declaration))
+        return node.kind in _LOOPS and node.kind != "DO_STMT"
 
     def _head_parts(self, node: Node) -> int:
         return len(self._semicolons(node)) + 1

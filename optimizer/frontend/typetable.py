@@ -156,8 +156,11 @@ class TypeTable:
         if model := self.stand_ins.get(clang.identity(owner), (None, None))[1]:
             if declaration.spelling not in model.members:
                 raise Unsupported(f"`{model.name}` lacks `{declaration.spelling}` among its `members`")
-            swap = model.swap if clang.canonical(declaration.type)._kind_id == _POINTER else ""
-            return Field(model.members[declaration.spelling], record, is_getter=True, swap=swap)
+            getter = Field(model.members[declaration.spelling], record, is_getter=True)
+            if clang.canonical(declaration.type)._kind_id != _POINTER:
+                return getter
+            count = replace(getter, name=model.members[model.count]) if model.count else None
+            return replace(getter, swap=model.swap, count=count)
         relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
         return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")

@@ -69,6 +69,8 @@ class Field:
     """Whether its name is a call, such as `size()`, of a library's class. No store of the program's can reach it."""
     swap: str = field(default="", compare=False)
     """For the getter of elements that the object owns: the method that exchanges them with another's."""
+    count: Field | None = field(default=None, compare=False)
+    """For the getter of a container's elements: that of their number."""
 
 
 @dataclass(frozen=True, slots=True, order=True)

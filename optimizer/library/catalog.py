@@ -228,7 +228,7 @@ def _classes(document: yamlfile.Document[AnnotationFile], library: Library) -> I
             if not _NAME.fullmatch(name := _substitute(entry.name, values, library.path, line)):
                 raise InputError(library.path, line, f"`{name}` is not the name of a class")
             spelling = f"{namespace_of(library)}::{name.rpartition('::')[2]}"
-            model = Model(name, spelling, entry.members, entry.swap, entry.pointer)
+            model = Model(name, spelling, entry.members, entry.count, entry.swap, entry.pointer)
             yield Class(model, library, _substitute(entry.means, values, library.path, first), first)
 
 

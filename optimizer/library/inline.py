@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 from optimizer.analysis.liveness import Liveness
-from optimizer.ir.expr import Address, Const, Element, Expr, Symbol, Text, nodes, symbols
+from optimizer.ir.expr import Address, Binary, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, convert, number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Opaque, Origin, Source, Stmt, While
-from optimizer.ir.types import Record, Span
-from optimizer.ir.walk import assigned, ordered, rewrite, statements, stores
+from optimizer.ir.types import Pointer, Record, Span
+from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
 from optimizer.library.instances import ALLOCATE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
@@ -186,7 +186,24 @@ def _is_steady(argument: Expr, lent: set[Symbol]) -> bool:
 
 def _has_effects(block: Block, own: set[Symbol | None] | set[Symbol]) -> bool:
     """Temporaries of the front end have no declaration."""
-    written = [store.base.place if isinstance(store.base, Address) else None for store in stores(block)]
-    return any(
-        not isinstance(place, Symbol) or (place.declared and place not in own) for place in (*written, *assigned(block))
-    )
+
+    def is_own(variable: Symbol) -> bool:
+        return not variable.declared or variable in own
+
+    def is_inward(pointer: Expr) -> bool:
+        """Whether it leads to a variable of the call's own, or to the elements that one owns."""
+        match pointer:
+            case Address(Symbol() as variable):
+                return is_own(variable)
+            case Address(Element(base)) | Binary("+", base):
+                return is_inward(base)
+            case Element(base, _, _, (*_, last)) if last.swap:
+                return is_inward(base)
+        return pointer in inward
+
+    copies = [stmt for stmt in statements(block) if isinstance(stmt, Assign) and isinstance(stmt.target.type, Pointer)]
+    inward: set[Expr] = {stmt.target for stmt in copies if isinstance(stmt.target, Symbol)}
+    inward |= {symbol for symbol in mentions(block) if symbol.storage == "heap"}
+    while outward := inward & {stmt.target for stmt in copies if not is_inward(stmt.value)}:
+        inward -= outward
+    return not all(map(is_own, assigned(block))) or not all(is_inward(store.base) for store in stores(block))

@@ -52,6 +52,9 @@ class Instances:
         found = self._catalog.templates(name)
         return (found[0].effects or "means") if found and (is_system or not found[0].library.shipped) else ""
 
+    def may_loop(self, name: str) -> bool:
+        return any(re.search(r"\b(for|while|void)\b", routine.means) for routine in self._catalog.templates(name))
+
     def is_meaning(self, function: Function) -> bool:
         return function.span.file in self._parses
 

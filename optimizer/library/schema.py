@@ -54,6 +54,7 @@ class TypeEntry(Strict):
     variants: tuple[dict[str, str], ...] = ()
     means: str = ""
     members: dict[str, str] = Field(default_factory=dict)
+    count: str = ""
     swap: str = ""
     pointer: str = ""
 
@@ -61,8 +62,10 @@ class TypeEntry(Strict):
     def _check_keys_agree(self) -> Self:
         if bool(self.means.strip()) == bool(self.pointer):
             raise ValueError("a type needs either `means` or `pointer`")
-        if self.pointer and (extra := self.model_fields_set & {"members", "swap"}):
+        if self.pointer and (extra := self.model_fields_set & {"members", "count", "swap"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
+        if self.count and self.count not in self.members:
+            raise ValueError("`count` must be one of the `members`")
         return self
 
 

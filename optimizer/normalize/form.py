@@ -18,7 +18,7 @@ from optimizer.ir.walk import assigned, loops, map_exprs, mentions, ordered, sto
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
-from optimizer.normalize.lengths import assume_equal_lengths
+from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
 from optimizer.normalize.places import Closed
 from optimizer.normalize.planes import with_planes_apart, with_whole_rows
 from optimizer.normalize.swaps import Promotion, is_sound, promote
@@ -44,7 +44,8 @@ def normalize(
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
     region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
-    return separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
+    region = separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
+    return with_even_rows(region, values.even, values.counts)
 
 
 def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Semantics) -> tuple[Block, Values]:
@@ -60,6 +61,7 @@ def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Sem
             closed.inputs, written, names, tables, wraps=semantics.wraps, guards=promotion.guards if promotion else ()
         )
         values.first_values.update(closed.first_values)
+        values.counts = closed.members.counts
         likely = ((symbol, symbol.hint) for symbol in closed.inputs if symbol.hint and is_plain_number(symbol))
         known = Place(
             {symbol: hint for symbol, hint in likely if values.assumptions.assume(compare("==", symbol, hint))}

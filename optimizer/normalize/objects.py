@@ -10,22 +10,23 @@ from itertools import combinations
 from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, number
-from optimizer.ir.stmt import Assign, Block, Clause, Stmt, While
-from optimizer.ir.types import Field, Int, Other, Pointer, Real, Type, is_scalar
+from optimizer.ir.stmt import Assign, Block, Clause, Stmt
+from optimizer.ir.types import Field, Int, Other, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import all_reads, assigned, put, reads, replace_places, rewrite, statements, stores, target_of
 from optimizer.library.inline import bind
 
 Path = tuple[Field, ...]
+_SIZE = Int("unsigned long", 64, signed=False)
 
 
 @dataclass(frozen=True)
 class Restore:
-    """A pointer in one of the user's objects that the region exchanges. The call site puts its last value back."""
+    """A container that the region exchanges with others. The call site gives it the elements that it ends up with."""
 
     variable: Symbol
-    place: str
-    """As the call site spells it. For a library's object, the object itself."""
-    getter: Field | None
+    """Points to those elements."""
+    container: str
+    getter: Field
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Members:
     restores: list[Restore] = field(default_factory=list)
     owners: dict[Symbol, Symbol] = field(default_factory=dict)
     """For the elements that an object owns and keeps, its variable."""
+    counts: dict[Symbol, Symbol] = field(default_factory=dict)
+    """For the elements of a container of objects, how many there are."""
     _inputs: dict[Element, Symbol] = field(default_factory=dict)
 
     def taken_out(self, body: Block) -> Block:
@@ -59,7 +62,8 @@ class Members:
         # These loads are safe wherever the region starts, though the program may make them under a condition.
         cells = [(e, cell) for e, cell in self._inputs.items() if is_scalar(e.type) and not e.path[-1].is_getter]
         first = body[0].origin
-        return (*(Assign(Symbol(c.name, e.type), Element(c, ZERO, e.type), first) for e, c in cells), *body)
+        values = [*(Element(cell, ZERO, place.type) for place, cell in cells), *self.counts.values()]
+        return (*(Assign(Symbol("unused", value.type), value, first) for value in values), *body)
 
     def _place(self, place: Symbol | Element) -> Symbol | Element:
         if not (isinstance(place, Element) and place.path and is_scalar(place.type) and self.caller.is_cxx):
@@ -70,6 +74,7 @@ class Members:
             value = self._input(place, root, place.type, self._spell(place))
             if place.path[-1].swap and root in self.cells and len(place.path) == 1:
                 self.owners[value] = self.cells[root]
+            self._count(value, place)
             return value
         cell = self._input(place, root, Pointer(place.type, const=True), f"&{self._spell(place)}")
         return Element(cell, ZERO, place.type)
@@ -84,6 +89,12 @@ class Members:
             return next((cell for cell, variable in self.cells.items() if variable is expr.place), expr)
         expr = expr.map(self.known)
         return self._place(expr) if isinstance(expr, Element) and expr in self._inputs else expr
+
+    def _count(self, elements: Symbol, place: Element) -> None:
+        count = place.path[-1].count
+        if count and isinstance(place.type, Pointer) and isinstance(place.type.target, Record):
+            size = Element(place.base, place.index, _SIZE, (*place.path[:-1], count))
+            self.counts[elements] = self._input(size, place.buffer, _SIZE, self._spell(size))
 
     def _arrays(self, expr: Expr) -> Expr:
         match expr:
@@ -111,31 +122,26 @@ class Members:
         return text.replace("(*this).", "this->")
 
     def _exchanged(self, body: Block) -> Block:
-        """A pointer in memory that the region assigns becomes a variable, if nothing else can be that very pointer."""
-        places = {place: stmt.origin for stmt in statements(body) for place in _places(stmt)}
-        repeated = stores(stmt for stmt in statements(body) if isinstance(stmt, While))
-        changed = [p for p in stores(body) if isinstance(p.type, Pointer) and (_getter(p) or p in repeated)]
-        has_bytes = any(isinstance(place.type, Int) and place.type.bits == 8 for place in places)
+        """Where containers are exchanged, the pointer to each one's elements becomes a variable."""
+        stored = {place: getter for place in stores(body) if (getter := _getter(place))}
+        places = {place: stmt.origin for stmt in statements(body) for place in _places(stmt)} if stored else {}
         variables: dict[Symbol | Element, Symbol] = {}
         start: list[Stmt] = []
-        for type_, getter in dict.fromkeys((place.type, _getter(place)) for place in changed):
-            alike = {place: self._root(place) for place in places if (place.type, _getter(place)) == (type_, getter)}
-            roots = {place: root for place, root in alike.items() if root}
-            if getter and len(roots) < len(alike):
-                cause = "it exchanges objects, and reaches some of their kind through a pointer or a subscript"
-                raise Refusal("varying-pointer", next(places[p] for p in alike if p not in roots), cause)
-            if len(roots) < len(alike) or (has_bytes and not getter):
-                continue
-            values = {place: _input(place, root, place.type, self._spell(place)) for place, root in roots.items()}
-            stored = [place for place in values if place in stores(body)]
-            variables.update(values.items())
-            for place in stored:
-                variables[place] = variable = values[place].fresh()
-                start.append(Assign(variable, values[place], places[place]))
-                self.restores.append(Restore(variable, self._spell(place, -1 if getter else None), getter))
+        for getter in dict.fromkeys(stored.values()):
+            values = {}
+            for place in (place for place in places if _getter(place) == getter):
+                if not (self._root(place) and getter.swap):
+                    cause = "it exchanges objects, and reaches some of their kind through a pointer or a subscript"
+                    raise Refusal("varying-pointer", places[place], cause)
+                variables[place] = values[place] = value = _input(place, place.buffer, place.type, self._spell(place))
+                self._count(value, place)
+                if place in stored:
+                    variables[place] = value.fresh()
+                    start.append(Assign(variables[place], value, places[place]))
+                    self.restores.append(Restore(variables[place], self._spell(place, -1), getter))
+            # Two references may name one object.
             for one, other in combinations(values, 2):
-                is_known = not getter and (roots[one] is roots[other] or {roots[one], roots[other]} <= set(self.cells))
-                if (one in stored or other in stored) and not is_known:
+                if one in stored or other in stored:
                     test = compare("!=", values[one], values[other])
                     start.append(Clause("requires", (test,), "distinct arrays", replace(places[one], routine="swap")))
         return (*start, *replace_places(body, lambda place: variables.get(place, place))) if variables else body

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from optimizer.analysis.accesses import Storage, storage_of
@@ -73,6 +73,9 @@ class Values:
         self.pointers: dict[Element, set[Element]] = {}
         """Where each use of a pointer in memory has led."""
         self.origin: Origin | None = None
+        self.counts: Mapping[Symbol, Symbol] = {}
+        self.even: dict[Element, Symbol] = {}
+        """The lengths of first rows that stand for those of all rows."""
         self._written = written
         self._names = names
         self._tables = tables
@@ -206,6 +209,8 @@ class Values:
         ):
             return letter
         element = self.element(raw, place)
+        if length := self._row_length(element):
+            return length
         is_row = element.buffer in self._tables and isinstance(element.type, Pointer)
         if is_row or element.buffer.storage in ("table", "heap"):
             return element
@@ -218,6 +223,17 @@ class Values:
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
         return self._name(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
+
+    def _row_length(self, element: Element) -> Symbol | None:
+        """In a container of containers, that of the first. A guard will compare all the others with it."""
+        count, is_getter = self.counts.get(element.buffer), len(element.path) == 1 and element.path[0].is_getter
+        if not (count and is_getter and isinstance(element.type, Int)) or self.assumptions.can_guard(element.index):
+            return None
+        if not self.assumptions.require(Poly.of(count) - 1):
+            return None
+        first = replace(element, index=ZERO)
+        self.even[first] = self._name(first, f"{element.buffer.name}_{element.path[0].name}")
+        return self.even[first]
 
     def _fixed_pointer(self, value: Expr, name: str) -> Expr:
         return self._name(value, name) if all(map(self.assumptions.can_guard, value.operands)) else value

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Block, Call, Opaque, Source, While
+from optimizer.ir.types import Record
 from optimizer.library.routines import Routines
 from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
 from optimizer.planning.plan import NoGain
@@ -129,6 +130,10 @@ class Search(Generic[T]):
         def key(each: Refusal) -> tuple[str, str]:
             return each.code, str(each.origin)
 
+        # A container's constructor has a loop, but nobody thinks of it as a site.
+        declared = [each.symbol.type for each in sources[0].declarations or ()]
+        if len(sources) == 1 and any(isinstance(type_, Record) for type_ in declared):
+            return
         if refusal.origin is None or all(key(other.refusal) != key(refusal) for other in self.skipped):
             self.skipped.append(Skipped(sources, refusal))
 

@@ -137,7 +137,6 @@ template <class T> struct Field {
 class Solver {
  public:
   Solver(int n, Vector &x, Vector &y) : n_(n), now_{size_t(n), x.data()}, next_{size_t(n), y.data()} {}
-  // whole, time-tile
   void advance(int steps) {
     while (steps-- > 0) {
       for (int i = 1; i < n_ - 1; i++)
@@ -153,7 +152,8 @@ class Solver {
   Field<double> now_, next_;
 };
 
-double advance(ARGUMENTS) {
+// whole, time-tile
+double methods(ARGUMENTS) {
   Solver solver(n, x, y);
   solver.advance(3);
   return solver.middle();
@@ -289,7 +289,8 @@ double fixed_arrays(ARGUMENTS) {
 // whole
 double integers(ARGUMENTS) {
   std::vector<std::vector<int>> counts(n, std::vector<int>(n, 1));
-  std::vector<int> totals(n + 1), *kept = &totals;
+  std::vector<int> totals(n + 1);
+  std::vector<int> *kept = &totals;
   for (int i = 0; i < n; i++)
     for (int j = 0; j < n; j++) (*kept)[j] += counts[i][j] += i;
   return totals[n / 2];
@@ -368,7 +369,7 @@ double swaps_two_rows(ARGUMENTS) {
   return 0;
 }
 
-// refused: `std::vector<bool>`
+// refused: which has no annotation
 double bits(ARGUMENTS) {
   std::vector<bool> flags(n);
   for (int i = 0; i < n; i++) flags[i] = x[i] > 0;

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import takewhile
 
-from optimizer.analysis.accesses import Access, accesses
+from optimizer.analysis.accesses import Access, accesses, storage_of
 from optimizer.analysis.facts import Scope
-from optimizer.analysis.legality import around, check_movable
+from optimizer.analysis.legality import around, check_movable, dependences
 from optimizer.components.base import Component, holder, inapplicable, is_invariant, swap, wherever
 from optimizer.components.setup import Setup
 from optimizer.ir.expr import Element, Symbol, loads, symbols
@@ -31,8 +31,10 @@ def hoist(region: Region, loop: Loop) -> Region:
         *(Assign(place, scalar, loop.origin) for place, scalar in scalars.items() if place in written),
     )
     setup, outer = Setup(region), around(region.body, loop)
-    is_guarded = bool(outer) and setup.can_guard(loop.trips) and setup.require(loop.trips - 1)
-    if not is_guarded and not setup.facts.proves(loop.trips - 1, Scope.of(outer)):
+    is_safe = scalars.keys() <= _just_written(region, loop)
+    if not (
+        is_safe or (outer and setup.can_guard(loop.trips) and setup.require(loop.trips - 1))
+    ) and not setup.facts.proves(loop.trips - 1, Scope.of(outer)):
         new = (If(compare(">", loop.stop, loop.start), new, (), loop.origin),)
     return swap(
         setup.region, loop, new, f"hoist {', '.join(sorted({s.name for s in scalars.values()}))} from {loop.name}"
@@ -47,16 +49,25 @@ def _steady(region: Region, loop: Loop, found: list[Access]) -> list[Element]:
     for place in sure:
         if isinstance(place, Element) and is_invariant(place.index, loop):
             same = [access for access in found if access.storage == (place.buffer, place.path)]
-            is_alone = all(access.place == place for access in same) or not any(access.writes for access in same)
+            is_alone = not any(access.writes for access in same) or _is_apart(region, loop, place)
             is_plain = not any(operand in sure for operand in place.index.operands if isinstance(operand, Element))
             steady += [place] if is_alone and is_plain else []
     return steady
 
 
+def _is_apart(region: Region, loop: Loop, place: Element) -> bool:
+    """From all else that the loop touches in its array."""
+    found = [access for access in accesses((loop,)) if access.storage == storage_of(place)]
+    own, tests = next(a for a in found if a.place == place), dependences(region, loop, accesses((loop,)))
+    anywhere = replace(own, loops=(), bounds=())
+    return not any(tests.may_meet(anywhere, other, "") for other in found if other.place != place)
+
+
 def _just_written(region: Region, loop: Loop) -> set[Element]:
-    """By the statements right before it, so that storing them once more does no harm."""
+    """By the statements right before and after it, so that storing them once more does no harm."""
     block, at = holder(region.body, loop)
-    plain = list(takewhile(lambda stmt: isinstance(stmt, Assign), reversed(block[:at])))
+    sides = (reversed(block[:at]), block[at + 1 :])
+    plain = [stmt for side in sides for stmt in takewhile(lambda stmt: isinstance(stmt, Assign), side)]
     return {place for place in stores(plain) if not loads(place.index) and assigned(plain).isdisjoint(symbols(place))}
 
 

@@ -89,8 +89,9 @@ def everywhere(region: Region, chosen: Chosen, *, factor: int = 4, spread: bool 
         with suppress(Refusal):
             loop = find(region, name)
             inner = [stmt for stmt in loop.body if isinstance(stmt, Loop) and _is_joined(stmt, loop)]
-            if (at := growing(loop)) is not None and isinstance(own := loop.body[at], Loop) and _waits(region, own):
-                region = unroll_and_jam(region, loop, factor=factor)
+            if (at := growing(loop)) is not None and isinstance(own := loop.body[at], Loop):
+                if _is_dense(own) and _waits(region, own):
+                    region = unroll_and_jam(region, loop, factor=factor)
                 continue
             longest = loop.longest or loop.trips.constant or factor
             if any(has_loop(each.body) or is_short(each) for each in inner) or longest < 2:

@@ -89,6 +89,7 @@ def _run(path, command):
 
 
 def _counting(output: bytes) -> bytes:
-    """Only a fast path returns a literal number above 0."""
+    """Only a fast path returns a literal number above 0. A tiny cache gives small problems many tiles."""
+    output = output.replace(b"annopt_cache_bytes annopt_second_level()", b"annopt_cache_bytes 16384L")
     output = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb"\1return fast_paths++, \2;", output)
     return re.sub(rb"(?m)^#pragma omp parallel", rb"teams++;\n\g<0>", output)

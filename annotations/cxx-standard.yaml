@@ -18,6 +18,15 @@ prelude: |
     long labs(long);
     long long llabs(long long);
   }
+  template <class T> struct element { using type = T; };
+  template <class T> struct element<T[]> { using type = T; };
+  template <class T> void copy_to(T &to, const T &from) { to = from; }
+  template <template <class, class> class V, class T, class A> void copy_to(V<T, A> &to, V<T, A> &from) {
+    copy_elements(to, from);
+  }
+  template <template <class, size_t> class V, class T, size_t N> void copy_to(V<T, N> &to, V<T, N> &from) {
+    copy_elements(to, from);
+  }
 
 types:
   - {name: __gnu_cxx::__normal_iterator, pointer: base()}
@@ -47,7 +56,20 @@ types:
   - name: std::array
     members: {data: data(), size: size()}
     count: size
+    inline: true
     means: template <class T, size_t N> struct array { T *data; size_t size; };
+
+  - name: std::${name}
+    variants: [{name: unique_ptr, rest: ", class Deleter"}, {name: shared_ptr, rest: ""}]
+    members: {data: get()}
+    means: template <class T${rest}> struct ${name} { typename element<T>::type *data; };
+
+  - name: std::numeric_limits
+    means: |
+      template <class T> struct numeric_limits;
+      template <> struct numeric_limits<double> { using type = double; };
+      template <> struct numeric_limits<float> { using type = float; };
+      template <> struct numeric_limits<int> { using type = int; };
 
   - name: std::${name}
     variants:
@@ -70,7 +92,7 @@ functions:
   # Containers
   - name: std::${class}::operator[]
     variants: &containers [{class: vector}, {class: array}]
-    means: template <class V> auto &element(V &v, size_t i) { return v.data[i]; }
+    means: template <class V> auto &subscript(V &v, size_t i) { return v.data[i]; }
   - name: std::${class}::at
     variants: *containers
     requires: [i < v.size]
@@ -95,11 +117,16 @@ functions:
     variants: [{name: vector::end}, {name: vector::cend}, {name: array::end}, {name: array::cend}, {name: end},
                {name: cend}]
     means: template <class V> auto *end(V &v) { return v.data + v.size; }
+  - name: copy_elements
+    internal: true
+    requires: [to.size == from.size]
+    means: |
+      template <class V> void copy_elements(V &to, V &from) {
+        for (size_t i = 0; i < to.size; i++) copy_to(to.data[i], from.data[i]);
+      }
   - name: std::${class}::operator=
     variants: *containers
-    requires: [v.size == from.size]
-    means: |
-      template <class V> void assign(V &v, V &from) { for (size_t i = 0; i < v.size; i++) v.data[i] = from.data[i]; }
+    means: template <class V> void assign(V &to, V &from) { copy_elements(to, from); }
   - name: std::array::fill
     means: template <class V, class T> void fill(V &v, T x) { for (size_t i = 0; i < v.size; i++) v.data[i] = x; }
 
@@ -123,6 +150,30 @@ functions:
         v.data = annopt_allocate<T>(last - first);
         v.size = last - first;
         for (size_t i = 0; i < v.size; i++) v.data[i] = first[i];
+      }
+
+  # <memory>
+  - name: std::unique_ptr::operator[]
+    means: template <class P> auto &at(P &p, size_t i) { return p.data[i]; }
+  - name: std::${name}
+    variants: [{name: unique_ptr::get}, {name: unique_ptr::operator->}, {name: __shared_ptr::get},
+               {name: __shared_ptr_access::operator->}, {name: shared_ptr::get}, {name: shared_ptr::operator->}]
+    means: template <class P> auto *get(P &p) { return p.data; }
+  - name: std::${class}::operator*
+    variants: [{class: unique_ptr}, {class: __shared_ptr_access}, {class: shared_ptr}]
+    means: template <class P> auto &target(P &p) { return *p.data; }
+
+  # <limits>
+  - name: std::numeric_limits::${name}
+    variants:
+      - {name: max, double: __DBL_MAX__, float: __FLT_MAX__, int: __INT_MAX__}
+      - {name: min, double: __DBL_MIN__, float: __FLT_MIN__, int: -__INT_MAX__ - 1}
+      - {name: lowest, double: -__DBL_MAX__, float: -__FLT_MAX__, int: -__INT_MAX__ - 1}
+      - {name: epsilon, double: __DBL_EPSILON__, float: __FLT_EPSILON__, int: "0"}
+      - {name: infinity, double: __builtin_inf(), float: __builtin_inff(), int: "0"}
+    means: |
+      template <class L, class T = typename L::type> T limit() {
+        return T(0.5) == 0 ? T(${int}) : sizeof(T) == 4 ? T(${float}) : T(${double});
       }
 
   # <iterator>
@@ -189,13 +240,24 @@ functions:
         for (; first != last; ++first) if (f(*first)) count += 1;
         return count;
       }
-  - name: std::${name}_element
-    variants: [{name: max, better: "first[best] < first[i]"}, {name: min, better: "first[i] < first[best]"}]
+  - name: "*std::${name}_element"
+    variants: &extremes [{name: max, beats: ">"}, {name: min, beats: "<"}]
+    requires: [last - first > 0]
     means: |
-      template <class T> T *best_element(T *first, T *last) {
-        long best = 0;
-        for (long i = 1; i < last - first; i++) if (${better}) best = i;
-        return first + best;
+      template <class T> T best_value(T *first, T *last) {
+        T best = *first;
+        for (++first; first != last; ++first) if (*first ${beats} best) best = *first;
+        return best;
+      }
+  - name: std::${name}_element
+    variants: *extremes
+    requires: [last - first > 0]
+    means: |
+      template <class T> T *best_place(T *first, T *last) {
+        T best = *first;
+        long at = 0;
+        for (long i = 1; i < last - first; i++) if (first[i] ${beats} best) best = first[i], at = i;
+        return first + at;
       }
 
   # <numeric>

@@ -63,6 +63,15 @@ class Calls:
             return lower.element(result, lower.type_of(node.type))
         return result
 
+    def pointed_at(self, pointer: Node) -> Expr | None:
+        """The value of `*call(...)`, if an annotation gives a meaning to just that."""
+        call = written(pointer.bare)
+        if call is None or call.has_object or not self._unit.template_kind(call.declaration):
+            return None
+        name = f"*{self._unit.template_name(call.declaration)}"
+        has_meaning = self._unit.routines.templates.kind(name, is_system=True)
+        return Generic(self._unit, self._lower).call_as(name, call) if has_meaning else None
+
     def emit(self, callee: Callee, arguments: tuple[Expr, ...], returned: Type, *, alone: bool, wanted: bool) -> Expr:
         if function := self._formula(callee):
             values = dict(zip(function.parameters, arguments, strict=False))
@@ -122,7 +131,12 @@ class Calls:
             place = lower.element(lower.value(first), lower.type_of(type_))
         else:
             place = lower.place(first)
-        lower.records.exchange(place, lower.place(second), type_)
+        other = lower.place(second)
+        # A class's own `swap` goes through its members one by one.
+        members = [each.referenced for each in (first, second) if each.kind == "MEMBER_REF_EXPR"]
+        is_member = len(members) == 2 and clang.same(*members)
+        is_member = is_member and lower.records.has_arrays(members[0].semantic_parent.type)
+        lower.records.exchange(place, other, type_, is_member=is_member)
         return Const(0, VOID)
 
     def _object(self, call: Written) -> Iterator[Expr]:

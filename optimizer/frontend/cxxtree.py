@@ -66,14 +66,14 @@ def _simplify_call(node: Node, types: TypeTable) -> None:
         return
     if (call := written(node)) is None:
         return
-    declaration = call.declaration
+    declaration, is_plain = call.declaration, is_plain_struct(node.type) and not types.model(node.type)
     if call.kind == "CONSTRUCTOR":
         if types.is_iterator(node.type) and not call.arguments:
             node.kind = "CXX_NULL_PTR_LITERAL_EXPR"
         elif len(call.arguments) == 1:
             copies = declaration.is_copy_constructor() or declaration.is_move_constructor()
             converts = types.is_iterator(node.type) and types.is_iterator(call.arguments[0].type)
-            if converts or (copies and is_plain_struct(node.type)):
+            if converts or (copies and is_plain):
                 _make_read(node, call.arguments[0])
     elif (name := clang.name_of(declaration)).startswith("operator"):
         operands = [call.receiver, *call.arguments] if call.receiver else call.arguments
@@ -82,7 +82,7 @@ def _simplify_call(node: Node, types: TypeTable) -> None:
         iterators = [types.is_iterator(each.type) for each in operands if is_record(each.type)]
         if clang.in_system_header(declaration) and iterators and all(iterators):
             _make_operator(node, name.removeprefix("operator"), operands)
-        elif name == "operator=" and declaration.is_default_method() and is_plain_struct(node.type):
+        elif name == "operator=" and declaration.is_default_method() and is_plain:
             _make_operator(node, "=", operands)
 
 

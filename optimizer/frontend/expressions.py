@@ -132,10 +132,14 @@ class Expressions:
             return self._cast(node, type_, alone=alone)
         if kind == "UNEXPOSED_EXPR" and not node.children and self._unit.is_instance:  # A default argument.
             return self._literal(node, type_)
+        if kind == "UNEXPOSED_EXPR" and isinstance(type_, Int | Real) and self._is_empty_call(node):  # `T()`
+            return constant(0, type_)
         if kind in _LITERALS or kind == "CXX_UNARY_EXPR":
             return self._literal(node, type_)
         if kind == "DECL_REF_EXPR" and node not in self._variables.references:
             return self._enumerator(node, type_)
+        if operator == "*" and kind == "UNARY_OPERATOR" and (pointed := self.calls.pointed_at(node.children[0])):
+            return pointed
         if kind in _PLACES or operator == "*" and kind == "UNARY_OPERATOR":  # noqa: RUF021
             return self._array(node, type_) if is_array(node.type) else self.place(node)
         if kind == "CXX_THIS_EXPR" and self.receiver:
@@ -233,9 +237,20 @@ class Expressions:
         is_place = self._is_object(inner) or (is_struct and inner.kind == "CALL_EXPR")
         if is_same and is_place and not (is_struct and self.records.closure_of(inner)):
             return self.address(self.place(inner))
+        if is_same and inner.kind == "CONDITIONAL_OPERATOR" and (chosen := self._chosen_object(inner)):
+            return chosen
         if inner.kind == "CONDITIONAL_OPERATOR" or inner.assigns or inner.operator == ",":
             raise Unsupported("it binds a reference to the result of an operator")
         return self.address(self.copy_of(node) if is_struct else self.temporary(self.scalar(node)))
+
+    def _chosen_object(self, choice: Node) -> Expr | None:
+        """Of `c ? a : b`, where both are objects of one type. Else a conversion stands around one of them."""
+        if not all(map(self._is_object, choice.children[1:])):
+            return None
+        condition = self.condition(choice.children[0], alone=False)
+        with self.collecting() as effects:
+            then, orelse = map(self.bind, choice.children[1:])
+        return None if effects else fold(Select(condition, then, orelse, then.type))
 
     def _is_object(self, node: Node) -> bool:
         """Whether it is an lvalue. Where one is read, an implicit conversion stands around it."""
@@ -309,6 +324,13 @@ class Expressions:
         elif isinstance(type_, Int) and type_.bits == 1 and is_scalar(value.type):
             return convert(truth(value), type_)
         raise Unsupported("it casts a pointer to another type")
+
+    def _is_empty_call(self, node: Node) -> bool:
+        span = clang.span_of(node.cursor)
+        if not (self._unit.is_cxx and span.file) or any(child.is_expression for child in node.children):
+            return False
+        is_spelt = re.fullmatch(rb"[\w:]+\(\)", self._unit.text_of(span.file).code[span.start : span.end])
+        return bool(is_spelt) and clang.evaluate(node.cursor) == 0
 
     def _literal(self, node: Node, type_: Type) -> Expr:
         value = clang.evaluate(node.cursor)

@@ -52,6 +52,10 @@ class Generic:
             raise Unsupported(f"it keeps the result of `{name}`, which is a `{node.type.spelling}`", "signature")
         return value
 
+    def call_as(self, name: str, call: Written) -> Expr:
+        text = f"{self._alias(name)}({', '.join(self._operands(call))})"
+        return self._run(self._instance(name, text), alone=False, wanted=True)
+
     def construct(self, target: Symbol | Element, type_: ClangType, call: Written) -> None:
         name = self._unit.template_name(call.declaration)
         operands = [self._by_reference(self._lower.address(target), type_), *self._operands(call)]
@@ -210,7 +214,9 @@ class Generic:
         declaration = spelt.get_declaration()
         for at in range(spelt.get_num_template_arguments()):
             argument = spelt.get_template_argument_type(at)
-            if argument.spelling:
+            if argument.spelling.endswith("[]"):
+                yield f"{self._type(pointee(argument))}[]"
+            elif argument.spelling:
                 yield self._type(argument) + " const" * argument.is_const_qualified()
             else:
                 yield str(declaration.get_template_argument_value(at))

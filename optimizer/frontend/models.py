@@ -24,6 +24,8 @@ class Model:
     """For each member of that struct, what gives its value after `object.` in a program."""
     count: str
     """The member that has the number of its elements, if one does."""
+    is_inline: bool
+    """Whether it consists of just those elements."""
     swap: str
     """The method that exchanges the elements of two objects, if an object owns them."""
     pointer: str

@@ -118,7 +118,7 @@ class Preprocessor:
                 premises.macros[macro.name] = macro.body
                 if overridable:
                     built_in[macro.use] = macro
-            if "assert" in names:
+            if "assert" in names and self.active("NDEBUG"):
                 premises.conditions["defined(NDEBUG)"] = None
         for macro in built_in.values():
             for used in self._reach({macro.name}):

@@ -133,14 +133,14 @@ class Records:
         elif not model and has_only_members(type_):
             for member in clang.canonical(type_).get_fields():
                 one, other = (self._field(place, member) for place in (first, second))
-                self.exchange(one, other, member.type, is_member=is_member or self._has_arrays(type_))
+                self.exchange(one, other, member.type, is_member=is_member or self.has_arrays(type_))
         else:
             raise Unsupported(f"it exchanges two of `{type_.spelling}`, which has its own ways to copy or move")
 
-    def _has_arrays(self, type_: ClangType) -> bool:
-        if self._unit.types.model(type_) or isinstance(self._lower.type_of(type_), Pointer):
+    def has_arrays(self, type_: ClangType) -> bool:
+        if self._unit.types.model(type_) or isinstance(self._unit.types.convert(type_, set()), Pointer):
             return True
-        return is_record(type_) and any(self._has_arrays(each.type) for each in clang.canonical(type_).get_fields())
+        return is_record(type_) and any(self.has_arrays(each.type) for each in clang.canonical(type_).get_fields())
 
     def _initialize(self, target: Place, record: ClangType, values: Node, *, alone: bool) -> None:
         members = list(clang.canonical(record).get_fields())

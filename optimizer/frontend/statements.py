@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
+from optimizer.frontend.checks import check_of
 from optimizer.frontend.clang import Node
 from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
@@ -15,9 +17,10 @@ from optimizer.frontend.typetable import Unsupported, is_array, is_plain_struct,
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Binary, Const, Expr, Symbol
 from optimizer.ir.function import Function
+from optimizer.ir.printing import show
 from optimizer.ir.simplify import compare, constant, negate
-from optimizer.ir.stmt import Assign, Block, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
-from optimizer.ir.types import INT, VOID, Int, Pointer, Real, is_scalar, size_of
+from optimizer.ir.stmt import Assign, Block, Clause, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
+from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, is_scalar, size_of
 from optimizer.ir.walk import ordered
 
 if TYPE_CHECKING:
@@ -289,7 +292,9 @@ class _Statements:
 
     def _dispatch(self, node: Node, limit: int) -> None:
         lower, kind, origin = self._lower, node.kind, self._lower.origin
-        if node.is_expression:
+        if self._unit.is_cxx and (check := check_of(node)) and not self._semicolons(node):
+            self._check(node, *check)
+        elif node.is_expression:
             lower.effect(node)
         elif kind == "COMPOUND_STMT":
             self._compound(node, limit)
@@ -321,6 +326,22 @@ class _Statements:
             lower.out.append(Jump("break" if kind == "BREAK_STMT" else "continue", origin))
         elif kind != "NULL_STMT":
             raise Unsupported(f"it is {_OPAQUE_STATEMENTS.get(kind, 'a kind of statement that is not modelled')}")
+
+    def _check(self, statement: Node, condition: Node, expected: bool) -> None:
+        """It becomes a premise, so that the user's own code is what fails."""
+        lower, origin = self._lower, replace(self._lower.origin, routine="assert" if expected else "if")
+        if any(inner.assigns for inner in condition.walk()):
+            raise Unsupported("it is a check that changes something")
+        with lower.collecting() as effects:
+            holds = lower.condition(condition)
+        if effects:
+            raise Unsupported("it is a check that calls a function")
+        # The code that reports the failure may read a container's elements, where the condition asks only its size.
+        named = {self._variables.references.get(n) for part in statement.children[1:] for n in part.walk()}
+        for symbol in ordered(each for each in named if each and isinstance(each.type, Record) and not lower.closure):
+            lower.temporary(lower.address(symbol))
+        holds = holds if expected else negate(holds)
+        lower.out.append(Clause("requires", (holds,), show(holds), origin))
 
     def _leave_unless(self, condition: Expr) -> Stmt:
         return If(negate(condition), (Jump("break", self._lower.origin),), (), self._lower.origin)

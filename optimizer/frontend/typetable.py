@@ -160,7 +160,7 @@ class TypeTable:
             if clang.canonical(declaration.type)._kind_id != _POINTER:
                 return getter
             count = replace(getter, name=model.members[model.count]) if model.count else None
-            return replace(getter, swap=model.swap, count=count)
+            return replace(getter, swap=model.swap, count=count, is_inline=model.is_inline)
         relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
         return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")

@@ -71,6 +71,8 @@ class Field:
     """For the getter of elements that the object owns: the method that exchanges them with another's."""
     count: Field | None = field(default=None, compare=False)
     """For the getter of a container's elements: that of their number."""
+    is_inline: bool = field(default=False, compare=False)
+    """Whether those elements are all that the container consists of."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -88,6 +90,7 @@ BOOL = Int("_Bool", 1, signed=False)
 CHAR = Int("char", 8, signed=True)
 INT = Int("int", 32, signed=True)
 LONG = Int("long", 64, signed=True)
+SIZE = Int("unsigned long", 64, signed=False)
 DOUBLE = Real("double", 64)
 VOID = Other("void")
 

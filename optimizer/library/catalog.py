@@ -19,7 +19,7 @@ from optimizer.library.schema import AnnotationFile
 MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
 
 _NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
-_CXX_NAME = re.compile(r"(([A-Za-z_]\w*|\*)::)*([A-Za-z_]\w*|operator([-+*/%=<>!&|^]+|\[]|\(\)| cast))")
+_CXX_NAME = re.compile(r"\*?(([A-Za-z_]\w*|\*)::)*([A-Za-z_]\w*|operator([-+*/%=<>!&|^]+|\[]|\(\)| cast))")
 
 
 @dataclass(frozen=True)
@@ -228,7 +228,7 @@ def _classes(document: yamlfile.Document[AnnotationFile], library: Library) -> I
             if not _NAME.fullmatch(name := _substitute(entry.name, values, library.path, line)):
                 raise InputError(library.path, line, f"`{name}` is not the name of a class")
             spelling = f"{namespace_of(library)}::{name.rpartition('::')[2]}"
-            model = Model(name, spelling, entry.members, entry.count, entry.swap, entry.pointer)
+            model = Model(name, spelling, entry.members, entry.count, entry.inline, entry.swap, entry.pointer)
             yield Class(model, library, _substitute(entry.means, values, library.path, first), first)
 
 

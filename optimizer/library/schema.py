@@ -55,6 +55,7 @@ class TypeEntry(Strict):
     means: str = ""
     members: dict[str, str] = Field(default_factory=dict)
     count: str = ""
+    inline: bool = False
     swap: str = ""
     pointer: str = ""
 
@@ -62,9 +63,9 @@ class TypeEntry(Strict):
     def _check_keys_agree(self) -> Self:
         if bool(self.means.strip()) == bool(self.pointer):
             raise ValueError("a type needs either `means` or `pointer`")
-        if self.pointer and (extra := self.model_fields_set & {"members", "count", "swap"}):
+        if self.pointer and (extra := self.model_fields_set & {"members", "count", "inline", "swap"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
-        if self.count and self.count not in self.members:
+        if (self.count or self.inline) and self.count not in self.members:
             raise ValueError("`count` must be one of the `members`")
         return self
 

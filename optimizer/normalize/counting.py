@@ -132,7 +132,7 @@ def _sides(test: Binary, place: Place, values: Values) -> tuple[Expr, Expr] | No
     if isinstance(left.type, Int):
         return left, right
     (base, offset), (other, other_offset) = values.pointer(left), values.pointer(right)
-    return (offset, other_offset) if base == other else None
+    return None if (gap := values.distance(base, other)) is None else (offset, other_offset + gap)
 
 
 def _stop(op: str, gap: Poly, counted: Count, place: Place, values: Values) -> Poly | None:
@@ -176,6 +176,8 @@ def _inductions(loop: While, before: Place, inside: Place, values: Values) -> li
     integers, found = values.integers(inside), []
     for variable in ordered(effects.keys() & before.known.keys()):
         if not isinstance(variable.type, Int | Pointer) or (parts := _steps(effects[variable], variable)) is None:
+            continue
+        if any(not symbols(load).isdisjoint(effects) for _, amount in parts for load in loads(amount)):
             continue
         amounts = [(sign, values.of(amount, inside.unsure())) for sign, amount in parts]
         if not all(values.is_steady(amount) for _, amount in amounts):

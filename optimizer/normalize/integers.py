@@ -33,6 +33,8 @@ class Integers:
                 return Poly.of(expr) if value <= LONG.greatest else None
             case Cast(operand) if isinstance(operand.type, Int) and type_.holds(operand.type):
                 return self.exact(operand)
+            case Binary("-", left) if not isinstance(left.type, Int):
+                pass
             case Binary("+" | "-" | "*") | Unary("-") if type_.signed and not self.wraps:
                 parts = [self.exact(operand) for operand in expr.operands]
                 if len(known := [part for part in parts if part is not None]) == len(parts):

@@ -11,12 +11,11 @@ from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, number
 from optimizer.ir.stmt import Assign, Block, Clause, Stmt
-from optimizer.ir.types import Field, Int, Other, Pointer, Real, Record, Type, is_scalar
+from optimizer.ir.types import SIZE, Field, Int, Other, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import all_reads, assigned, put, reads, replace_places, rewrite, statements, stores, target_of
 from optimizer.library.inline import bind
 
 Path = tuple[Field, ...]
-_SIZE = Int("unsigned long", 64, signed=False)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,8 @@ class Caller:
 
     is_cxx: bool = False
     own_class: Type | None = None
+    followed: frozenset[Symbol] = frozenset()
+    """Pointers that never change, and through which the function has already read."""
 
 
 @dataclass
@@ -93,8 +94,8 @@ class Members:
     def _count(self, elements: Symbol, place: Element) -> None:
         count = place.path[-1].count
         if count and isinstance(place.type, Pointer) and isinstance(place.type.target, Record):
-            size = Element(place.base, place.index, _SIZE, (*place.path[:-1], count))
-            self.counts[elements] = self._input(size, place.buffer, _SIZE, self._spell(size))
+            size = Element(place.base, place.index, SIZE, (*place.path[:-1], count))
+            self.counts[elements] = self._input(size, place.buffer, SIZE, self._spell(size))
 
     def _arrays(self, expr: Expr) -> Expr:
         match expr:
@@ -107,19 +108,20 @@ class Members:
         return self._inputs.setdefault(place, _input(place, root, type_, spelling))
 
     def _root(self, place: Element) -> Symbol | None:
-        is_fixed = _is_root(place.base) and place.base not in self.inside and number(place.index) == 0
+        is_named = _is_root(place.base) or place.base in self.caller.followed
+        is_fixed = is_named and place.base not in self.inside and number(place.index) == 0
         return place.buffer if is_fixed else None
 
     def _spell(self, place: Element, depth: int | None = None) -> str:
         root = place.buffer
-        text = "(*this)" if root.storage == "receiver" else root.spelling.removeprefix("&")
+        text = root.spelling.removeprefix("&") or f"(*{root.name})"
         for each in place.path[:depth]:
             if each.access == "public" or each.owner == self.caller.own_class:
                 text = f"{text}.{each.name}"
             else:
                 self.hidden += [] if each in self.hidden else [each]
                 text = f"({text}.*<member {self.hidden.index(each)}>)"
-        return text.replace("(*this).", "this->")
+        return text.replace(f"(*{root.name}).", f"{root.name}->")
 
     def _exchanged(self, body: Block) -> Block:
         """Where containers are exchanged, the pointer to each one's elements becomes a variable."""

@@ -82,7 +82,7 @@ class Sites:
             return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
 
         declared = kept | ({self.function.result} if self.function.result else set())
-        closed = close(body, owned, declared, live, self._caller)
+        closed = close(body, owned, declared, live, self._caller(start))
         own_arrays = [symbol for symbol in ordered(mentions(closed.body)) if symbol.storage in ("array", "heap")]
         for array in own_arrays:
             if _is_handed_on(array, closed.body):
@@ -164,10 +164,20 @@ class Sites:
         ranges = ((first, last) for first, last in self._text.skipped if start <= first < end)
         return {word for first, last in ranges for word in self._unit.words_reached(self._unit.main, first, last)}
 
-    @cached_property
-    def _caller(self) -> Caller:
-        receivers = (each.type for each in self.function.parameters if each.storage == "receiver")
-        return Caller(self._unit.is_cxx, next((each.target for each in receivers if isinstance(each, Pointer)), None))
+    def _caller(self, start: int) -> Caller:
+        function = self.function
+        receivers = (each.type for each in function.parameters if each.storage == "receiver")
+        own_class = next((each.target for each in receivers if isinstance(each, Pointer)), None)
+        every = statements(function.body)
+        if not self._unit.is_cxx or any(isinstance(stmt, Opaque) and stmt.label for stmt in every):
+            return Caller(self._unit.is_cxx, own_class)
+        hidden = {symbol for stmt in every if isinstance(stmt, Opaque) for symbol in stmt.mentions if not symbol.const}
+        steady = {each for each in function.parameters if not (each.exposed or each.spelling or each in hidden)}
+        top = [stmt for whole in function.body for block in whole.blocks for stmt in block]
+        earlier = (each for each in top if isinstance(each, Source) and (each.end or start) < start)
+        read = (_uncast(stmt.value) for each in earlier for stmt in each.body if isinstance(stmt, Assign))
+        followed = (each.base for each in read if isinstance(each, Element) and number(each.index) == 0)
+        return Caller(True, own_class, frozenset(steady.intersection(followed) - assigned(every)))
 
     @cached_property
     def _locals(self) -> list[Symbol]:

@@ -29,7 +29,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import TABLE_PITCH, Guard, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
-from optimizer.ir.types import Int, Pointer, Real, Record
+from optimizer.ir.types import LONG, SIZE, VOID, Int, Pointer, Real, Record
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.integers import Integers
 
@@ -77,6 +77,7 @@ class Values:
         self.even: dict[Element, Symbol] = {}
         """The lengths of first rows that stand for those of all rows."""
         self._written = written
+        self._inline: set[Symbol] = set()
         self._names = names
         self._tables = tables
         self._wraps = wraps
@@ -144,6 +145,15 @@ class Values:
                 return base, offset
         return value, ZERO
 
+    def distance(self, start: Expr, end: Expr) -> Poly | None:
+        """Between two pointers that a loop compares, such as the ends of a range."""
+        if start == end:
+            return ZERO
+        is_fixed = all(isinstance(each, Symbol) and each in self.assumptions.fixed for each in (start, end))
+        if not is_fixed or start.type != end.type or start.type == Pointer(VOID):
+            return None
+        return self.integers(Place()).exact(self._name(Binary("-", end, start, LONG), "length"))
+
     def buffer(self, value: Expr) -> tuple[Symbol, Poly]:
         """A fixed part of an array, such as `work + n`, is a buffer of its own: guards tell the parts apart."""
         base, offset = self.pointer(value)
@@ -158,7 +168,7 @@ class Values:
                 f"the pointer `{show(base)}` is not known before the code runs, so no guard can test what it overlaps"
             )
             raise Refusal("varying-pointer", self.origin, cause)
-        if offset.constant is None and self.assumptions.can_guard(offset):
+        if offset.constant is None and base not in self._inline and self.assumptions.can_guard(offset):
             return self._name(moved(base, offset - offset.offset), base.name), Poly.of(offset.offset)
         return base, offset
 
@@ -209,8 +219,8 @@ class Values:
         ):
             return letter
         element = self.element(raw, place)
-        if length := self._row_length(element):
-            return length
+        if of_row := self._inline_row(element) or self._row_length(element):
+            return of_row
         is_row = element.buffer in self._tables and isinstance(element.type, Pointer)
         if is_row or element.buffer.storage in ("table", "heap"):
             return element
@@ -223,6 +233,19 @@ class Values:
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
         return self._name(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
+
+    def _inline_row(self, element: Element) -> Expr | None:
+        """Containers that consist of their elements lie one after the other, as the rows of a matrix do."""
+        getter, count = element.path[0] if len(element.path) == 1 else None, self.counts.get(element.buffer)
+        if not (getter and getter.is_inline and getter.count):
+            return None
+        if element.buffer not in self._inline and not (count and self.assumptions.require(Poly.of(count) - 1)):
+            return None
+        name, first = element.buffer.name, replace(element, index=ZERO)
+        width = self.integers(Place()).exact(self._name(replace(first, type=SIZE, path=(getter.count,)), f"{name}_row"))
+        assert width
+        self._inline.add(start := self._name(first, name))
+        return moved(start, Poly.of(element.index) * width)
 
     def _row_length(self, element: Element) -> Symbol | None:
         """In a container of containers, that of the first. A guard will compare all the others with it."""
@@ -247,6 +270,8 @@ class Values:
     def _relate(self, op: str, left: Expr, right: Expr, raw: Binary) -> Expr:
         """Two pointers into one buffer compare as their offsets do."""
         (base, offset), (other, other_offset) = self.pointer(left), self.pointer(right)
+        if base != other and op == "-" and (gap := self.distance(other, base)):
+            return convert(offset + gap - other_offset, raw.type)
         if base != other:
             return Binary(op, left, right, raw.type)
         return compare(op, offset, other_offset) if op in COMPARISONS else convert(offset - other_offset, raw.type)

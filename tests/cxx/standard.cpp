@@ -1,9 +1,12 @@
 // Kernels for test_cxx.py. The comment above each says what must become of it.
 #include <algorithm>
 #include <array>
+#include <cassert>
 #include <cmath>
 #include <cstdio>
 #include <functional>
+#include <limits>
+#include <memory>
 #include <numeric>
 #include <stdexcept>
 #include <utility>
@@ -312,6 +315,124 @@ double throws_where_written(ARGUMENTS) {
     return 1;
   }
   return 0;
+}
+
+// whole, time-tile
+double rows_copied_back(ARGUMENTS) {
+  for (int t = 0; t < 3; t++) {
+    for (int i = 1; i < n - 1; i++)
+      for (int j = 1; j < n - 1; j++) b[i][j] = (a[i - 1][j] + a[i + 1][j] + a[i][j - 1]) / 3;
+    a = b;
+  }
+  return 0;
+}
+
+// whole
+double arrays_of_arrays(ARGUMENTS) {
+  std::array<std::array<double, 6>, 6> u = {}, v = {};
+  const int last = n % 6;
+  for (int t = 0; t < n; t++) {
+    for (int j = 0; j < 6; j++) u[last][j] += j;
+    for (int i = 1; i < 5; i++)
+      for (int j = 1; j < 5; j++) v[i][j] = (u[i - 1][j] + u[i + 1][j] + u[i][j - 1]) / 3;
+    u = v;
+  }
+  return u[2][3] + u[4][4];
+}
+
+// whole
+double chosen_by_parity(ARGUMENTS) {
+  for (int t = 0; t < 5; t++) {
+    const Vector &from = t % 2 ? y : x;
+    Vector &to = t % 2 ? x : y;
+    for (int i = 1; i < n - 1; i++) to[i] = from[i - 1] - from[i + 1];
+  }
+  return 0;
+}
+
+// whole
+double softmax(ARGUMENTS) {
+  for (int i = 0; i < n; i++) {
+    auto first = x.begin() + i * n, last = first + n;
+    y[i] = std::min_element(first, last) - first + std::numeric_limits<float>::epsilon();
+    const double largest = *std::max_element(first, last);
+    std::transform(first, last, first, [largest](double p) { return std::exp(p - largest); });
+  }
+  return 0;
+}
+
+template <class T> class Matrix {
+ public:
+  explicit Matrix(size_t n) : n_(n), cells_(n * n, 1) {}
+  T &operator()(size_t i, size_t j) {
+    assert(j < n_ + 1);
+    if (i >= n_) throw std::out_of_range("row");
+    return cells_[i * n_ + j];
+  }
+  void swap(Matrix &other) {
+    cells_.swap(other.cells_);
+    std::swap(n_, other.n_);
+  }
+  T total() const {
+    T sum = T();
+    for (T cell : cells_) sum += cell;
+    return sum;
+  }
+
+ private:
+  size_t n_;
+  std::vector<T> cells_;
+};
+
+// whole
+double checked_subscripts(ARGUMENTS) {
+  Matrix<int> u(n), v(n);
+  try {
+    for (int t = 0; t < 3; t++) {
+      for (int i = 0; i < n + (n == 5); i++)
+        for (int j = 0; j < n - 1; j++) v(i, j) = u(i, j) + u(i, j + 1) + i;
+      u.swap(v);
+    }
+  } catch (const std::out_of_range &) {
+    return -v(4, 1);
+  }
+  return n ? u(n - 1, 0) - 2 * v(n - 1, 0) : 0;
+}
+
+// whole
+double sum_of_integers(ARGUMENTS) {
+  const Matrix<int> ones(n);
+  return ones.total();
+}
+
+struct State {
+  int length;
+  Vector now, next;
+  std::unique_ptr<double[]> source;
+};
+
+static void evolve(State *state) {
+  const int length = state->length;
+  for (int t = 0; t < 3; t++) {
+    for (int i = 1; i < length; i++) state->next[i] = state->now[i - 1] + state->source[i];
+    std::swap(state->now, state->next);
+  }
+}
+
+// runs
+double behind_a_pointer(ARGUMENTS) {
+  State state{n, x, y, std::unique_ptr<double[]>(new double[n]())};
+  void (*unknown)(State *) = evolve;
+  unknown(&state);
+  return n ? state.now[n / 2] + 2 * state.next[n - 1] : 0;
+}
+
+// whole
+double ends_from_outside(ARGUMENTS) {
+  const auto first = x.begin() + n, last = x.end();
+  std::fflush(nullptr);
+  std::transform(first, last, y.begin(), std::negate<double>());
+  return std::accumulate(first, last, 0.0) / (last - first + 1);
 }
 
 // refused: keeps a copy of `weight`

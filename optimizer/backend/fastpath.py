@@ -15,8 +15,9 @@ from optimizer.backend.rendering import Lines, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.backend.teams import work
 from optimizer.frontend.preprocessor import Premises
+from optimizer.frontend.text import words_of
 from optimizer.ir.expr import Symbol
-from optimizer.ir.region import Disjoint, Region, Rows, Scan
+from optimizer.ir.region import Disjoint, Let, Region, Rows, Scan
 from optimizer.ir.stmt import Block, Exit, Jump
 from optimizer.ir.types import Int, Pointer, Type, size_of
 from optimizer.ir.walk import loops, mentions, ordered, statements, stores
@@ -67,8 +68,10 @@ def fast_path(
     guards = GuardWriter(speller, scanner.block)
     checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
     enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
+    unnamed = {speller.name(g.symbol) for g in region.guards if isinstance(g, Let)} & set(words_of("".join(enough)))
     for guard in essential(region.guards):
-        if isinstance(guard, Disjoint | Scan | Rows):
+        unnamed -= {speller.name(guard.symbol)} if isinstance(guard, Let) else set()
+        if isinstance(guard, Disjoint | Scan | Rows) and not unnamed:
             checks, enough = checks + enough, []
         checks += guards.lines(guard)
     allocation, release = guards.allocation()

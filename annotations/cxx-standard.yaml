@@ -20,6 +20,13 @@ prelude: |
   }
   template <class T> struct element { using type = T; };
   template <class T> struct element<T[]> { using type = T; };
+  // The standard forbids a copy into its own range, but `memmove` lets programs get away with it.
+  template <class T, class U> void check_copy(T *from, long n, U *to) {}
+  template <class T> void check_copy(T *from, long n, T *to) {
+    if (annopt_same_array(from, to)) {
+      ANNOPT_REQUIRES(to - from <= 0 || to - from >= n);
+    }
+  }
   template <class T> void copy_to(T &to, const T &from) { to = from; }
   template <template <class, class> class V, class T, class A> void copy_to(V<T, A> &to, V<T, A> &from) {
     copy_elements(to, from);
@@ -202,12 +209,14 @@ functions:
   - name: std::copy
     means: |
       template <class T, class U> U *copy(T *first, T *last, U *out) {
+        check_copy(first, last - first, out);
         for (; first != last; ++first, ++out) *out = *first;
         return out;
       }
   - name: std::copy_n
     means: |
       template <class T, class N, class U> U *copy_n(T *first, N n, U *out) {
+        check_copy(first, n, out);
         for (N i = 0; i < n; i++, ++first, ++out) *out = *first;
         return out;
       }

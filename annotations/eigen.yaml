@@ -40,9 +40,11 @@ prelude: |
     long offset, rows, cols, down, across;
     T &at(long i, long j) const { return data[offset + i * down + j * across]; }
     View operand() const { return *this; }
+    View view() const { return *this; }
     View<T, Column, Row, !ByRows> transposed() const { return {data, offset, cols, rows, across, down}; }
     template <int R, int C> View<T, R || Row, C || Column, by_rows> part(long i, long j, long m, long n) const {
       ANNOPT_REQUIRES(i >= 0 && j >= 0 && m >= 0 && n >= 0 && i + m <= rows && j + n <= cols);
+      ANNOPT_REQUIRES((!Row || m == 1) && (!Column || n == 1));
       return {data, offset + i * down + j * across, m, n, R || Row ? 0 : down, C || Column ? 0 : across};
     }
     template <int Rule, class D> void check(const D &to) const {
@@ -170,7 +172,7 @@ prelude: |
     if constexpr (L::is_row && !R::is_column) {
       multiply<Op>(to.transposed(), right.transposed(), left.transposed());
     } else if constexpr (!R::is_column) {
-      matrix_product(Op{}, to, left, right);
+      matrix_product(Op{}, to, in_memory(left), in_memory(right));
     } else if constexpr (L::is_row) {
       to.at(0, 0) = Op::of(to.at(0, 0), folded<Plus>(binary<Times>(left.transposed(), right), 0));
     } else if constexpr (L::by_rows) {
@@ -242,6 +244,57 @@ prelude: |
     return {left, right, left.rows, right.cols};
   }
 
+  // A column beside its copies, or a row above them.
+  template <class E, int IsColumn> struct Repeated {
+    using Scalar = typename E::Scalar;
+    enum { is_row = 0, is_column = 0, by_rows = 0 };
+    E inner;
+    long rows, cols;
+    Scalar at(long i, long j) const { return inner.at(IsColumn ? i : 0, IsColumn ? 0 : j); }
+    auto transposed() const { return Repeated<decltype(inner.transposed()), !IsColumn>{inner.transposed(), cols, rows}; }
+    template <int Rule, class D> void check(const D &to) const { inner.template check<APART>(to); }
+  };
+  template <int IsColumn, class E, class V> auto repeated(const E &over, const V &vector) {
+    static_assert(IsColumn ? V::is_column : V::is_row);
+    ANNOPT_REQUIRES(IsColumn ? vector.rows == over.rows : vector.cols == over.cols);
+    return Repeated<V, IsColumn>{vector, over.rows, over.cols};
+  }
+  template <class E, int IsColumn> struct Lines { E all; };
+  template <class E> struct Diagonal { E entries; };
+
+  // The sums of lines. Eigen takes them while it writes, so they must not come from what it writes.
+  template <class V, class E> struct Sums {
+    using Scalar = typename V::Scalar;
+    enum { is_row = V::is_row, is_column = V::is_column, by_rows = V::by_rows };
+    V value;
+    E terms;
+    long rows, cols;
+    Scalar at(long i, long j) const { return value.at(i, j); }
+    Sums operand() const { return *this; }
+    auto transposed() const { return Sums<decltype(value.transposed()), E>{value.transposed(), terms, cols, rows}; }
+    template <int Rule, class D> void check(const D &to) const { terms.template check<APART>(to); }
+  };
+  template <int IsColumn, class E> auto sums(const E &terms) {
+    using T = typename E::Scalar;
+    auto value = allocated<View<T, IsColumn, !IsColumn, 0>>(IsColumn ? 1 : terms.rows, IsColumn ? terms.cols : 1);
+    write<Set>(value, like(value, 0));
+    if constexpr (IsColumn) multiply<Plus>(value.transposed(), terms.transposed(), Constant<T, 0, 1>{1, terms.rows, 1});
+    else multiply<Plus>(value, terms, Constant<T, 0, 1>{1, terms.cols, 1});
+    return Sums<decltype(value), E>{value, terms, value.rows, value.cols};
+  }
+
+  template <class F, class E> struct Mapped {
+    using Scalar = typename E::Scalar;
+    enum { is_row = E::is_row, is_column = E::is_column, by_rows = E::by_rows };
+    F function;
+    E inner;
+    long rows, cols;
+    Scalar at(long i, long j) const { return function(inner.at(i, j)); }
+    Mapped operand() const { return *this; }
+    auto transposed() const { return Mapped<F, decltype(inner.transposed())>{function, inner.transposed(), cols, rows}; }
+    template <int Rule, class D> void check(const D &to) const { inner.template check<Rule>(to); }
+  };
+
   template <class V> struct NoAlias { V view; };
   template <class Op, int Rule, class V, class E> void assign_view(const V &to, const E &from) {
     update<Op, Rule>(to, turned<V>(from.operand()));
@@ -276,15 +329,21 @@ types:
         using Scalar = T;
         using Layout = View<T, Rows == 1, Cols == 1, Options % 2>;
         enum { is_row = Rows == 1, is_column = Cols == 1, on_heap = MaxRows < 0 || MaxCols < 0 };
+        enum { fixed_rows = Rows, fixed_cols = Cols };
         T *data;
         long rows, cols;
         int row_major;
         Layout operand() const {
+          static_assert(on_heap);  // Eigen unrolls the small ones.
+          return view();
+        }
+        Layout view() const {
           if constexpr (!is_row && !is_column) {
             // A build may define EIGEN_DEFAULT_TO_ROW_MAJOR.
             ANNOPT_REQUIRES(row_major == Options % 2);
           }
-          return laid_out<Layout>(data, rows, cols, Layout::by_rows ? cols : rows);
+          long m = Rows < 0 ? rows : Rows, n = Cols < 0 ? cols : Cols;
+          return laid_out<Layout>(data, m, n, Layout::by_rows ? n : m);
         }
         void make(long m, long n) {
           static_assert(on_heap);
@@ -322,11 +381,16 @@ types:
         long rows, cols, step, pitch;
         int row_major;
         Layout operand() const {
+          static_assert(M::on_heap);
+          return view();
+        }
+        Layout view() const {
           ANNOPT_REQUIRES(step == 1);
           if constexpr (!is_row && !is_column) {
             ANNOPT_REQUIRES(row_major == Layout::by_rows && pitch >= (Layout::by_rows ? cols : rows));
           }
-          return laid_out<Layout>(data, rows, cols, pitch);
+          long m = M::fixed_rows < 0 ? rows : M::fixed_rows, n = M::fixed_cols < 0 ? cols : M::fixed_cols;
+          return laid_out<Layout>(data, m, n, pitch);
         }
       };
 
@@ -357,13 +421,13 @@ functions:
     means: template <class M> auto *data(M &m) { return m.data; }
   - name: Eigen::*::${name}
     variants: &coefficient [{name: "operator()"}, {name: coeff}, {name: coeffRef}]
-    means: template <class E> decltype(auto) coefficient(const E &e, long i, long j) { return e.operand().at(i, j); }
+    means: template <class E> decltype(auto) coefficient(const E &e, long i, long j) { return e.view().at(i, j); }
   - name: Eigen::*::${name}
     variants: &entry [{name: "operator()"}, {name: "operator[]"}, {name: coeff}, {name: coeffRef}]
     means: |
       template <class E> decltype(auto) coefficient(const E &e, long i) {
         static_assert(E::is_row || E::is_column);
-        return e.operand().at(E::is_column ? i : 0, E::is_column ? 0 : i);
+        return e.view().at(E::is_column ? i : 0, E::is_column ? 0 : i);
       }
   - name: Eigen::*::${name}
     variants: *entry
@@ -473,7 +537,57 @@ functions:
         return Constant<typename M::Scalar, M::is_row, M::is_column>{${x}, m, n};
       }
 
+  - name: Eigen::*::unaryExpr
+    means: |
+      template <class E, class F> auto each(const E &e, F function) {
+        static_assert(same<decltype(function(typename E::Scalar())), typename E::Scalar>::value);
+        auto all = e.operand();
+        return Mapped<F, decltype(all)>{function, all, all.rows, all.cols};
+      }
+
+  # Column by column, and row by row
+  - name: Eigen::*::${name}
+    variants: [{name: colwise, is_column: "1"}, {name: rowwise, is_column: "0"}]
+    means: template <class E> auto lines(const E &e) { return Lines<decltype(e.operand()), ${is_column}>{e.operand()}; }
+  - name: Eigen::VectorwiseOp::operator${sign}
+    variants: &signs [{sign: "+", op: Plus}, {sign: "-", op: Minus}, {sign: "*", op: Times}, {sign: /, op: Over}]
+    means: |
+      template <class E, int IsColumn, class V> auto each(const Lines<E, IsColumn> &lines, const V &vector) {
+        return binary<${op}>(lines.all, repeated<IsColumn>(lines.all, vector.operand()));
+      }
+  - name: Eigen::VectorwiseOp::operator${sign}=
+    variants: *signs
+    means: |
+      template <class E, int IsColumn, class V> void each(const Lines<E, IsColumn> &lines, const V &vector) {
+        update<${op}, ELEMENTWISE>(lines.all, repeated<IsColumn>(lines.all, vector.operand()));
+      }
+  - name: Eigen::VectorwiseOp::${name}
+    variants:
+      - {name: sum, value: "sums<IsColumn>(lines.all)"}
+      - {name: mean, value: "with_number<Over>(sums<IsColumn>(lines.all), IsColumn ? lines.all.rows : lines.all.cols)"}
+      - {name: squaredNorm, value: "sums<IsColumn>(unary<Square>(lines.all))"}
+      - {name: norm, value: "unary<Root>(sums<IsColumn>(unary<Square>(lines.all)))"}
+    means: template <class E, int IsColumn> auto reduce(const Lines<E, IsColumn> &lines) { return ${value}; }
+
   # Products
+  - name: Eigen::*::asDiagonal
+    means: |
+      template <class E> auto diagonal(const E &e) {
+        auto column = turned<Constant<int, 0, 1>>(e.operand());
+        return Diagonal<decltype(column)>{column};
+      }
+  - name: Eigen::DiagonalBase::operator*
+    means: |
+      template <class V, class E> auto times(const Diagonal<V> &left, const E &right) {
+        auto all = right.operand();
+        return binary<Times>(repeated<1>(all, left.entries), all);
+      }
+  - name: Eigen::MatrixBase::operator*
+    means: |
+      template <class E, class V> auto times(const E &left, const Diagonal<V> &right) {
+        auto all = left.operand();
+        return binary<Times>(all, repeated<0>(all, right.entries.transposed()));
+      }
   - name: Eigen::MatrixBase::operator*
     means: |
       template <class L, class R, class = IfExpression<R>> auto times(const L &left, const R &right) {

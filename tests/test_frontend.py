@@ -125,6 +125,11 @@ def test_statements_keep_their_meaning(tmp_path, code, expected):
             "void cblas_dscal(int n, int a, double *x) { *x = a; } void f(double *x) { cblas_dscal(1, 2, x); }",
             "x[0] = 2.0",
         ),
+        (
+            "c++",
+            "#include <utility>\nvoid f(int i, int *p) { std::swap(i, p[i]); }",
+            "held = p + i; held = i; i = held[0]; held[0] = held",
+        ),
         ("c++", "static void g(int &i) { i++; } void f(int i) { g(i); }", "i = i + 1"),
         ("c++", "struct s { int x; void g() { x = 1; } }; void f(s &a) { a.g(); }", "a->x = 1"),
         (

@@ -11,12 +11,13 @@ from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import key_of
 from optimizer.frontend.cxxtree import Written, written
 from optimizer.frontend.generics import Generic
+from optimizer.frontend.models import SAME_ARRAY
 from optimizer.frontend.typetable import Unsupported, is_reference, pointee
-from optimizer.ir.expr import ZERO, Address, Apply, Const, Element, Expr, Symbol, nodes, symbols
+from optimizer.ir.expr import ZERO, Address, Apply, Binary, Const, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Callee, Function
-from optimizer.ir.simplify import bound, constant
+from optimizer.ir.simplify import bound, constant, convert
 from optimizer.ir.stmt import Assign, Block, Call, Jump, Source, Stmt
-from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Type, is_scalar
+from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import statements
 
 if TYPE_CHECKING:
@@ -47,6 +48,9 @@ class Calls:
         declaration = call.declaration
         if callee.name == "__builtin_expect":
             return lower.value(call.arguments[0], alone=alone)
+        if callee.name == SAME_ARRAY and unit.is_instance:
+            first, second = map(lower.scalar, call.arguments)
+            return convert(Binary("same-array", first, second, INT), lower.type_of(node.type))
         if _NON_FINITE.fullmatch(callee.name) and (value := clang.evaluate(node.cursor)) is not None:
             return constant(value, lower.type_of(node.type))
         try:

@@ -10,6 +10,7 @@ from optimizer.ir.function import Callee
 from optimizer.ir.types import Record
 
 STATEMENT = "annopt_statement"
+SAME_ARRAY = "annopt_same_array"
 CALLBACK = "annopt_callback_"
 
 

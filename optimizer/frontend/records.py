@@ -20,7 +20,7 @@ from optimizer.frontend.typetable import (
     is_record,
     scalars_in,
 )
-from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Pure, Symbol, loads
+from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Pure, Symbol, loads, symbols
 from optimizer.ir.simplify import compare, constant, fold
 from optimizer.ir.stmt import Clause
 from optimizer.ir.types import LONG, Field, Int, Pointer, Real, Record, Type
@@ -119,7 +119,7 @@ class Records:
         lower, model = self._lower, self._unit.types.model(type_)
         if first.type != second.type or is_array(type_):
             raise Unsupported("it exchanges arrays, or objects of two types")
-        first, second = self._pinned(first), self._pinned(second)
+        first, second = self._pinned(first, second), self._pinned(second, first)
         if isinstance(first.type, Int | Real) and is_member:
             equal = tuple(compare("==", part(first), part(second)) for part in (lambda place: place, _sign))
             origin = replace(lower.origin, routine="swap")
@@ -151,9 +151,9 @@ class Records:
                 raise Unsupported("it initializes a struct that holds an array")
             self._lower.store(self._field(target, member), member.type, value, alone=alone)
 
-    def _pinned(self, place: Place) -> Place:
+    def _pinned(self, place: Place, changed: Place | None = None) -> Place:
         """The same object, even if copying a member overwrites what leads to it, as in `*p = *p->next`."""
-        if not any(loads(operand) for operand in place.operands):
+        if not any(loads(operand) or changed in symbols(operand) for operand in place.operands):
             return place
         return self._lower.element(self._lower.temporary(self._lower.address(place)), place.type)
 

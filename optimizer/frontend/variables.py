@@ -58,7 +58,7 @@ class Variables:
         for symbol in self._kept & self._written:
             symbol.exposed = True
         for node, closure in self._lambdas.items():
-            self._check_copies(node, closure)
+            self._check_copies(node, closure, clang.span_of(root.cursor))
 
     @property
     def locals(self) -> list[Symbol]:
@@ -119,12 +119,16 @@ class Variables:
             if other.name == symbol.name and other.declared and closure.end <= other.declared.start < use.start:
                 raise Unsupported(f"another `{symbol.name}` may hide the one that the lambda captures")
 
-    def _check_copies(self, expression: Node, closure: Closure) -> None:
+    def _check_copies(self, expression: Node, closure: Closure, function: Span) -> None:
+        text = self._unit.text_of(function.file)
+        skipped = (each for each in text.skipped if function.start < each[0] < function.end)
+        elsewhere = {word for each in skipped for word in self._unit.words_reached(function.file, *each)}
         for declaration in closure.copied:
             symbol, declared = self.of(declaration), declaration.type
             is_plain = is_scalar(symbol.type) and not is_reference(declared) and not symbol.length
             is_plain &= symbol.const or (symbol in self._declared and not symbol.exposed)
-            may_change = symbol in self._written and (symbol in self._captured or not self._is_passing(expression))
+            is_written = symbol in self._written or (not symbol.const and symbol.name in elsewhere)
+            may_change = is_written and (symbol in self._captured or not self._is_passing(expression))
             if not is_plain or may_change or (is_array(declared) and symbol.const):
                 closure.obstacle = f"the lambda keeps a copy of `{symbol.name}`, which may differ from the variable"
 

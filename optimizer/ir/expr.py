@@ -122,7 +122,9 @@ class Unary(Expr):
 @_hashed_once
 @dataclass(frozen=True, slots=True)
 class Binary(Expr):
-    """C's operators, and `min` and `max` on integers. A pointer moves by `+` alone, and stands on the left."""
+    """C's operators, and `min` and `max` on integers. A pointer moves by `+` alone, and stands on the left.
+
+    Before the normal form, `same-array` asks whether two pointers are known to lead into one array."""
 
     op: str
     left: Expr

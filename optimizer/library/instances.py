@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from optimizer.errors import InputError
 from optimizer.frontend.meanings import Piece, parse_instance
-from optimizer.frontend.models import STATEMENT, Model, Request, routine_alias
+from optimizer.frontend.models import SAME_ARRAY, STATEMENT, Model, Request, routine_alias
 from optimizer.frontend.typetable import Unsupported
 from optimizer.frontend.unit import Routines
 from optimizer.ir.function import Callee, Function
@@ -18,7 +18,9 @@ from optimizer.library.catalog import Catalog, Library, Routine, namespace_of
 
 CLAUSE = "annopt_clause_"
 ALLOCATE = "annopt_allocate"
-_INTRINSICS = f'extern "C" void {CLAUSE}(int, ...);\ntemplate <class T> T *{ALLOCATE}(long);'
+_INTRINSICS = f"""extern "C" void {CLAUSE}(int, ...);
+template <class T> T *{ALLOCATE}(long);
+template <class T, class U> bool {SAME_ARRAY}(T *, U *);"""
 _REQUIRES = re.compile(r"\bANNOPT_REQUIRES\((.*)\);")
 _FUNCTION = re.compile(r"\b(?!decltype\b|sizeof\b)[A-Za-z_]\w*(?=\s*\()")
 

@@ -88,6 +88,8 @@ def _into_cells(
             else:
                 continue
             is_whole = node is variable and not is_scalar(variable.type)
+            if variable in declared and not variable.declared:
+                raise Refusal("unmodelled", stmt.origin, "it builds the object that its function returns")
             if variable in inside or variable.register or is_whole or variable.spelling.endswith(")"):
                 raise Refusal("unmodelled", stmt.origin, f"`{variable.name}` must live in memory")
             if variable not in cells:

@@ -10,11 +10,11 @@ from functools import cached_property
 from optimizer.analysis.liveness import Liveness
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import COMPARISONS, Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
+from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
-from optimizer.ir.stmt import Assign, Block, Call, Exit, Jump, Opaque, Source, Stmt, While
+from optimizer.ir.stmt import Assign, Block, Call, Clause, Exit, Jump, Opaque, Source, Stmt, While
 from optimizer.ir.types import Int, Pointer, Span
 from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
@@ -88,6 +88,8 @@ class Sites:
             if _is_handed_on(array, closed.body):
                 first = next(stmt for stmt in statements(closed.body) if array in reads(stmt))
                 raise Refusal("declaration", first.origin, "later code may reach its array through a pointer")
+            if loop := _outlived(array, closed.body):
+                raise Refusal("declaration", loop.origin, "an array that it allocates outlives its iteration")
         scratch = frozenset(own_arrays).union(
             symbol
             for symbol in closed.inputs
@@ -321,20 +323,36 @@ def own_statements(source: Source) -> list[Stmt]:
 
 def _is_handed_on(pointer: Symbol, body: Block) -> bool:
     """Whether an address within its array may be stored in memory, or be left in a variable for later code."""
-    every = list(statements(body))
-    copies = [(stmt.target, stmt.value) for stmt in every if isinstance(stmt, Assign)]
-    results = [value for stmt in every if isinstance(stmt, Exit) for _, value in stmt.results]
+    exits = (stmt for stmt in statements(body) if isinstance(stmt, Exit))
+    results, holders = [value for stmt in exits for _, value in stmt.results], _holders(pointer, body)
+    is_stored = any(isinstance(holder, Element) for holder in holders)
+    return is_stored or any(_holds_address(value, holders) for value in results)
+
+
+def _outlived(array: Symbol, body: Block) -> While | None:
+    """A loop that allocates it, and hands it to a variable from outside. All iterations get the same memory."""
+    for loop in (stmt for stmt in statements(body) if isinstance(stmt, While) and array.storage == "heap"):
+        inside = statements((loop,))
+        if any(isinstance(stmt, Clause) and stmt.kind == "allocates" and array in stmt.operands for stmt in inside):
+            known = set(map(id, inside))
+            if _holders(array, body) & {target_of(stmt) for stmt in statements(body) if id(stmt) not in known}:
+                return loop
+    return None
+
+
+def _holders(pointer: Symbol, body: Block) -> set[Expr]:
+    copies = [(stmt.target, stmt.value) for stmt in statements(body) if isinstance(stmt, Assign)]
     holders: set[Expr] = {pointer}
     while new := {target for target, value in copies if _holds_address(value, holders)} - holders:
         holders |= new
-    is_stored = any(isinstance(holder, Element) for holder in holders)
-    return is_stored or any(_holds_address(value, holders) for value in results)
+    return holders
 
 
 def _holds_address(expr: Expr, holders: set[Expr]) -> bool:
     if isinstance(expr, Address) and isinstance(expr.place, Element):
         return _holds_address(expr.place.base, holders)
-    if isinstance(expr, Element) or (isinstance(expr, Binary) and expr.op in COMPARISONS):
+    # No pointer is ever cast to a number.
+    if isinstance(expr, Element) or not isinstance(expr.type, Pointer):
         return False
     return expr in holders or any(_holds_address(operand, holders) for operand in expr.operands)
 

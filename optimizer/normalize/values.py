@@ -270,6 +270,8 @@ class Values:
     def _relate(self, op: str, left: Expr, right: Expr, raw: Binary) -> Expr:
         """Two pointers into one buffer compare as their offsets do."""
         (base, offset), (other, other_offset) = self.pointer(left), self.pointer(right)
+        if op == "same-array":
+            return Const(int(base == other), raw.type)
         if base != other and op == "-" and (gap := self.distance(other, base)):
             return convert(offset + gap - other_offset, raw.type)
         if base != other:

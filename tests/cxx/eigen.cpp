@@ -50,6 +50,16 @@ double coefficientwise(ARGUMENTS) {
 }
 
 // whole
+double line_by_line(ARGUMENTS) {
+  const double slope = 0.25;
+  B = (A.colwise() + x).unaryExpr([slope](double p) { return p > 0 ? p : slope * p; });
+  B.rowwise() -= y.transpose();
+  x = B.rowwise().sum() + R.colwise().squaredNorm().transpose();
+  A = y.asDiagonal() * B * x.asDiagonal();
+  return 0;
+}
+
+// whole
 double parts(ARGUMENTS) {
   for (int j = 0; j < n; j++) {
     B.col(j) = x(j) * A.row(j).transpose();
@@ -101,6 +111,15 @@ double resizes(ARGUMENTS) {
 // whole
 double transposed_through_a_copy(ARGUMENTS) {
   A = A.transpose().eval();
+  return 0;
+}
+
+// refused: no meaning of `Eigen::Matrix::operator=` fits
+double fixed_size(ARGUMENTS) {
+  Eigen::Matrix2d turn = Eigen::Matrix2d::Ones();
+  Eigen::Vector2d p(1, 2);
+  for (int i = 0; i < n; i++) p = turn * p / 3;
+  for (int i = 0; i < n; i++) x[i] += turn(0, 1) * p[1];
   return 0;
 }
 

@@ -435,6 +435,42 @@ double ends_from_outside(ARGUMENTS) {
   return std::accumulate(first, last, 0.0) / (last - first + 1);
 }
 
+// whole
+double ghost_rows(ARGUMENTS) {
+  for (int i = 1; i < n; i++) std::copy(x.begin() + i * n, x.begin() + (i + 1) * n, x.begin() + (i - 1) * n);
+  return 0;
+}
+
+// refused: `std::copy` requires
+double copy_into_its_own_range(ARGUMENTS) {
+  if (n > 3) std::copy_n(y.data(), 1, x.data()), std::copy(x.begin(), x.begin() + 9, x.begin() + 1);
+  return 0;
+}
+
+// whole
+double vector_in_each_iteration(ARGUMENTS) {
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) {
+    Vector sums(n, 1.0);
+    for (int j = 0; j < n; j++)
+      for (int k = 0; k < n; k++) sums[k] += a[i][j] * x[j * n + k];
+    for (int k = 0; k < n; k++) c[i][k] = sums[k] * sums[n - 1 - k];
+  }
+  return 0;
+}
+
+// refused: later code may reach its array
+double keeps_the_last_vector(ARGUMENTS) {
+  Vector last(x);
+  for (int t = 0; t < 3; t++) {
+    Vector now(x.size());
+    for (int i = 1; i < n; i++) now[i] = last[i - 1] + 1;
+    last.swap(now);
+  }
+  y = last;
+  return 0;
+}
+
 // refused: keeps a copy of `weight`
 double stale_copy(ARGUMENTS) {
   double weight = 1;

@@ -7,3 +7,4 @@ recipe:
   - privatize
   - parallelize
   - vectorize
+  - forward

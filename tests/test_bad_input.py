@@ -60,6 +60,19 @@ def test_a_misspelt_annotation_key(tmp_path):
     assert re.search(r"mine\.yaml:4(:\d+)?: error: .*functoins", message)
 
 
+def test_a_meaning_knows_libm_and_no_undeclared_function(tmp_path):
+    """Taken for undeclared, `fabsf` would return an `int`."""
+    put(tmp_path / "a.c", "void halve(int, float *);\nvoid f(int n, float *x) { halve(n, x); halve(n, x); }\n")
+    text = "format: 1\nlibrary: mine\nfunctions:\n  - name: halve\n    means: |\n      "
+    text += "void halve(int n, float *x) { for (int i = 0; i < n; i++) x[i] = fabsf(x[i]) / 2; }\n"
+    put(tmp_path / "mine.yaml", text)
+    succeed(tmp_path, "optimize", "a.c", "-o", "b.c", "--annotations", "mine.yaml")
+    assert b"x[i] = __builtin_fabsf(x[i]) / 2.0f;" in (tmp_path / "b.c").read_bytes()
+    put(tmp_path / "mine.yaml", text.replace("fabsf", "size_of"))
+    message = refusal(tmp_path, "optimize", "a.c", "--in-place", "--annotations", "mine.yaml")
+    assert re.search(r"mine\.yaml:6: error: .*undeclared function 'size_of'", message)
+
+
 def test_a_schedule_that_is_not_yaml(tmp_path):
     put(tmp_path / "a.c", FUSIBLE)
     put(tmp_path / "s.yaml", "\n- [fuse\n")

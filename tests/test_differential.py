@@ -39,7 +39,7 @@ _CHOICES = {
 }
 _FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize"}
 _WRITTEN_FOR = {
-    generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse"},
+    generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse", "forward"},
     generated_nests: _FOR_NESTS,
 }
 

@@ -40,6 +40,7 @@ def parse_meanings(
     own = replace(command, file=command.directory / _FILE, flags=flags)
     folders = dict.fromkeys((command.file.parent, *(piece.path.parent for piece in pieces)))
     arguments = [*clang_arguments(own), "-std=gnu11", "-fno-builtin", *(f"-idirafter{folder}" for folder in folders)]
+    arguments.append("-Werror=implicit-function-declaration")
     unit = _unit(own, arguments, pieces, routines)
     return {cursor.spelling: partial(unit.lower, cursor) for cursor, _ in unit.definitions()}
 

@@ -196,6 +196,7 @@ class Routines:
         routines = {_alias(name, at): r for name in order for at, r in enumerate(self._catalog[name]) if r.means}
         libraries = dict.fromkeys(routine.library for routine in routines.values())
         pieces = [Piece(f"#include <{name}>", own.path, own.headers_line) for own in libraries for name in own.headers]
+        pieces += [Piece("#include <math.h>", own.path, 1) for own in libraries if not own.shipped]
         pieces.append(Piece(f"void {CLAUSE}(int, ...);", wanted.library.path, 1))
         pieces += [Piece(library.prelude, library.path, library.prelude_line) for library in libraries]
         for alias, routine in routines.items():

@@ -24,7 +24,7 @@ LAYERS = [
     {"cli"},
     {"__main__"},
 ]
-RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in layer}
+RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in sorted(layer)}
 DATA = {"annotations", "patterns", "templates"}
 PACKAGE = ROOT / "optimizer"
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))

@@ -139,7 +139,7 @@ functions:
 
   - name: std::vector::vector
     means: |
-      template <class T> void make(vector<T, allocator<T>> &v, size_t n, T x = 0) {
+      template <class T> void make(vector<T, allocator<T>> &v, size_t n = 0, T x = 0) {
         v.data = annopt_allocate<T>(n);
         v.size = n;
         for (size_t i = 0; i < n; i++) v.data[i] = x;

@@ -678,4 +678,11 @@ functions:
       }
   - name: Eigen::${class}::${class}
     variants: *plain
+    means: |
+      template <class M> void make(M &m) {
+        m.make(M::fixed_rows < 0 ? 0 : M::fixed_rows, M::fixed_cols < 0 ? 0 : M::fixed_cols);
+        write<Set>(m.operand(), like(m.operand(), 0));  // As a loop, it belongs to the region that follows.
+      }
+  - name: Eigen::${class}::${class}
+    variants: *plain
     means: template <class M> void make(M &m, long rows, long cols) { m.make(rows, cols); }

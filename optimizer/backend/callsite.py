@@ -13,7 +13,7 @@ from optimizer.frontend.text import SourceText
 from optimizer.ir.expr import Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.stmt import Jump, Source
-from optimizer.ir.types import Int, Pointer, Real
+from optimizer.ir.types import Int, Pointer, Real, Record
 from optimizer.normalize.sites import Site
 
 
@@ -121,9 +121,12 @@ class _CallSite:
             symbol = declaration.symbol
             if declaration.initializer and symbol.hint is None:
                 start, end = declaration.initializer
-                cast = f"({self._type(symbol)})"
-                value = self._held.get(symbol, f"{cast}0")
-                opening = f"{self._done} ? {value} : {cast if declaration.converts else ''}("
+                if isinstance(symbol.type, Record):  # Only the statements of the region use it.
+                    opening = f"{self._done} ? decltype({symbol.name})() : decltype({symbol.name})("
+                else:
+                    cast = f"({self._type(symbol)})"
+                    value = self._held.get(symbol, f"{cast}0")
+                    opening = f"{self._done} ? {value} : {cast if declaration.converts else ''}("
                 insertions += [
                     Insertion(start, (opening,), whole_lines=False),
                     Insertion(end, (")",), whole_lines=False),

@@ -12,7 +12,7 @@ from optimizer.frontend.closures import key_of
 from optimizer.frontend.cxxtree import Written, written
 from optimizer.frontend.generics import Generic
 from optimizer.frontend.models import SAME_ARRAY
-from optimizer.frontend.typetable import Unsupported, is_reference, pointee
+from optimizer.frontend.typetable import Unsupported, is_record, is_reference, pointee
 from optimizer.ir.expr import ZERO, Address, Apply, Binary, Const, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.simplify import bound, constant, convert
@@ -23,6 +23,7 @@ from optimizer.ir.walk import statements
 if TYPE_CHECKING:
     from optimizer.frontend.expressions import Expressions
     from optimizer.frontend.unit import Unit
+    from optimizer.frontend.variables import Variables
 
 _NON_FINITE = re.compile(r"__builtin_(inf|huge_val|nan)f?")
 _MAX_NODES = 400
@@ -30,8 +31,9 @@ _MAX_NODES = 400
 
 
 class Calls:
-    def __init__(self, unit: Unit, lower: Expressions) -> None:
+    def __init__(self, unit: Unit, variables: Variables, lower: Expressions) -> None:
         self._unit = unit
+        self._variables = variables
         self._lower = lower
 
     def lower(self, node: Node, *, alone: bool, wanted: bool) -> Expr:
@@ -41,6 +43,8 @@ class Calls:
         if call and (kind := unit.template_kind(call.declaration)):
             if kind == "exchanges":
                 return self._exchange(call)
+            if not wanted and self._fills_empty(node, call):
+                return Const(0, VOID)
             return Generic(unit, lower).call(node, call, alone=alone, wanted=wanted)
         if call is None or (callee := unit.callee(call.declaration)) is None:
             name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
@@ -86,6 +90,22 @@ class Calls:
         # A template's meaning is trusted not to depend on the order within its expressions.
         self._lower.out.append(Call(result, callee, arguments, alone or self._unit.is_instance, self._lower.origin))
         return result or Const(0, VOID)
+
+    def _fills_empty(self, node: Node, call: Written) -> bool:
+        """The first assignment to a container that was declared empty is its construction."""
+        if call.declaration.spelling != "operator=" or call.receiver is None:
+            return False
+        target = call.receiver.bare
+        if (view := written(target)) and view.receiver and not view.arguments:
+            target = view.receiver.bare
+        model, lower = self._unit.types.model(target.type), self._lower
+        if not (model and model.swap and is_record(call.arguments[0].type)):
+            return False
+        if not self._variables.is_first_value(target, node):
+            return False
+        name = f"{model.name}::{model.name.rpartition('::')[2]}"
+        Generic(self._unit, lower).construct(lower.place(target), target.type, call, name)
+        return True
 
     def _formula(self, callee: Callee) -> Function | None:
         function = self._unit.routines.body(callee) if self._unit.is_cxx else None

@@ -52,7 +52,7 @@ class Expressions:
     def __init__(self, unit: Unit, variables: Variables, origin: Origin) -> None:
         self._unit = unit
         self._variables = variables
-        self.calls = Calls(unit, self)
+        self.calls = Calls(unit, variables, self)
         self.records = Records(unit, variables, self)
         self.receiver: Expr | None = None
         self.closure: tuple[Closure, Symbol] | None = None

@@ -56,8 +56,7 @@ class Generic:
         text = f"{self._alias(name)}({', '.join(self._operands(call))})"
         return self._run(self._instance(name, text), alone=False, wanted=True)
 
-    def construct(self, target: Symbol | Element, type_: ClangType, call: Written) -> None:
-        name = self._unit.template_name(call.declaration)
+    def construct(self, target: Symbol | Element, type_: ClangType, call: Written, name: str) -> None:
         operands = [self._by_reference(self._lower.address(target), type_), *self._operands(call)]
         self._run(self._instance(name, f"{self._alias(name)}({', '.join(operands)})"), alone=True, wanted=False)
 

@@ -58,7 +58,7 @@ class Records:
         elif call and call.kind == "CONSTRUCTOR":
             if not (model and self._unit.template_kind(call.declaration)):
                 raise Unsupported(f"it constructs a `{call.declaration.spelling}`", "unknown-call")
-            Generic(self._unit, lower).construct(target, declared, call)
+            Generic(self._unit, lower).construct(target, declared, call, self._unit.template_name(call.declaration))
         elif model:
             # What is left of a copy here is the handing over of an object that ends.
             source = lower.place(inner, alone=alone)

@@ -425,6 +425,13 @@ class _Statements:
         is_default = call is not None and call.kind == "CONSTRUCTOR" and not call.arguments
         return is_default and is_bare and is_plain_struct(variable.type) and not self._unit.types.model(variable.type)
 
+    def _may_be_left_empty(self, variable: Node) -> bool:
+        """The text that does so names its type by `decltype`."""
+        model, flags = self._unit.types.model(variable.type), self._unit.command.flags
+        head = self._unit.words_reached(self._file, variable.start, clang.position(variable.cursor.location)[2])
+        is_old = any(flag == "-ansi" or flag.endswith(("++98", "++03")) for flag in flags)
+        return bool(model and model.swap) and "auto" not in head and not is_old
+
     def _declarators(self, statement: Node) -> list[Node]:
         """No text goes around a meaning's statements, so its local types need no care."""
         return [child for child in statement.children if child.kind == "VAR_DECL" or not self._unit.is_instance]
@@ -454,9 +461,16 @@ class _Statements:
         lower.store(symbol, declared, initializer)
         if is_scalar(symbol.type) and isinstance(last := lower.out[-1], Assign):
             self._variables.initialize(symbol, last.value if isinstance(last.value, Const) else _hint(last.value))
+        if (made := written(initializer)) and not (made.name or made.arguments) and self._unit.types.model(declared):
+            return Declaration(symbol, None, plain=True, converts=False)
         start = initializer.start
         end = self._text.find(b",;", start)
-        plain = simple and end is not None and self._before(start) == b"=" and start > node.start
+        plain = (
+            (simple or self._may_be_left_empty(node))
+            and end is not None
+            and self._before(start) == b"="
+            and start > node.start
+        )
         plain &= end is not None and end >= clang.span_of(initializer.cursor).end
         converts = self._unit.types.convert(initializer.bare.type, set()) != symbol.type
         converts |= (call := written(initializer.bare)) is not None and call.kind == "CONVERSION_FUNCTION"

@@ -111,6 +111,28 @@ class Variables:
         if symbol not in self._written:
             symbol.hint = value
 
+    def is_first_value(self, use: Node, assignment: Node) -> bool:
+        """Whether `use` is of an object that was declared empty, and the statement is the first to name it since."""
+        symbol, statement = self.references.get(use), assignment
+        while statement.parent and statement.parent.is_implicit:
+            statement = statement.parent
+        block = statement.parent
+        if symbol is None or symbol.storage != "automatic" or block is None or block.kind != "COMPOUND_STMT":
+            return False
+        earlier = block.children[: block.children.index(statement) + 1]
+        variables = (node for each in earlier if each.kind == "DECL_STMT" for node in each.children)
+        own = next((node for node in variables if node.kind == "VAR_DECL" and self.of(node.cursor) is symbol), None)
+        made = own and own.initializer and written(own.initializer)
+        if not (own and made and made.kind == "CONSTRUCTOR" and not made.arguments):
+            return False
+        span = clang.span_of(statement.cursor)
+        if not (own.position[0] == span.file and own.start < span.start):
+            return False
+        text, name_at = self._unit.text_of(span.file), clang.position(own.cursor.location)[2]
+        words = self._unit.words_reached(span.file, name_at + len(symbol.name), span.start - 1)
+        uses = sum(self.references.get(node) is symbol for node in statement.walk())
+        return uses == 1 and symbol.name not in words and "goto" not in text.words(block.start, len(text.raw))
+
     def check_visible(self, captured: clang.Cursor, closure: Closure, use: Node) -> None:
         """A region names a captured variable where the lambda is used."""
         symbol = self.of(captured)

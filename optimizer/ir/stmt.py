@@ -326,7 +326,7 @@ class Declaration:
     initializer: tuple[int, int] | None
     """Its bytes, if they stand plainly after an `=`."""
     plain: bool
-    """A scalar whose initializer, if it has one, is such."""
+    """A scalar whose initializer, if it has one, is such. Or a container with such a one, which may be left empty."""
     converts: bool
 
 

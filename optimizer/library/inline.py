@@ -20,6 +20,8 @@ from optimizer.library.teams import sequential
 
 MAX_STATEMENTS = 2000
 """In one statement of the user's, once its calls are inlined."""
+_TEMPLATE_WEIGHT = 0.1
+"""Nearly all statements of a template's meaning pass members along, and vanish."""
 
 
 @dataclass
@@ -49,7 +51,7 @@ class _Inliner:
         self.result = Inlined()
         self._routines = routines
         self._active: list[Function] = []
-        self._size = 0
+        self._size = 0.0
 
     def block(self, block: Block, library: Origin | None) -> Block:
         """Within a meaning, every statement gets the origin `library`."""
@@ -64,7 +66,8 @@ class _Inliner:
             return sequential(body, stmt.pragma, self._live(stmt), stmt.origin) if stmt.pragma else body
         if library:
             stmt = replace(stmt, origin=library)  # type: ignore[type-var]
-        self._size += 1
+        is_template = bool(self._active) and self._routines.templates.is_meaning(self._active[-1])
+        self._size += _TEMPLATE_WEIGHT if is_template else 1
         if self._size > MAX_STATEMENTS:
             raise Refusal("too-large", stmt.origin, f"with its calls it has more than {MAX_STATEMENTS} statements")
         if isinstance(stmt, Opaque):

@@ -129,10 +129,12 @@ class Members:
         places = {place: stmt.origin for stmt in statements(body) for place in _places(stmt)} if stored else {}
         variables: dict[Symbol | Element, Symbol] = {}
         start: list[Stmt] = []
-        for getter in dict.fromkeys(stored.values()):
+        for getter in sorted(dict.fromkeys(stored.values()), key=lambda getter: getter.swap):
             values = {}
-            for place in (place for place in places if _getter(place) == getter):
-                if not (self._root(place) and getter.swap):
+            for place in (place for place in (*stored, *places) if _getter(place) == getter and place not in values):
+                if not getter.swap:
+                    raise Refusal("allocation", places[place], "it resizes a container that is declared before it")
+                if not self._root(place):
                     cause = "it exchanges objects, and reaches some of their kind through a pointer or a subscript"
                     raise Refusal("varying-pointer", places[place], cause)
                 variables[place] = values[place] = value = _input(place, place.buffer, place.type, self._spell(place))

@@ -15,7 +15,7 @@ from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Exit, Jump, Opaque, Source, Stmt, While
-from optimizer.ir.types import Int, Pointer, Span
+from optimizer.ir.types import Int, Pointer, Span, is_scalar
 from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
@@ -75,6 +75,7 @@ class Sites:
         inside = {s for s in own if s.storage == "automatic" and s.declared and start <= s.declared.end - 1 < end}
         flat = self._flat(sources, end)
         kept = {each.symbol for source in flat for each in source.declarations or ()}
+        kept = {symbol for symbol in kept if is_scalar(symbol.type)}
         temporaries = {s for s in mentions(body) if s.storage == "automatic" and not s.declared}
         owned = (inside - kept).union(temporaries - {self.function.result}, *(part.owned for part in parts))
 
@@ -151,7 +152,13 @@ class Sites:
                 may_be_constant = (
                     self._unit.is_cxx and symbol.const and isinstance(symbol.type, Int) and not symbol.hint
                 )
-                if is_awkward or not each.plain or (may_be_constant and not self._routines.has_work((source,))):
+                is_needed = not is_scalar(symbol.type) and self._last_use(symbol) >= (sources[-1].end or 0)
+                if (
+                    is_awkward
+                    or is_needed
+                    or not each.plain
+                    or (may_be_constant and not self._routines.has_work((source,)))
+                ):
                     raise blame(
                         sources, source.start, "declaration", f"later code needs `{symbol.name}` as it is declared"
                     )

@@ -132,7 +132,8 @@ class Search(Generic[T]):
 
         # A container's constructor has a loop, but nobody thinks of it as a site.
         declared = [each.symbol.type for each in sources[0].declarations or ()]
-        if len(sources) == 1 and any(isinstance(type_, Record) for type_ in declared):
+        is_object = len(sources) == 1 and any(isinstance(type_, Record) for type_ in declared)
+        if is_object and not (refusal.code == "declaration" and _depth(self._sites.inlined(sources[0]).body) > 1):
             return
         if refusal.origin is None or all(key(other.refusal) != key(refusal) for other in self.skipped):
             self.skipped.append(Skipped(sources, refusal))

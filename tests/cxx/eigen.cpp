@@ -18,6 +18,44 @@ double pair_of_products(ARGUMENTS) {
 }
 
 // whole, fuse
+double number_outlives_vectors(ARGUMENTS) {
+  const VectorXd q = A * x;
+  VectorXd s = A.transpose() * y;
+  const double step = 1 / (1 + q.squaredNorm());
+  x += step * s;
+  y -= step * q;
+  return step;
+}
+
+// whole, fuse
+double declared_empty(ARGUMENTS) {
+  VectorXd q, s;
+  q = A * x;
+  s.noalias() = A.transpose() * y;
+  const double step = q.dot(s);
+  x += s;
+  y += q;
+  return step;
+}
+
+// whole
+double conjugate_gradients(ARGUMENTS) {
+  VectorXd r = y - A * x, p = r;
+  double rho = r.squaredNorm();
+  for (int k = 0; k < 3 && rho > 1e-9; k++) {
+    VectorXd q = A.transpose() * (A * p) + p;
+    const double alpha = rho / p.dot(q);
+    x += alpha * p;
+    r -= alpha * q;
+    const double next = r.squaredNorm();
+    if (next < 1e-9) break;
+    p = r + (next / rho) * p;
+    rho = next;
+  }
+  return rho;
+}
+
+// whole, fuse
 double rank_two_update(ARGUMENTS) {
   A += x * y.transpose() + 0.5 * y * x.transpose();
   x.noalias() += 2 * A.transpose() * y;

@@ -471,6 +471,17 @@ double keeps_the_last_vector(ARGUMENTS) {
   return 0;
 }
 
+// runs
+double filled_after_its_declaration(ARGUMENTS) {
+  Vector early, late;
+  early = x;
+  for (auto &p : early) p *= 2;
+  std::fflush(nullptr);
+  late = y;
+  for (size_t i = 0; i < late.size(); i++) y[i] = late[late.size() - 1 - i] + early[i];
+  return late.size();
+}
+
 // refused: keeps a copy of `weight`
 double stale_copy(ARGUMENTS) {
   double weight = 1;

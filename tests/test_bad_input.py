@@ -89,9 +89,8 @@ def test_a_broken_or_missing_database(tmp_path):
 def test_damaged_markers(tmp_path):
     source = put(tmp_path / "a.c", FUSIBLE)
     succeed(tmp_path, "optimize", "a.c", "--in-place")
-    lines = source.read_bytes().splitlines(keepends=True)
-    del lines[max(number for number, line in enumerate(lines) if re.search(rb"/[*/] *annopt", line))]
-    source.write_bytes(b"".join(lines))
+    before, _, after = source.read_bytes().rpartition(b"/* annopt:end */")
+    source.write_bytes(before + after)
     assert re.search(r"a\.c:\d+", refusal(tmp_path, "revert", "a.c"))
 
 

@@ -30,7 +30,7 @@ BAD = {
     "negative-line": ("format: 1\nline: -3\nsteps: []\n", 2, "`line`"),
     "broken-yaml": (HEAD + "  - split: {size: 4]\n", 4, "invalid YAML"),
     "misspelt-component": (HEAD + "  - paralelize\n", 4, "did you mean `parallelize`?"),
-    "unknown-component": (HEAD + "  - xyz\n", 4, "the choices are specialize, reorder"),
+    "unknown-component": (HEAD + "  - xyz\n", 4, "the choices are specialize, reshape"),
     "two-components": (HEAD + "  - split:\n    size: 4\n", 4, "indent its parameters"),
     "empty-step": (HEAD + "  -\n", 4, "a step is the name of a component"),
     "number-as-step": (HEAD + "  - 4\n", 4, "a step is the name of a component"),
@@ -78,7 +78,7 @@ def test_a_schedule_selects_its_regions(tmp_path, selection, functions):
     ("text", "message"),
     [
         (None, "steps.yaml: error: cannot read the file"),
-        (HEAD + "  - tile\n", "steps.yaml:4: error: unknown component `tile`"),
+        (HEAD + "  - skew\n", "steps.yaml:4: error: unknown component `skew`"),
         (HEAD + "  - split: {loop: j}\n", "steps.yaml:4: error: cannot split: there is no loop `j`; there are `i`"),
         (HEAD + "  - vectorize: {loop: i}\n", "steps.yaml:4: error: cannot vectorize: "),
         (f"format: 1\nfunction: third\n{SPLIT}", "steps.yaml:1: error: the schedule fits no region"),

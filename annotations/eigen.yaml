@@ -373,7 +373,7 @@ types:
     variants: [{class: Map}, {class: Ref}]
     members: {data: data(), rows: rows(), cols: cols(), step: innerStride(), pitch: outerStride(), row_major: IsRowMajor}
     means: |
-      template <class M, int Options, class Stride> struct ${class} {
+      template <class M, int Options, class Steps> struct ${class} {
         using Scalar = typename M::Scalar;
         using Layout = typename M::Layout;
         enum { is_row = M::is_row, is_column = M::is_column };
@@ -393,6 +393,9 @@ types:
           return laid_out<Layout>(data, m, n, pitch);
         }
       };
+
+  - name: Eigen::Stride
+    means: template <int Outer, int Inner> struct Stride {};
 
   - name: Eigen::DenseBase
     means: template <class M> struct DenseBase { using Plain = M; };
@@ -661,6 +664,21 @@ functions:
       }
 
   # Variables and temporaries
+  - name: Eigen::Map::Map
+    variants:
+      - {given: "long m, long n", rows: m, cols: n, fits: "1"}
+      - {given: long n, rows: "M::is_column ? n : 1", cols: "M::is_column ? 1 : n", fits: M::is_row != M::is_column}
+    requires: ["(${rows}) >= 0 && (${cols}) >= 0"]
+    means: |
+      template <class M, int Options> void make(Map<M, Options, Stride<0, 0>> &map, typename M::Scalar *data, ${given}) {
+        static_assert(${fits});
+        map.data = data;
+        map.rows = ${rows};
+        map.cols = ${cols};
+        map.step = 1;
+        map.row_major = M::Layout::by_rows;
+        map.pitch = M::Layout::by_rows ? map.cols : map.rows;
+      }
   - name: Eigen::${class}::${class}
     variants: &plain [{class: Matrix}, {class: Array}]
     means: |

@@ -140,6 +140,16 @@ double maps(ARGUMENTS) {
 }
 
 // whole
+double maps_of_pointers(ARGUMENTS) {
+  const double *first = A.data();
+  double *out = y.data();
+  for (int j = 0; j < n; j++) Eigen::Map<VectorXd>(out, n) += Eigen::Map<const VectorXd>(first + j * n, n) / 8;
+  Eigen::Map<const ByRows> half(first, n / 2, n);
+  Eigen::Map<VectorXd>(R.data(), n / 2).noalias() = half * y;
+  return 0;
+}
+
+// whole
 double resizes(ARGUMENTS) {
   if (n > 9) y.resize(0);
   y = 2 * x;

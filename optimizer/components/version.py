@@ -14,7 +14,7 @@ from optimizer.ir.machine import LONGEST_SHORT
 from optimizer.ir.region import Assume, Region
 from optimizer.ir.simplify import compare, extreme
 from optimizer.ir.stmt import Block, If, Loop
-from optimizer.ir.types import LONG
+from optimizer.ir.types import LONG, Int
 from optimizer.ir.walk import loops, put
 
 
@@ -23,6 +23,8 @@ def version(region: Region, loop: Loop) -> Region:
     size = min(sizes, key=lambda symbol: symbol.serial, default=None)
     if not size or len(sizes) > 1 or size not in region.fixed or size.storage == "short" or size in symbols(loop.trips):
         raise inapplicable(loop, "does not hold loops whose lengths depend on one size alone")
+    if not isinstance(size.type, Int):
+        raise inapplicable(loop, f"has lengths that are converted from `{size.name}`, which is no integer")
     if any(each.parallel or each.private_arrays or each.sealed for each in loops((loop,))):
         raise inapplicable(loop, "is scheduled already")
     if not setup.require(Poly.of(size) - 1):

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from optimizer.analysis.accesses import accesses, footprint, storage_of
 from optimizer.analysis.legality import check_movable, check_order, conflicts
 from optimizer.analysis.scalars import needs, private
 from optimizer.components.base import inapplicable, is_invariant
-from optimizer.ir.expr import Apply, Binary, Element, Expr, Symbol, Unary, loads, symbols
+from optimizer.ir.expr import Apply, Binary, Element, Expr, Poly, Select, Symbol, Unary, loads, nodes, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Reduce
 from optimizer.ir.types import Real
 from optimizer.ir.walk import assigned, has_loop
+
+_MOST_NODES = 256
+"""Of a term. Each scalar is written out wherever it is read, which can double the term with each statement."""
 
 
 @dataclass(frozen=True)
@@ -59,18 +63,26 @@ def _match(rows: Loop, columns: Loop, depth: Loop) -> Product | None:
     values: dict[Symbol, Expr] = {}
     sums = []
     for stmt in depths[-1].body:
-        if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and stmt.target not in values:
-            values[stmt.target] = substitute(stmt.value, values)
-        elif isinstance(stmt, Reduce):
-            sums.append((stmt.target, substitute(stmt.value, values)))
+        if not isinstance(stmt, Assign | Reduce):
+            return None
+        if next(islice(nodes(value := substitute(stmt.value, values)), _MOST_NODES, None), None):
+            return None
+        if isinstance(stmt, Reduce):
+            sums.append((stmt.target, value))
+        elif isinstance(stmt.target, Symbol) and stmt.target not in values:
+            values[stmt.target] = value
         else:
             return None
-    if not sums or any(target != sums[0][0] for target, _ in sums) or not isinstance(sums[0][0].type, Real):
+    if not sums or any(target != sums[0][0] or target in values for target, _ in sums):
+        return None
+    if not isinstance(sums[0][0].type, Real):
         return None
     target, steps = sums[0][0], {each.index for each in depths}
-    if not steps.isdisjoint(symbols(target)) or not all(is_invariant(each.trips, rows) for each in depths):
-        return None
     changing = assigned((rows,))
+    edges = (edge for each in depths for edge in (each.start, each.stop))
+    is_box = all(is_invariant(edge, rows) and changing.isdisjoint(symbols(edge)) for edge in edges)
+    if not is_box or not _is_dense(rows, columns) or not steps.isdisjoint(symbols(target)):
+        return None
     left: dict[Expr, Symbol] = {}
     right: dict[Expr, Symbol] = {}
 
@@ -100,15 +112,27 @@ def _match(rows: Loop, columns: Loop, depth: Loop) -> Product | None:
     return Product(rows, columns, tuple(depths), target, tuple(filter(None, terms)), left, right, tuple(starts), rest)
 
 
+def _is_dense(rows: Loop, columns: Loop) -> bool:
+    """A box or a triangle. Of a band, or of rows of uneven lengths, packing would read columns that no row uses."""
+    moving = [edge for edge in (columns.start, columns.stop) if not assigned((rows,)).isdisjoint(symbols(edge))]
+    return len(moving) < 2 and all(_is_monotone(edge, rows.index) for edge in moving)
+
+
+def _is_monotone(edge: Poly, index: Symbol) -> bool:
+    found = [node for node in nodes(edge) if index in symbols(node)]
+    jumps = any(isinstance(node, Select) or (isinstance(node, Binary) and node.op == "%") for node in found)
+    return not jumps and sum(node is index for node in found) == 1
+
+
 def check_early(region: Region, product: Product) -> None:
     """That all sums may be begun and finished before any of the other statements has run."""
     rows, columns, target = product.rows, product.columns, product.target
     for each in (replace(rows, private_arrays=frozenset()), columns, *product.depths):
         check_movable(each)
     early = replace(columns, body=(*product.first, product.depths[0]))
-    late = (*product.rest, *product.after)
     own = assigned(early.body) - {target}
-    is_own = own <= private(region.body, columns) and own.isdisjoint(needs(late))
+    is_passed = not own.isdisjoint(needs(product.after)) or not assigned(early.body).isdisjoint(needs(product.rest))
+    is_own = own <= private(region.body, columns) and not is_passed
     if not is_own or has_loop(product.first) or not needs(early.body).isdisjoint(assigned(rows.body) - {columns.index}):
         raise inapplicable(columns, "passes scalars between its sum and its other statements")
     if isinstance(target, Symbol) and target not in private(region.body, columns):

@@ -5,11 +5,12 @@ from __future__ import annotations
 from optimizer.analysis.accesses import Access, accesses, storage_of
 from optimizer.analysis.coverage import covers
 from optimizer.analysis.facts import Facts, Range, Scope
+from optimizer.analysis.scalars import needs
 from optimizer.analysis.subscripts import Limits, union
-from optimizer.ir.expr import Cast, Const, Element, Expr, Poly, Symbol, int_type
-from optimizer.ir.stmt import Assign, Block
+from optimizer.ir.expr import Binary, Cast, Const, Element, Expr, Poly, Symbol, int_type, symbols
+from optimizer.ir.stmt import Assign, Block, Loop
 from optimizer.ir.types import LONG, Int
-from optimizer.ir.walk import statements
+from optimizer.ir.walk import assigned, statements, target_of
 
 
 class Ranges:
@@ -52,6 +53,25 @@ class Ranges:
         blocks = (self._body, *(block for stmt in statements(self._body) for block in stmt.blocks))
         *_, innermost = (block for block in blocks if uses(block) == uses(self._body))
         return covers(innermost, buffer, self._facts)
+
+
+def widened(edge: Poly, loop: Loop, facts: Facts, *, upper: bool, depth: int = 6) -> Poly | None:
+    """A limit that can be had before the loop: `n` for `end`, if the loop sets that only to `min(row + 6, n)`."""
+    changing = assigned((loop,))
+    if (atom := next((each for each in edge.operands if not changing.isdisjoint(symbols(each))), None)) is None:
+        return edge if facts.is_total(edge) else None
+    slope, rest = edge.divide(atom)
+    if not depth or slope.constant is None:
+        return None
+    values: tuple[Expr, ...] = ()
+    if isinstance(atom, Binary) and atom.op == ("min" if upper == (slope.constant > 0) else "max"):
+        values = atom.operands
+    elif isinstance(atom, Symbol) and atom not in needs(loop.body):
+        first, *others = [stmt for stmt in statements(loop.body) if target_of(stmt) is atom] or [loop]
+        values = (first.value,) if isinstance(first, Assign) and not others else ()
+    plain = filter(None, map(_plain, values))
+    found = (widened(slope * value + rest, loop, facts, upper=upper, depth=depth - 1) for value in plain)
+    return next(filter(None, found), None)
 
 
 def _plain(value: Expr) -> Poly | None:

@@ -7,11 +7,13 @@ from collections.abc import Callable, Mapping, Sequence
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.legality import facts_of, summed_part
+from optimizer.analysis.ranges import widened
 from optimizer.analysis.selections import selections
+from optimizer.analysis.subscripts import Limits
 from optimizer.analysis.work import operations_in
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import Element, Symbol, symbols
+from optimizer.ir.expr import Element, Poly, Symbol, symbols
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Block, If, Loop, Stmt
@@ -40,10 +42,12 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         entries[symbol] = entry
         if not isinstance(symbol.type, Pointer):
             scalars.append(entry)
-        elif limits := summed_part(region, loop, symbol):
+        elif limits := _copied_part(region, loop, symbol):
             entry |= {"low": speller.integer(limits[0], UNARY), "length": speller.integer(limits[1] - limits[0] + 1)}
             arrays.append(entry | {"count": speller.unique("count"), "pitch": speller.unique("pitch")})
             stand_ins[symbol] += f" - {entry['low']}" if limits[0].terms else ""
+        else:
+            return [invoke(speller.integer(loop.start), speller.integer(loop.stop), {})]
     stand_ins |= {array: f"{speller.name(array)} + {part} * {pitches[array]}" for array in ordered(loop.private_arrays)}
     edge = f"{start} + {trips} * {{}} / {parts}"
     return render(
@@ -59,6 +63,17 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         run_part=invoke(edge.format(part), edge.format(f"({part} + 1)"), stand_ins),
         run_all=invoke(start, f"{start} + {trips}", {}),
     )
+
+
+def _copied_part(region: Region, loop: Loop, array: Symbol) -> Limits | None:
+    """It is needed before the loop, where the scalars of a tile or a label have no values yet."""
+    parts = [(Poly.of(e.first.index), Poly.of(e.last.index)) for e in region.scanned if e.first.buffer is array]
+    facts = facts_of(region.guards)
+    for first, last in filter(None, (summed_part(region, loop, array), *parts)):
+        low, high = widened(first, loop, facts, upper=False), widened(last, loop, facts, upper=True)
+        if low is not None and high is not None:
+            return low, high
+    return None
 
 
 def _zero(type_: Type) -> str:

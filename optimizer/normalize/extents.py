@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from optimizer.analysis.accesses import Access, Storage, accesses, storage_of
-from optimizer.analysis.facts import Scope
+from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.ranges import Ranges
 from optimizer.analysis.subscripts import Limits, limits, row_and_column, strides, union
 from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, loads, symbols
-from optimizer.ir.region import Disjoint, Extent, Let, Region, Scan, is_fixed
+from optimizer.ir.region import Assume, Disjoint, Extent, Let, Region, Scan, is_fixed
 from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Origin
 from optimizer.ir.types import LONG, VOID, Pointer, Real, Type
@@ -139,11 +139,20 @@ class _Extents:
         for stride in strides(subscript, indices):
             row, column = row_and_column(subscript, stride)
             is_column = not indices.isdisjoint(symbols(column)) and (stride.constant or _SHORTEST_ROW) >= _SHORTEST_ROW
+            if is_column and self._leaves_row(column, stride, access):
+                continue
             if is_column and self._assumptions.require(column, scope):
                 if self._assumptions.require(stride - 1 - column, scope):
                     self._assumptions.require(stride - 1)
                     self._guard_rows(row, access)
                 return
+
+    def _leaves_row(self, column: Poly, stride: Poly, access: Access) -> bool:
+        """Whenever its loops run, so that a guard against it would always fail."""
+        running = (Assume(compare(">", loop.stop, loop.start)) for loop in access.bounds)
+        facts = Facts((*self._assumptions.guards, *running))
+        found = limits(column, access.bounds, facts)
+        return found is not None and (facts.proves(-found[0] - 1) or facts.proves(found[1] - stride))
 
     def _limits(self, subscript: Poly, loops: Sequence[Loop], free: Sequence[Loop]) -> Limits | None:
         """Over `loops`. With `free` loops they may read those loops' indices, and arrays that nothing writes."""

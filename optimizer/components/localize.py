@@ -15,10 +15,10 @@ from optimizer.analysis.scalars import private
 from optimizer.analysis.subscripts import reach
 from optimizer.components.base import Component, copy, find, inapplicable, swap, wherever
 from optimizer.components.setup import Setup
-from optimizer.ir.expr import Element, Poly, Symbol, symbols
+from optimizer.ir.expr import ONE, Element, Poly, Symbol, symbols
 from optimizer.ir.region import Region
-from optimizer.ir.simplify import extreme
-from optimizer.ir.stmt import Loop
+from optimizer.ir.simplify import compare
+from optimizer.ir.stmt import If, Loop
 from optimizer.ir.walk import has_loop, loops, replace_places
 
 
@@ -56,8 +56,9 @@ def localize(region: Region, loop: Loop) -> Region:
 
     own = frozenset(buffer for buffer, _ in moved.values())
     main = replace(loop, stop=loop.stop - int(is_live), body=replace_places(loop.body, change), private_arrays=own)
-    rest = (replace(loop, start=extreme("max", loop.start, loop.stop - 1)),) if is_live else ()
-    last = copy(rest, ".last", private(region.body, loop))
+    last = copy((replace(loop, start=loop.stop - 1),), ".last", private(region.body, loop)) if is_live else ()
+    if last and not (setup.can_guard(loop.trips) and setup.require(loop.trips - 1)):
+        last = (If(compare(">", loop.stop, loop.start), last, (), loop.origin),)
     names = ", ".join(sorted(buffer.name for buffer in moved))
     return swap(setup.region, loop, (main, *last), f"localize {names} in {loop.name}")
 
@@ -71,7 +72,7 @@ def localize_if_it_frees(region: Region, loop: Loop) -> Region:
 
 def _pays(region: Region, loop: Loop) -> bool:
     """For the outermost loop that can be parallel."""
-    found = accesses(loop.body) if has_loop(loop.body) else []
+    found = accesses(loop.body) if has_loop(loop.body) and loop.trips != ONE else []
     stores = [loop.index in symbols(a.subscript) for a in found if a.writes and isinstance(a.place, Element)]
     return any(stores) and not all(stores) and not any(is_parallel(region, x) for x in around(region.body, loop))
 

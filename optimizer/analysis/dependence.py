@@ -48,6 +48,8 @@ class Dependences:
             return True
         dimensions = self._dimensions(first, second, first.subscript, second.subscript, indices)
         for left, right in dimensions:
+            if (left - right).constant and self._is_steady(left, indices):
+                return False
             for level, relation in enumerate(order):
                 mine, theirs = first.loops[level], second.loops[level]
                 if relation != "=" and self._pins(left, right, mine, theirs, indices):
@@ -96,6 +98,17 @@ class Dependences:
             known = is_within(column, stride, self._facts, Scope.of((*self._around, *access.bounds)))
         return self._answers.setdefault(key, known)
 
+    def _relevant(self, *pair: Access) -> list[Loop]:
+        """Without the loops over tiles that the accesses do not read. Their bounds cost isl most of its time."""
+        edges = (edge for access in pair for loop in access.bounds for edge in (loop.start, loop.stop))
+        read = set[Symbol]().union(*map(symbols, (*edges, *(access.subscript for access in pair))))
+        kept: list[Loop] = []
+        for loop in reversed(self._around):
+            if not loop.sealed or loop.index in read:
+                kept.insert(0, loop)
+                read |= symbols(loop.start) | symbols(loop.stop)
+        return kept
+
     def _system(self, first: Access, second: Access, dimensions: list[tuple[Poly, Poly]], order: Order) -> str:
         """An integer set for isl. A term that is not affine becomes a variable of its own, which may have any value."""
         names: dict[tuple[int, Monomial], str] = {}
@@ -136,8 +149,9 @@ class Dependences:
             terms = (f"{factor}{name(monomial, side) if monomial else ''}" for monomial, factor in poly.terms)
             return " + ".join(terms).replace("+ -", "- ") or "0"
 
+        around = self._relevant(first, second)
         for side, access in enumerate((first, second)):
-            for loop in (*self._around, *access.bounds):
+            for loop in (*around, *access.bounds):
                 bounds = f"{affine(loop.start, side)} <= {name((loop.index,), side)} < {affine(loop.stop, side)}"
                 constraints.append(bounds)
         constraints += [f"{affine(left, 0)} = {affine(right, 1)}" for left, right in dimensions]

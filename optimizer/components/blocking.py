@@ -100,7 +100,8 @@ class Tiling:
 
         batch = next((each for each in around(region.body, rows) if _is_batch(region, each)), None)
         sums = _shared_sums(region, rows)
-        whole_rows = len(rows.body) > 1 or sums is None or not is_parallel(region, columns)
+        along_rows = {first.storage[0] for first, _ in carried(region, columns)}
+        whole_rows = len(rows.body) > 1 or sums is None or not along_rows <= sums
         sizes = self._sizes(rows.trips, high - low, depth, ONE if batch else setup.workers, whole_rows=whole_rows)
         self._sums = setup.buffer(
             "sums", self._type, sizes.pitch * quotient(sizes.height, TILE_ROWS) + sizes.width * TILE_ROWS

@@ -33,7 +33,8 @@ def forward(region: Region, loop: Loop) -> Region:
     body, moves = list[Stmt](), list[Stmt]()
     for old in loop.body:
         (stmt,) = replace_places((old,), lambda place: last.get(place, place) if isinstance(place, Element) else place)
-        if (place := handed.get(id(old))) and isinstance(stmt, Assign):
+        if id(old) in handed and isinstance(stmt, Assign):
+            place = handed[id(old)]
             value = Symbol(f"{place.buffer.name}_new", place.type)
             body.append(replace(stmt, target=value))
             moves.append(Assign(last[place], value, stmt.origin))

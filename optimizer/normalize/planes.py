@@ -32,7 +32,7 @@ def with_whole_rows(region: Region) -> Region:
 
 
 def with_planes_apart(region: Region) -> Region:
-    """Where `u[0]` and `u[1]` are whole grids, each is a buffer of its own."""
+    """Where `u[0]` and `u[1]` are whole grids, each is a buffer of its own. So is a grid at `u[offset]`."""
     by_buffer: dict[Symbol, list[Access]] = defaultdict(list)
     for access in accesses(region.body):
         if isinstance(access.place, Element) and access.place.buffer.storage != "table":
@@ -41,7 +41,8 @@ def with_planes_apart(region: Region) -> Region:
     moves: dict[Symbol | Element, Element] = {}
     for buffer, found in by_buffer.items():
         starts = _starts(found) if any(access.writes for access in found) and buffer not in region.scratch else []
-        if len(set(starts)) > 1 and all(is_fixed(start, region.fixed) for start in starts):
+        starts = starts if len(set(starts)) > 1 else [_offset(found)] * len(starts)
+        if any(start.terms for start in starts) and all(is_fixed(start, region.fixed) for start in starts):
             for access, start in zip(found, starts, strict=True):
                 assert isinstance(access.place, Element)
                 plane = names.setdefault((buffer, start), buffer.fresh())
@@ -73,6 +74,15 @@ def _starts(found: list[Access]) -> list[Poly]:
         return sum(is_plane, ZERO)
 
     return list(map(start, found))
+
+
+def _offset(found: list[Access]) -> Poly:
+    """The terms of every subscript that have nothing to do with the loops."""
+    edges = (edge for access in found for loop in access.loops for edge in (Poly.of(loop.index), loop.start, loop.stop))
+    slopes = (access.subscript.divide(loop.index)[0] for access in found for loop in access.loops)
+    used = frozenset[Symbol]().union(*map(symbols, (*edges, *slopes)))
+    shared = (term for term in found[0].subscript.terms if all(term in access.subscript.terms for access in found))
+    return Poly(tuple(term for term in shared if term[0] and used.isdisjoint(symbols(Poly((term,))))))
 
 
 def _is_shape(term: Poly, walked: frozenset[Symbol]) -> bool:

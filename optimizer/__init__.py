@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from optimizer.harness.table import benchmark_table
     from optimizer.inplace import revert, save
     from optimizer.kernels.generate import Kernel, KernelOptions, generate_kernel
-    from optimizer.pipeline import Options
+    from optimizer.options import Options
     from optimizer.report.diff import unified_diff
     from optimizer.report.findings import Finding, Rewrite
     from optimizer.report.jsonreport import json_report
@@ -59,7 +59,7 @@ _MODULES = {
     "Kernel": "kernels.generate",
     "KernelOptions": "kernels.generate",
     "Measurement": "harness.results",
-    "Options": "pipeline",
+    "Options": "options",
     "Outcome": "report.outcome",
     "Rewrite": "report.findings",
     "bench": "harness.bench",

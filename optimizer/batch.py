@@ -17,6 +17,7 @@ from optimizer.frontend import clang
 from optimizer.frontend.commands import CompileCommand, find_commands
 from optimizer.frontend.isolation import Bug, Killed, crashing_lines, run_isolated
 from optimizer.frontend.toolchain import predefined
+from optimizer.options import Options, Setup, prepare
 from optimizer.report.findings import Rewrite
 from optimizer.report.outcome import Outcome
 
@@ -34,7 +35,7 @@ def optimize(
     *,
     build: Path | str | None = None,
     flags: Sequence[str] | None = None,
-    options: pipeline.Options | None = None,
+    options: Options | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
     time_limit: float = TIME_LIMIT,
@@ -56,7 +57,7 @@ def optimize(
         except InputError as error:
             results[position] = error
 
-    setup = _prepare(options or pipeline.Options(), [command for command, _ in sources.values()])
+    setup = _prepare(options or Options(), [command for command, _ in sources.values()])
     # The largest first, so that the run does not end with one core on a long file.
     order = sorted(sources, key=lambda position: -len(sources[position][1]))
     tasks = [partial(pipeline.rewrite, *sources[position], setup) for position in order]
@@ -80,11 +81,11 @@ def optimize(
     return outcome
 
 
-def _prepare(options: pipeline.Options, commands: Sequence[CompileCommand]) -> pipeline.Setup:
+def _prepare(options: Options, commands: Sequence[CompileCommand]) -> Setup:
     """Load what all files share. Meanwhile probe the compilers, so that every child inherits the answers."""
     prober = Thread(target=_probe, args=(commands,), daemon=True)
     prober.start()
-    setup = pipeline.prepare(options)
+    setup = prepare(options)
     prober.join()
     return setup
 

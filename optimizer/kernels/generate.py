@@ -31,6 +31,7 @@ from optimizer.library.expansion import expand
 from optimizer.library.inline import bind
 from optimizer.library.routines import Routines
 from optimizer.library.variants import variants
+from optimizer.options import Options, Setup, prepare
 from optimizer.report.findings import Finding
 
 _HEADER = "kernel-declarations.h"
@@ -76,7 +77,7 @@ def generate_kernel(routine: str, options: KernelOptions | None = None) -> Kerne
         raise ValueError(f"unknown instruction set {options.isa!r}")
     if options.name and not re.fullmatch(r"[A-Za-z_]\w*", options.name, re.ASCII):
         raise InputError(f"--name {options.name}", 0, "this is not a name that a C function can have")
-    setup = pipeline.prepare(pipeline.Options("reassociate" if options.reassociate else "strict", options.annotations))
+    setup = prepare(Options("reassociate" if options.reassociate else "strict", options.annotations))
     wanted = _find(routine, setup.catalog)
     with TemporaryDirectory() as work:
         ((_, result),) = run_isolated([partial(_generate, wanted, options, setup, Path(work))], 1, TIME_LIMIT)
@@ -109,7 +110,7 @@ def _find(name: str, catalog: Catalog) -> Routine:
     return routine
 
 
-def _generate(wanted: Routine, options: KernelOptions, setup: pipeline.Setup, work: Path) -> Kernel:
+def _generate(wanted: Routine, options: KernelOptions, setup: Setup, work: Path) -> Kernel:
     name, plain = options.name or wanted.name, Plain.of(wanted, setup.catalog)
     catalog = Overlay(setup.catalog, plain.routines.values())
     command = _command(work, plain, options.flags)

@@ -39,6 +39,8 @@ class Rewrite:
     original: bytes
     output: bytes
     findings: tuple[Finding, ...]
+    inlined: tuple[Path, ...] = ()
+    """The files that this one does not include, but whose text is built into its fast paths."""
 
     @property
     def changed(self) -> bool:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,23 +13,52 @@ from optimizer.library.catalog import Catalog, Routine, load_catalog
 from optimizer.planning.patterns import shipped
 from optimizer.planning.schedule import Schedule
 from optimizer.recognition.library import routines_of
+from optimizer.scope import globs
+from optimizer.scope.config import Config, load_config, nearest
+from optimizer.scope.profile import Profile, load_profile
 
 
 @dataclass(frozen=True)
 class Options:
-    fp: Literal["strict", "reassociate"] = "strict"
-    """Whether the sums of the user's own loops may be reordered."""
+    """Where one is None, the `.annopt.yaml` nearest to each source decides."""
+
+    fp: Literal["strict", "reassociate"] | None = None
+    """Whether the sums of the user's own loops may be reordered. By default they may not."""
     annotations: Sequence[Path] = ()
+    """They are loaded after those of the configuration."""
     schedule: Path | None = None
     line_directives: bool = False
     """Keeps `__LINE__` and the compiler's messages true, for output that is compiled in place of the original."""
     prefer_library: str | None = None
-    """The annotated library to call for loops that equal one of its routines. It needs `fp="reassociate"`."""
+    """The annotated library to call for loops that equal one of its routines. It needs `fp="reassociate"`, and "" turns
+    off that of the configuration."""
+    threads: bool | None = None
+    """Whether fast paths may start threads. By default they may."""
+    functions: Sequence[str] = ()
+    """If any are named, the others stay as they are. A name may leave out namespaces and classes."""
+    include: Sequence[str] = ()
+    """Patterns as in `.gitignore`, from the working folder. They replace those of the configuration."""
+    exclude: Sequence[str] = ()
+    """They follow those of the configuration."""
+    profile: Path | None = None
+    """The output of `perf script` or gprof."""
+    hot: float | None = None
+    """The least percentage of the profile's time for which code is optimized."""
+    config: Path | bool = True
+    """The configuration file for all sources. True is the one nearest to each, and False is none."""
+
+    def config_file(self, folder: Path) -> Path | None:
+        if isinstance(self.config, bool):
+            return nearest(folder) if self.config else None
+        return Path(self.config)
+
+    def names(self, function: str) -> bool:
+        return not self.functions or any(f"::{function}".endswith(f"::{n.removeprefix('::')}") for n in self.functions)
 
 
 @dataclass(frozen=True)
 class Setup:
-    """What all files of a run share."""
+    """What all files of a run share. `for_file` adds what the configuration says of one."""
 
     options: Options
     catalog: Catalog
@@ -36,16 +66,80 @@ class Setup:
     stand_alone: bool = False
     """Whether the calls go to a meaning's plain loops, not to a tuned library, so that every rewrite gains."""
     preferred: Sequence[Routine] = ()
+    profile: Profile | None = None
+    config: Config | None = None
+    """Set once `options` has its settings."""
+    _configured: dict[Path | None, Setup] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def for_file(self, path: Path) -> Setup:
+        """Raises `InputError` for a fault in the configuration, or in a file that it names."""
+        if self.config or self.stand_alone:
+            return self
+        if (file := self.options.config_file(path.parent)) not in self._configured:
+            self._configured[file] = self._with(load_config(file))
+        return self._configured[file]
+
+    def selects(self, path: Path) -> bool:
+        """Whether the globs let this file be rewritten."""
+        config, own, here = self.for_file(path).config, self.options, Path.cwd()
+        if config is None:
+            return True
+        if (excluded := globs.verdict(own.exclude, here, path)) is None:
+            excluded = globs.verdict(config.settings.exclude, config.folder, path)
+        include, base = (own.include, here) if own.include else (config.settings.include, config.folder)
+        return not excluded and (not include or bool(globs.verdict(include, base, path)))
+
+    def fingerprint(self, path: Path) -> str:
+        """Of all that can change what `pipeline.rewrite` makes of this file."""
+        own = self.for_file(path)
+        options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True)
+        parts = (options, own.catalog.digests, own.schedule, own.stand_alone, own.profile and own.profile.digest)
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+    def _with(self, config: Config) -> Setup:
+        settings, given = config.settings, self.options
+        fp = given.fp or settings.fp
+        library = settings.prefer_library if given.prefer_library is None else given.prefer_library
+        options = replace(
+            given,
+            fp=fp,
+            annotations=(*filter(None, map(config.path, settings.annotations)), *given.annotations),
+            prefer_library=library if library and fp == "reassociate" else None,
+            threads=settings.threads if given.threads is None else given.threads,
+            functions=tuple(given.functions),
+            profile=given.profile or config.path(settings.profile),
+            hot=settings.hot if given.hot is None else given.hot,
+        )
+        catalog = _catalog(options) if settings.annotations else self.catalog
+        profile = self.profile or _profile(options)
+        return Setup(options, catalog, self.schedule, False, _preferred(options, catalog), profile, config)
 
 
 def prepare(options: Options) -> Setup:
-    if options.fp not in ("strict", "reassociate"):
+    if options.fp not in ("strict", "reassociate", None):
         raise ValueError(f"fp must be 'strict' or 'reassociate', not {options.fp!r}")
-    if options.prefer_library is not None and options.fp == "strict":
+    if options.prefer_library and options.fp != "reassociate":
         raise ValueError("prefer_library needs fp='reassociate'")
+    if options.hot is not None and not 0 <= options.hot <= 100:
+        raise ValueError(f"hot must be a percentage, not {options.hot}")
+    for name in ("functions", "include", "exclude"):
+        if isinstance(getattr(options, name), str):
+            raise ValueError(f"{name} must be a list of strings")
     shipped()
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
-    catalog = load_catalog([Path(path) for path in options.annotations])
-    preferred = () if options.prefer_library is None else routines_of(options.prefer_library, catalog)
-    return Setup(options, catalog, schedule, preferred=preferred)
+    catalog = _catalog(options)
+    preferred = _preferred(options, catalog) if options.config is False or not options.config_file(Path()) else ()
+    return Setup(options, catalog, schedule, preferred=preferred, profile=_profile(options))
+
+
+def _catalog(options: Options) -> Catalog:
+    return load_catalog([Path(path) for path in options.annotations])
+
+
+def _preferred(options: Options, catalog: Catalog) -> Sequence[Routine]:
+    return routines_of(options.prefer_library, catalog) if options.prefer_library else ()
+
+
+def _profile(options: Options) -> Profile | None:
+    return load_profile(Path(options.profile)) if options.profile else None

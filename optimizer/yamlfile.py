@@ -7,6 +7,7 @@ whose aliases expand too far is refused at the place where it passes the limit, 
 from __future__ import annotations
 
 import difflib
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -75,6 +76,7 @@ class Document(Generic[M]):
 
     value: M
     path: Path
+    digest: str
     _root: _Node = field(repr=False, compare=False)
 
     def line(self, *keys: Key) -> int:
@@ -86,11 +88,15 @@ class Document(Generic[M]):
         return self._root.find(keys).text_line
 
 
-def load(path: Path, model: type[M]) -> Document[M]:
+def load(path: Path, model: type[M], *, may_be_empty: bool = False) -> Document[M]:
     """Raises InputError, with the line and the column, for every fault of the file."""
-    root = _parse(path, _read(path))
+    root = _parse(path, data := _read(path))
+    if root is None or root.value is None:
+        if not may_be_empty:
+            raise InputError(path, 1, "the file is empty", 1)
+        root = _Node({}, 1, 1, 1)
     try:
-        return Document(model.model_validate(root.value), path, root)
+        return Document(model.model_validate(root.value), path, hashlib.sha256(data).hexdigest(), root)
     except ValidationError as failure:
         raise _explain(path, root, model, failure.errors()) from None
 
@@ -106,9 +112,9 @@ def _read(path: Path) -> bytes:
     return data
 
 
-def _parse(path: Path, data: bytes) -> _Node:
+def _parse(path: Path, data: bytes) -> _Node | None:
     try:
-        root = _Builder(path, data).build()
+        return _Builder(path, data).build()
     except yaml.MarkedYAMLError as error:
         cause = f"invalid YAML: {error.problem}"
         if error.context and error.context_mark:
@@ -119,9 +125,6 @@ def _parse(path: Path, data: bytes) -> _Node:
         line = data.count(b"\n", 0, error.position) + 1
         column = error.position - data.rfind(b"\n", 0, error.position)
         raise InputError(path, line, f"not valid UTF-8 text: {error.reason}", column) from None
-    if root is None or root.value is None:
-        raise InputError(path, 1, "the file is empty", 1)
-    return root
 
 
 def _invisible_cause(data: bytes, line: int) -> str:

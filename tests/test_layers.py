@@ -16,6 +16,7 @@ LAYERS = [
     {"components", "recognition"},
     {"planning"},
     {"backend"},
+    {"scope"},
     {"options", "report"},
     {"rewriter"},
     {"pipeline"},

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 import optimizer
-from optimizer.cli.optimize import FloatingPoint
+from optimizer.cli.shared import FloatingPoint
 from optimizer.files import check_writable, write
 
 

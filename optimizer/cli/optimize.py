@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 import optimizer
+from optimizer.cli import shared
 from optimizer.cli.terminal import finish, progress_bar
 from optimizer.errors import InputError
 from optimizer.files import check_writable, write
@@ -21,23 +22,10 @@ class Target(StrEnum):
     CUDA = "cuda"
 
 
-class FloatingPoint(StrEnum):
-    STRICT = "strict"
-    REASSOCIATE = "reassociate"
-
-
-# Paths are not checked here (`readable=False`): one bad file must not stop the others.
 def optimize(
     context: typer.Context,
-    files: Annotated[
-        list[Path] | None, typer.Argument(metavar="FILE", readable=False, help="C or C++ sources.")
-    ] = None,
-    build: Annotated[
-        Path | None,
-        typer.Option(
-            "-p", metavar="BUILD", help="Take flags from BUILD/compile_commands.json; with no FILE, its files too."
-        ),
-    ] = None,
+    files: shared.Files = None,
+    build: shared.Build = None,
     output: Annotated[
         Path | None,
         typer.Option("-o", metavar="OUT", readable=False, help="Write the one FILE to OUT, changed or not."),
@@ -45,32 +33,27 @@ def optimize(
     in_place: Annotated[bool, typer.Option("--in-place", help="Overwrite the sources.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Print a diff for `patch -p0`. This is the default.")] = False,
     target: Annotated[Target, typer.Option(help="The kind of code to generate. Only openmp exists.")] = Target.OPENMP,
-    fp: Annotated[
-        FloatingPoint, typer.Option(help="Whether hand-written sums keep their order or may be reordered.")
-    ] = FloatingPoint.STRICT,
-    annotations: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
-    ] = None,
-    prefer_library: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="Call this annotated library for loops that equal one of its routines."),
-    ] = None,
-    schedule: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A schedule to use in place of a recipe.")
-    ] = None,
+    fp: shared.Fp = None,
+    annotations: shared.Annotations = None,
+    prefer_library: shared.PreferLibrary = None,
+    schedule: shared.Schedule = None,
+    threads: shared.Threads = None,
+    functions: shared.Functions = None,
+    include: shared.Include = None,
+    exclude: shared.Exclude = None,
+    profile: shared.Profile = None,
+    hot: shared.Hot = None,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.json", readable=False, help="Write the findings as JSON.")
     ] = None,
-    jobs: Annotated[
-        int | None, typer.Option("-j", metavar="N", min=1, help="Files to handle at once. By default, one per core.")
-    ] = None,
+    jobs: shared.Jobs = None,
 ) -> None:
     """Optimize C and C++ sources."""
     if target is Target.CUDA:
         context.fail("--target cuda is not available: only openmp exists.")
-    if prefer_library is not None and fp is FloatingPoint.STRICT:
-        context.fail("--prefer-library needs --fp reassociate: a library adds in an order of its own.")
+    options = shared.options_of(context, line_directives=output is not None)
     if not files and build is None:
         context.fail("Name a FILE, or a build folder with -p.")
     if (output is not None) + in_place + diff > 1:
@@ -82,13 +65,6 @@ def optimize(
     for path in filter(None, (output, report)):
         check_writable(path)
 
-    options = optimizer.Options(
-        fp="strict" if fp is FloatingPoint.STRICT else "reassociate",
-        annotations=tuple(annotations or ()),
-        schedule=schedule,
-        prefer_library=prefer_library,
-        line_directives=output is not None,
-    )
     try:
         with progress_bar() as progress:
             outcome = optimizer.optimize(

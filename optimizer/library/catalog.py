@@ -165,12 +165,15 @@ class Catalog(Mapping[str, tuple[Routine, ...]]):
     def __init__(self) -> None:
         self.types: dict[str, Class] = {}
         self.template_libraries: list[Library] = []
+        self.digests: list[str] = []
+        """Of the files that were read."""
         self._sources: dict[str, list[_Source]] = {}
         self._templates: dict[str, list[_Source]] = {}
 
     def read(self, path: Path, *, shipped: bool) -> Iterator[Routine]:
         """Adds a file. Its routines are built only if the result is gone through."""
         document = yamlfile.load(path, AnnotationFile)
+        self.digests.append(document.digest)
         library = _library(document, path, shipped=shipped)
         sources = _read(document, library)
         (self._templates if library.is_cxx else self._sources).update(sources)

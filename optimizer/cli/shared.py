@@ -1,0 +1,108 @@
+"""The options that several commands take, and the `Options` that they make."""
+
+from __future__ import annotations
+
+import math
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import optimizer
+from optimizer.scope import globs
+
+
+class FloatingPoint(StrEnum):
+    STRICT = "strict"
+    REASSOCIATE = "reassociate"
+
+
+# Paths are not checked here (`readable=False`): one bad file must not stop the others.
+Files = Annotated[list[Path] | None, typer.Argument(metavar="FILE", readable=False, help="C or C++ sources.")]
+Build = Annotated[
+    Path | None,
+    typer.Option(
+        "-p", metavar="BUILD", help="Take flags from BUILD/compile_commands.json; with no FILE, its files too."
+    ),
+]
+Jobs = Annotated[
+    int | None, typer.Option("-j", metavar="N", min=1, help="Files to handle at once. By default, one per core.")
+]
+Fp = Annotated[
+    FloatingPoint | None,
+    typer.Option("--fp", help="Whether hand-written sums keep their order, the default, or may be reordered."),
+]
+Annotations = Annotated[
+    list[Path] | None,
+    typer.Option("--annotations", metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
+]
+PreferLibrary = Annotated[
+    str | None,
+    typer.Option(
+        "--prefer-library", metavar="NAME", help="Call this annotated library for loops that equal one of its routines."
+    ),
+]
+Schedule = Annotated[
+    Path | None, typer.Option("--schedule", metavar="FILE", help="A schedule to use in place of a recipe.")
+]
+Threads = Annotated[
+    bool | None,
+    typer.Option("--threads/--no-threads", show_default=False, help="Whether fast paths may start threads."),
+]
+Functions = Annotated[
+    list[str] | None, typer.Option("--function", metavar="NAME", help="Handle only this function. Repeatable.")
+]
+Include = Annotated[
+    list[str] | None, typer.Option("--include", metavar="GLOB", help="Handle only the files that match. Repeatable.")
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option("--exclude", metavar="GLOB", help="Pass over the files that match. Repeatable.")
+]
+Profile = Annotated[
+    Path | None,
+    typer.Option(
+        "--profile", metavar="FILE", help="Keep to the code that is hot in this `perf script` or gprof output."
+    ),
+]
+Hot = Annotated[
+    float | None,
+    typer.Option("--hot", metavar="PERCENT", min=0, max=100, help="The least share of time that is hot; by default 1."),
+]
+Config = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="Read FILE in place of the nearest .annopt.yaml.")
+]
+NoConfig = Annotated[bool, typer.Option("--no-config", help="Read no .annopt.yaml.")]
+
+
+def options_of(context: typer.Context, *, line_directives: bool = False) -> optimizer.Options:
+    """From the command's parameters of the types above, each named as its type is, in lower case."""
+    given = context.params
+    fp = given.get("fp") and FloatingPoint(given["fp"])
+    if given.get("prefer_library") and fp is not FloatingPoint.REASSOCIATE:
+        context.fail("--prefer-library needs --fp reassociate: a library adds in an order of its own.")
+    if given.get("config") and given.get("no_config"):
+        context.fail("Choose one of --config and --no-config.")
+    if math.isnan(given.get("hot") or 0):
+        context.fail("--hot must be a number.")
+    for name in ("include", "exclude"):
+        try:
+            if given.get(name):
+                globs.compiled(tuple(given[name]))
+        except ValueError as error:
+            context.fail(f"--{name}: {error}.")
+    paths = {name: Path(given[name]) for name in ("schedule", "profile", "config") if given.get(name)}
+    return optimizer.Options(
+        fp=None if fp is None else "strict" if fp is FloatingPoint.STRICT else "reassociate",
+        annotations=tuple(map(Path, given.get("annotations") or ())),
+        schedule=paths.get("schedule"),
+        line_directives=line_directives,
+        prefer_library=given.get("prefer_library"),
+        threads=given.get("threads"),
+        functions=tuple(given.get("functions") or ()),
+        include=tuple(given.get("include") or ()),
+        exclude=tuple(given.get("exclude") or ()),
+        profile=paths.get("profile"),
+        hot=given.get("hot"),
+        config=paths.get("config") or not given.get("no_config"),
+    )

@@ -1,0 +1,1 @@
+"""Which code a run is about: the configuration, globs, suppression comments and profiles."""

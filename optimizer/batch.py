@@ -3,28 +3,22 @@
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
 from optimizer import pipeline
 from optimizer.errors import InputError
-from optimizer.files import read_source
-from optimizer.frontend import clang
-from optimizer.frontend.commands import CompileCommand, find_commands
-from optimizer.frontend.isolation import Bug, Killed, crashing_lines, run_isolated
+from optimizer.frontend.commands import CompileCommand, find_commands, find_database, is_header, project_of
 from optimizer.frontend.toolchain import predefined
 from optimizer.options import Options, Setup, prepare
-from optimizer.report.findings import Rewrite
+from optimizer.project.index import project_root
+from optimizer.project.run import Run, Target
 from optimizer.report.outcome import Outcome
 
 TIME_LIMIT = 120.0
 """Seconds for one file."""
-
-_BISECT_SECONDS = 8.0
 
 Progress = Callable[[int, int], None]
 """Called with the number of files that are done, and the number of all."""
@@ -40,38 +34,55 @@ def optimize(
     progress: Progress | None = None,
     time_limit: float = TIME_LIMIT,
 ) -> Outcome:
-    """Optimize `files`, or all files of the compile database in `build`, each in a child process.
+    """Optimize `files`, or all files of the compile database in `build` and their headers, each in a child process.
 
-    Writes nothing. Raises `InputError` for what concerns all files: the database, the annotations or the schedule.
+    Helpers are read from all files of the database, or without one from all of `files`. Writes no source. Raises
+    `InputError` for what concerns all files: the database, the annotations or the schedule.
     """
+    named, folder = [Path(file) for file in files], None if build is None else Path(build)
+    found = find_commands(named, folder, flags)
+    database = find_database(named, folder, flags)
+    project = project_of(database, flags) if database else [each for each in found if not isinstance(each, InputError)]
+    compiled = {os.path.realpath(command.file) for command in project} if database else set()
+    targets: list[Target | InputError] = []
+    for each in found:
+        path = each.path if isinstance(each, InputError) else each.file
+        is_included = database and is_header(path) and os.path.realpath(path) not in compiled
+        own = each if isinstance(each, InputError) else Target(path, each)
+        targets.append(Target(path, None, otherwise=own) if is_included else own)
+    root = project_root(project, database) if database and project and not named else None
+    return _run(targets, project, root, options, jobs, progress, time_limit)
+
+
+def optimize_commands(
+    commands: Sequence[CompileCommand],
+    *,
+    project: Sequence[CompileCommand] = (),
+    options: Options | None = None,
+    jobs: int | None = None,
+    progress: Progress | None = None,
+    time_limit: float = TIME_LIMIT,
+) -> Outcome:
+    """Optimize each file for that one command, with helpers from the files of `project`."""
+    targets = [Target(command.file, command, is_shared=False) for command in commands]
+    return _run(targets, project, None, options, jobs, progress, time_limit)
+
+
+def _run(
+    targets: Sequence[Target | InputError],
+    project: Sequence[CompileCommand],
+    root: Path | None,
+    options: Options | None,
+    jobs: int | None,
+    progress: Progress | None,
+    time_limit: float,
+) -> Outcome:
     if jobs is not None and jobs < 1:
         raise ValueError(f"jobs must be at least 1, not {jobs}")
-    found = find_commands([Path(file) for file in files], None if build is None else Path(build), flags)
-    results: dict[int, Rewrite | InputError] = {}
-    sources: dict[int, tuple[CompileCommand, bytes]] = {}
-    for position, command in enumerate(found):
-        try:
-            if isinstance(command, InputError):
-                raise command
-            sources[position] = (command, read_source(command.file))
-        except InputError as error:
-            results[position] = error
-
-    setup = _prepare(options or Options(), [command for command, _ in sources.values()])
-    # The largest first, so that the run does not end with one core on a long file.
-    order = sorted(sources, key=lambda position: -len(sources[position][1]))
-    tasks = [partial(pipeline.rewrite, *sources[position], setup) for position in order]
-    report = progress or (lambda done, total: None)
-    report(len(results), len(found))
-    with closing(run_isolated(tasks, jobs or len(os.sched_getaffinity(0)), time_limit)) as finished:
-        for index, result in finished:
-            position = order[index]
-            if isinstance(result, Killed | Bug):
-                result = _explain(result, *sources[position], time_limit)
-            results[position] = result
-            report(len(results), len(found))
-
-    outcome = Outcome.of(results[position] for position in range(len(found)))
+    own = [each.command for each in targets if isinstance(each, Target) and each.command]
+    setup = _prepare(options or Options(), [*own, *project])
+    run = Run(setup, jobs or len(os.sched_getaffinity(0)), time_limit, progress or (lambda done, total: None))
+    outcome = Outcome.of(run.rewrite(targets, project, root))
     if outcome.rewrites:
         try:
             pipeline.check_schedule_used(setup, outcome.rewrites)
@@ -95,21 +106,3 @@ def _probe(commands: Sequence[CompileCommand]) -> None:
         # The file's own child meets the same error, and reports it.
         with suppress(InputError):
             predefined(command)
-
-
-def _explain(failure: Killed | Bug, command: CompileCommand, text: bytes, time_limit: float) -> InputError:
-    if isinstance(failure, Bug):
-        return InputError(command.file, 0, str(failure))
-    name = failure.cause.name
-    if failure.cause == signal.SIGALRM:
-        return InputError(command.file, 0, f"not done within the time limit of {time_limit:g} s")
-    if not failure.crashed:
-        hint = "; the machine may be out of memory, so try a smaller -j" if failure.cause == signal.SIGKILL else ""
-        return InputError(command.file, 0, f"the process for this file was ended by {name}{hint}")
-    lines = crashing_lines(partial(clang.parse, command), text, _BISECT_SECONDS)
-    if lines is None:
-        return InputError(command.file, 0, str(Bug(f"a crash ({name}) after the file was parsed")))
-    first, last = lines
-    place = "on the code that ends here" if first == last else f"between this line and line {last}"
-    cause = f"libclang crashed ({name}) {place}, which is most likely nested too deeply; split the statement"
-    return InputError(command.file, first, cause)

@@ -5,10 +5,13 @@ from __future__ import annotations
 import gc
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from optimizer.backend import markers
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.guests import Locate
 from optimizer.frontend.unit import Unit
 from optimizer.library.routines import Routines
 from optimizer.options import Setup
@@ -20,15 +23,39 @@ _COLLECT_AFTER = 200_000
 """Allocations. The trees live long, so frequent collections find nothing."""
 
 
-def rewrite(command: CompileCommand, text: bytes, setup: Setup) -> Rewrite:
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the project means to one file."""
+
+    locate: Locate | None = None
+    included: tuple[Path, bytes] | None = None
+    """The file to rewrite and its text, if it is not the one that is compiled."""
+    is_header: bool = False
+    """Whether it has no command of its own."""
+    avoid: frozenset[str] = frozenset()
+    """Names that are taken in other files that include it."""
+    avoided: set[str] = field(default_factory=set)
+    """Gets the names that generated code would have used, were they not taken."""
+
+
+def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context | None = None) -> Rewrite:
     """Earlier rewrites are taken out first, so a second run gives the same bytes, and a stale region is renewed."""
     gc.set_threshold(_COLLECT_AFTER)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     clean = markers.revert(text, command.file)
+    context = context or Context()
+    path, original = context.included or (command.file, text)
+    setup = setup.for_file(path)
     routines = Routines(setup.catalog, command, clean)
-    file = Rewriter(Unit.parse(command, clean, routines, markers.revert), routines, setup)
+    unit = Unit.parse(command, clean, routines, markers.revert, context.locate)
+    unit.also_taken = context.avoid
+    if context.included:
+        unit.turn_to(path)
+    file = Rewriter(unit, routines, setup, is_header=context.is_header)
     findings = [finding for function, holder in file.unit.functions() for finding in file.optimize(function, holder)]
-    return Rewrite(command.file, text, file.output(), tuple(sorted(findings, key=lambda finding: finding.line)))
+    findings = [replace(finding, file=str(path)) for finding in sorted(findings, key=lambda finding: finding.line)]
+    context.avoided.update(file.avoided)
+    return Rewrite(path, original, file.output(), tuple(findings), file.inlined)
 
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
+import os
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from optimizer.backend import edits, members
 from optimizer.backend.callsite import call_site
@@ -44,12 +45,14 @@ class _Region:
 
 
 class Rewriter:
-    def __init__(self, unit: Unit, routines: Routines, setup: Setup) -> None:
+    def __init__(self, unit: Unit, routines: Routines, setup: Setup, *, is_header: bool = False) -> None:
         self.unit = unit
+        self._header = Path(unit.main).name if is_header else ""
+        self._guest_files: set[str] = set()
         self._setup = setup
         self._routines = routines
         self._text = unit.text_of(unit.main)
-        self._words = self._text.words(0, len(self._text.raw))
+        self._words = unit.words
         command = unit.command
         self._names: FileNames | None = None
         self._insertions: list[edits.Insertion] = []
@@ -78,6 +81,15 @@ class Rewriter:
             except NoGain as refusal:
                 yield self._left_alone(function, Skipped(region.site.sources, refusal))
 
+    @property
+    def inlined(self) -> tuple[Path, ...]:
+        included = set(map(os.path.realpath, self.unit.files))
+        return tuple(map(Path, sorted(set(map(os.path.realpath, self._guest_files)) - included)))
+
+    @property
+    def avoided(self) -> set[str]:
+        return self._names.avoided if self._names else set()
+
     def output(self) -> bytes:
         if self._names is None:
             return self._text.raw
@@ -104,14 +116,14 @@ class Rewriter:
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
-        premises = self.unit.preprocessor.premises(code, site.relies_on, holder)
+        premises = self.unit.premises(code, site.relies_on, holder)
         premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
         return _Region(site, planned, premises, around, call)
 
     def _emit(self, found: _Region, holder: Span) -> Finding:
         site, planned, text = found.site, found.plan, self._text
         names = self._names = self._names or FileNames.of(
-            self.unit.taken_names | predefined(self.unit.command), self._words
+            self.unit.taken_names | predefined(self.unit.command), self._words, self._header
         )
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
@@ -121,6 +133,7 @@ class Rewriter:
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
         self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), lines, "\n   ".join(note)))
         self._insertions += call_site(site, path, text)
+        self._guest_files |= self.unit.guest_files({*site.helpers, *site.relies_on})
         is_parallel = any(loop.parallel for loop in loops(planned.region.body))
         return Finding(
             self.unit.main,
@@ -149,12 +162,10 @@ class Rewriter:
         return any(flag == "-fopenmp" or flag.startswith("-fopenmp=") for flag in self.unit.command.flags)
 
     def _digest(self, found: _Region) -> str:
-        """Of the statements, the helpers inlined into them and the macros that they use, whatever the line ends."""
-        spans = [Span(self.unit.main, found.site.start, found.site.end), *sorted(found.site.helpers)]
-        texts = sorted(
-            self.unit.text_of(span.file).raw[span.start : span.end].replace(b"\r\n", b"\n") for span in spans
-        )
-        return hashlib.sha256(repr((texts, sorted(found.premises.macros.items()))).encode()).hexdigest()[:16]
+        """Of the statements, the helpers inlined into them, and the declarations and macros that they use."""
+        site = found.site
+        spans = [Span(self.unit.main, site.start, site.end), *site.helpers, *site.relies_on]
+        return self.unit.digest(spans, found.premises.macros)
 
 
 def _in_brief(planned: Plan) -> str:

@@ -20,6 +20,7 @@ LAYERS = [
     {"options", "report"},
     {"rewriter"},
     {"pipeline"},
+    {"project"},
     {"batch", "inplace"},
     {"kernels"},
     {"harness"},

@@ -15,8 +15,13 @@ from optimizer.ir.types import Int, Pointer, Real, Type
 from optimizer.ir.walk import ordered
 
 _KEYWORDS = frozenset(
-    {"this", "new", "delete", "class", "restrict", "inline", "asm", "typeof", "bool", "true", "false"}
+    """alignas alignof and and_eq asm bitand bitor bool catch char8_t char16_t char32_t class co_await co_return
+    co_yield compl concept const_cast consteval constexpr constinit decltype delete dynamic_cast explicit export false
+    friend inline mutable namespace new noexcept not not_eq nullptr operator or or_eq private protected public
+    reinterpret_cast requires restrict static_assert static_cast template this thread_local throw true try typeid
+    typename typeof typeof_unqual using virtual wchar_t xor xor_eq""".split()  # noqa: SIM905
 )
+"""Those that a helper in another dialect may use as names."""
 _INTEGERS = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 
@@ -34,12 +39,15 @@ class FileNames:
     """Whether the C library's vector variants may stand for its scalar routines."""
     variants: dict[str, Lines] = field(default_factory=dict)
     """The declarations of those that the fast path in hand calls. They follow the file's includes."""
+    avoided: set[str] = field(default_factory=set)
+    """The taken names that a variable has wished for."""
     _counts: dict[str, int] = field(default_factory=dict)
 
     @staticmethod
-    def of(taken: Collection[str], words: Collection[str]) -> FileNames:
+    def of(taken: Collection[str], words: Collection[str], header: str = "") -> FileNames:
+        """A header's names differ from those of the files that include it."""
         used = [word for word in (*taken, *words) if word.startswith("annopt")]
-        prefixes = (f"annopt{number or ''}_" for number in count())
+        prefixes = (f"annopt{number or ''}_{header and _plain(header) + '_'}" for number in count())
         return FileNames(taken, next(p for p in prefixes if not any(word.startswith(p) for word in used)))
 
     def fast_path(self, function: str) -> str:
@@ -85,7 +93,11 @@ class Speller(Printer):
     def unique(self, wish: str) -> str:
         stem = _plain(wish)
         names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        name = next(n for n in names if n not in self._used and n not in self.file.taken and n not in _KEYWORDS)
+        for name in names:
+            if name in self.file.taken:
+                self.file.avoided.add(name)
+            elif name not in self._used and name not in _KEYWORDS:
+                break
         self._used.add(name)
         return name
 

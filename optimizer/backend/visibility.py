@@ -8,7 +8,7 @@ from optimizer.frontend.unit import Unit
 from optimizer.ir.expr import Apply, Element, Expr, Symbol, Text, nodes
 from optimizer.ir.region import Assume, Let, Refusal, Region
 from optimizer.ir.stmt import Exit, Origin
-from optimizer.ir.types import VOID, Other, Pointer, Record, Span, Type
+from optimizer.ir.types import VOID, Field, Int, Other, Pointer, Record, Span, Type
 from optimizer.ir.walk import statements, target_of
 from optimizer.normalize.sites import Site
 
@@ -36,8 +36,11 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
         is_hidden = not unit.is_cxx and symbol.name in function.local_names
         if symbol.storage == "static" and not is_own and (is_hidden or not precedes(where, site.start)):
             raise Refusal("invisible", None, f"a helper uses `{symbol.name}`, which cannot be named here")
+    for field in site.closed.members.fields:
+        if not unit.can_name(field.owner.defined, site.start):
+            raise Refusal("invisible", None, f"a helper uses the member `{field.name}`, which is not known here")
     for field in site.closed.members.hidden:
-        if not (field.owner.name and precedes(field.owner.defined, place)):
+        if not (field.owner.name and unit.can_name(field.owner.defined, place)):
             raise Refusal("invisible", None, f"the non-public member `{field.name}` cannot be reached from here")
     for origin, node in _nodes(region):
         if name := _invisible(node, unit, place):
@@ -58,8 +61,13 @@ def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
     yield from ((None, node) for expr in (*values, *region.inputs) for node in nodes(expr))
 
 
+def _is_known(field: Field, unit: Unit, place: int) -> bool:
+    defined = field.owner.defined
+    return not (defined and defined.guest) or (unit.can_name(defined, place) and field.name not in unit.macro_names)
+
+
 def _invisible(node: Expr, unit: Unit, place: int) -> str:
-    precedes = unit.preprocessor.precedes
+    precedes = unit.can_name
     match node:
         case Symbol(name, _, "macro") if not precedes(node.declared, place):
             return f"the macro `{name}`"
@@ -69,9 +77,13 @@ def _invisible(node: Expr, unit: Unit, place: int) -> str:
             return "a string"
         case Element(path=path) if hidden := [field.name for field in path if field.access != "public"]:
             return f"the non-public member `{hidden[0]}`"
+        case Element(path=path) if unknown := [field for field in path if not _is_known(field, unit, place)]:
+            return f"the member `{unknown[0].name}`"
     type_: Type = node.type
     while isinstance(type_, Pointer):
         type_ = type_.target
+    if isinstance(type_, Int) and type_.name == "_Bool" and unit.is_cxx:
+        return "C's `_Bool`"
     is_nameless = isinstance(type_, Record) and not (type_.name and precedes(type_.defined, place))
     return (
         f"the type `{type_.name or 'of a struct'}`"

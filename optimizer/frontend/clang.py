@@ -23,6 +23,7 @@ KINDS: dict[int, str] = {kind.value: kind.name for kind in cindex.CursorKind.get
 # The order of CXBinaryOperatorKind and CXUnaryOperatorKind. `x++` is told from `++x` by its operand.
 _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^= |= ,".split()  # noqa: SIM905
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__ co_await".split()  # noqa: SIM905
+LOOPS = frozenset({"FOR_STMT", "WHILE_STMT", "CXX_FOR_RANGE_STMT"})
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
 _LEAVES = frozenset({"DECL_REF_EXPR", "INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF"})
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
@@ -39,6 +40,9 @@ class _String(Structure):
 _file_names: dict[int, str] = {}
 """By handle. A handle's address may be used again by a later parse."""
 
+files_read: set[str] = set()
+"""By every parse of this process."""
+
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "getCursorBinaryOperatorKind": (c_int, cindex.Cursor),
     "getCursorUnaryOperatorKind": (c_int, cindex.Cursor),
@@ -52,6 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "Cursor_isVariadic": (c_uint, cindex.Cursor),
     "Cursor_getVarDeclInitializer": (cindex.Cursor, cindex.Cursor),
     "Location_isInSystemHeader": (c_int, cindex.SourceLocation),
+    "getCursorVisibility": (c_int, cindex.Cursor),
     "getCursorLocation": (cindex.SourceLocation, cindex.Cursor),
     "getLocationForOffset": (cindex.SourceLocation, cindex.TranslationUnit, c_void_p, c_uint),
     "getSkippedRanges": (POINTER(_Ranges), cindex.TranslationUnit, cindex.File),
@@ -78,16 +83,22 @@ def native(name: str) -> Any:
 
 
 def parse(
-    command: CompileCommand, text: bytes, others: Mapping[str, bytes] | None = None, libraries: Sequence[str] = ()
+    command: CompileCommand,
+    text: bytes,
+    others: Mapping[str, bytes] | None = None,
+    libraries: Sequence[str] = (),
+    *,
+    macros: bool = True,
+    tolerant: bool = False,
 ) -> TranslationUnit:
-    """Raises InputError at the first error: a statement that holds one would be missing from the tree.
+    """Unless `tolerant`, raises InputError at the first error: the statement that holds it is not in the tree.
 
     A header that is included under one of the prefixes in `libraries` counts as a system header.
     """
     name = str(command.file)
     arguments = [*clang_arguments(command), *(f"--system-header-prefix={prefix}" for prefix in libraries)]
-    unit = parse_text(name, arguments, {**(others or {}), name: text})
-    if error := first_error(unit):
+    unit = parse_text(name, arguments, {**(others or {}), name: text}, macros=macros)
+    if not tolerant and (error := first_error(unit)):
         raise error
     return unit
 
@@ -98,7 +109,7 @@ def parse_text(
     """Without `macros`, neither they nor the skipped branches are recorded."""
     _file_names.clear()
     try:
-        return cindex.Index.create().parse(
+        unit = cindex.Index.create().parse(
             os.fsencode(name),
             [os.fsencode(argument) for argument in arguments],
             [(os.fsencode(path), text) for path, text in files.items()],
@@ -106,6 +117,24 @@ def parse_text(
         )
     except cindex.TranslationUnitLoadError:
         raise InputError(name, 0, "libclang cannot read it with these compiler flags") from None
+    unit.guest, unit.files = "", _included(unit)
+    files_read.update(unit.files)
+    return unit
+
+
+def files_of(unit: TranslationUnit) -> list[str]:
+    """The main file, and all that it includes."""
+    return list(unit.files)
+
+
+def _included(unit: TranslationUnit) -> list[str]:
+    found: list[str] = []
+
+    def visit(file: Any, *_: object) -> None:
+        found.append(file_name(cast(file, c_void_p).value or 0))
+
+    cindex.conf.lib.clang_getInclusions(unit, cindex.callbacks["translation_unit_includes"](visit), found)
+    return list(dict.fromkeys(found))
 
 
 def first_error(unit: TranslationUnit) -> InputError | None:
@@ -160,7 +189,7 @@ def canonical(type_: Any) -> Any:
 def span_of(cursor: Cursor) -> Span:
     extent = native("getCursorExtent")(cursor)
     file, _, start = position(native("getRangeStart")(extent))
-    return Span(file, start, max(start + 1, position(native("getRangeEnd")(extent))[2]))
+    return Span(file, start, max(start + 1, position(native("getRangeEnd")(extent))[2]), cursor._tu.guest)
 
 
 def in_system_header(cursor: Cursor) -> bool:
@@ -169,6 +198,15 @@ def in_system_header(cursor: Cursor) -> bool:
 
 def is_inline_namespace(cursor: Cursor) -> bool:
     return bool(native("Cursor_isInlineNamespace")(cursor))
+
+
+def qualified(declaration: Cursor) -> str:
+    parts = []
+    while declaration is not None and kind_of(declaration) != "TRANSLATION_UNIT":
+        is_silent = kind_of(declaration) == "LINKAGE_SPEC" or is_inline_namespace(declaration)
+        parts.append("" if is_silent else declaration.spelling)
+        declaration = declaration.semantic_parent
+    return "::".join(part for part in reversed(parts) if part)
 
 
 def kind_of(cursor: Cursor) -> str:
@@ -190,8 +228,16 @@ def template_of(declaration: Cursor) -> Cursor | None:
 
 
 def children(cursor: Cursor) -> list[Cursor]:
+    return _visit(cursor, _collect)
+
+
+def descendants(cursor: Cursor) -> list[Cursor]:
+    return _visit(cursor, _collect_all)
+
+
+def _visit(cursor: Cursor, visitor: Any) -> list[Cursor]:
     found: list[Cursor] = []
-    cindex.conf.lib.clang_visitChildren(cursor, _collect, found)
+    cindex.conf.lib.clang_visitChildren(cursor, visitor, found)
     for child in found:
         child._tu = cursor._tu
     return found
@@ -201,6 +247,12 @@ def children(cursor: Cursor) -> list[Cursor]:
 def _collect(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
     found.append(child)
     return 1
+
+
+@cindex.callbacks["cursor_visit"]  # type: ignore[untyped-decorator]
+def _collect_all(child: Cursor, _parent: Cursor, found: list[Cursor]) -> int:
+    found.append(child)
+    return 2
 
 
 def project_includes(unit: TranslationUnit) -> list[tuple[str, Span]]:

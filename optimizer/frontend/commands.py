@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,7 @@ _DATABASE = "compile_commands.json"
 _FLAGS_FILE = "compile_flags.txt"
 _LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
 _CXX_SUFFIXES = frozenset({".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".hh", ".hpp", ".hxx", ".h++", ".H"})
+_HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"})
 _CXX_DRIVER = re.compile(r"\+\+|cxx|icpc|icpx|CC$")
 _NAMED_LANGUAGES: dict[str, Language] = {"c": "c", "c-header": "c", "c++": "c++", "c++-header": "c++"}
 
@@ -61,9 +63,42 @@ def find_commands(
     ]
 
 
+def find_database(files: Sequence[Path], build: Path | None, flags: Sequence[str] | None) -> Path | None:
+    """The one that `find_commands` uses; if it searches, that of the first file that has one."""
+    if build is not None:
+        return build if build.is_file() else build / _DATABASE
+    for file in files if flags is None else ():
+        for path in _above(file, _DATABASE):
+            if is_header(file) or Database(path).find(file):
+                return path
+    return None
+
+
+def project_of(database: Path, flags: Sequence[str] | None = None) -> list[CompileCommand]:
+    """Every distinct C and C++ command of a database, with `flags` appended."""
+    appended = _anchored(tuple(_expand(flags or (), Path.cwd())))
+    commands = []
+    for entry in Database(database).entries:
+        with suppress(InputError):  # Reported if it is a file to rewrite.
+            commands.append(_from_entry(entry.file, entry, appended))
+    return [each for each in dict.fromkeys(commands) if isinstance(each, CompileCommand) and _language(each)]
+
+
+def is_header(file: Path) -> bool:
+    return file.suffix in _HEADER_SUFFIXES
+
+
+def _above(file: Path, name: str) -> Iterator[Path]:
+    return filter(os.path.isfile, (folder / name for folder in Path(os.path.normpath(file.absolute())).parents))
+
+
+def _anchored(flags: tuple[str, ...]) -> list[str]:
+    """The user's relative paths start in the working folder, not in an entry's."""
+    return [word for flag in parse_flags(flags) for word in anchored(flag, Path.cwd())]
+
+
 def _from_build(files: list[Path], database: Database, extra: tuple[str, ...]) -> list[CompileCommand | InputError]:
-    # The user's relative paths start in the working folder, not in the entry's.
-    appended = [word for flag in parse_flags(extra) for word in anchored(flag, Path.cwd())]
+    appended = _anchored(extra)
     if files:
         return [
             _checked(_from_entry(file, entry, appended))
@@ -79,13 +114,12 @@ def _from_build(files: list[Path], database: Database, extra: tuple[str, ...]) -
 
 
 def _discover(file: Path, databases: dict[Path, Database]) -> CompileCommand | InputError:
-    folders = Path(os.path.normpath(file.absolute())).parents
-    for path in filter(os.path.isfile, (folder / _DATABASE for folder in folders)):
+    for path in _above(file, _DATABASE):
         if path not in databases:
             databases[path] = Database(path)
         if entry := databases[path].find(file):
             return _from_entry(file, entry, ())
-    for path in filter(os.path.isfile, (folder / _FLAGS_FILE for folder in folders)):
+    for path in _above(file, _FLAGS_FILE):
         lines = (line.strip() for line in read_text(path).splitlines())
         return _with_default_compiler(file, path.parent, [line for line in lines if line])
     return _with_default_compiler(file, Path.cwd(), ())

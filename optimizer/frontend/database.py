@@ -35,13 +35,13 @@ class Entry:
 
 
 class Database:
-    """The first entry of each file, in order."""
+    """Iterates over the first entry of each file, in order."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self._entries: dict[str, Entry] = {}
-        for line, value in _items(path):
-            entry = _entry(path, line, value)
+        self.entries = [_entry(path, line, value) for line, value in _items(path)]
+        for entry in self.entries:
             self._entries.setdefault(os.path.realpath(entry.file), entry)
 
     def __iter__(self) -> Iterator[Entry]:

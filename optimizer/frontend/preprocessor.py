@@ -35,13 +35,16 @@ class Preprocessor:
     def __init__(
         self,
         main: str,
+        target: str,
         text_of: Callable[[str], SourceText],
         includes: Sequence[tuple[str, Span]],
         defines: Sequence[str],
         expand: Callable[[Sequence[str]], Mapping[str, str]],
     ) -> None:
-        """`includes` has each inclusion of a file of the project; `defines` the values of the `-D` flags."""
+        """`target` is the file that gets the fast paths: `main` or a header. `includes` has each inclusion of a file
+        of the project, and `defines` the values of the `-D` flags."""
         self._main = main
+        self._target = target
         self._text_of = text_of
         self._included_at = dict(reversed(includes))
         self._inclusions = Counter([main, *(file for file, _ in includes)])
@@ -86,13 +89,22 @@ class Preprocessor:
         return (*self.order(self._included_at[span.file]), span.start) if span.file in self._included_at else ()
 
     def precedes(self, span: Span | None, offset: int) -> bool:
-        return span is None or self.order(Span(span.file, span.end - 1, span.end)) < (offset,)
+        """`offset` is in the target. What only another translation unit has read precedes nothing."""
+        if span is None or span.guest:
+            return span is None
+        return self.order(Span(span.file, span.end - 1, span.end)) < self.order(Span(self._target, offset, offset))
 
     def origin(self, span: Span) -> Origin:
         return Origin(span.file, self._text_of(span.file).line(span.start))
 
-    def premises(self, code: Iterable[Span], declarations: Iterable[Span], function: Span) -> Premises:
-        """In `code` a macro that is one literal stays symbolic. In `declarations` its value is built in.
+    def premises(
+        self,
+        code: Iterable[Span],
+        declarations: Iterable[Span],
+        function: Span,
+        is_symbolic: Callable[[str], bool] = lambda _: True,
+    ) -> Premises:
+        """In `code` a macro that is one literal may stay symbolic. In `declarations` its value is built in.
 
         The fast path stands just before `function`.
         """
@@ -105,14 +117,14 @@ class Preprocessor:
                 if span.file in self._inclusions:
                     self._reproduce(span, function, premises)
                     names |= self._text_of(span.file).words(span.start, span.end)
-            reached = self._reach(names)
+            reached = self.reach(names)
             # Pasting makes names and numbers that no text shows.
             symbolic &= not any(re.search(r"##\s*\d|\d\s*##", macro.body) for macro in reached)
             for macro in reached:
                 overridable = self._settle(macro, function, premises)
                 if not macro.active:
                     continue
-                if symbolic and macro.is_literal and self.is_stable(macro.name):
+                if symbolic and macro.is_literal and self.is_stable(macro.name) and is_symbolic(macro.name):
                     premises.overridable |= {macro.name} if overridable else set()
                     continue
                 premises.macros[macro.name] = macro.body
@@ -121,7 +133,7 @@ class Preprocessor:
             if "assert" in names and self.active("NDEBUG"):
                 premises.conditions["defined(NDEBUG)"] = None
         for macro in built_in.values():
-            for used in self._reach({macro.name}):
+            for used in self.reach({macro.name}):
                 if used.active and not (self.is_stable(used.name) and self.precedes(used.span, function.start)):
                     origin = self.origin(used.span) if used.span else None
                     raise Refusal("macro", origin, f"the macro `{used.name}` changes within the file")
@@ -129,7 +141,17 @@ class Preprocessor:
             premises.expansions = dict(self._expand(sorted(built_in)))
         return premises
 
-    def _reach(self, names: set[str]) -> list[Macro]:
+    def settle_conditions(self, premises: Premises, function: Span) -> None:
+        """Adds what selects the definitions of the macros that the conditions test, for a file that lacks them."""
+        seen: set[str] = set()
+        while names := {word for condition in premises.conditions for word in words_of(condition)} - seen:
+            seen |= names
+            for macro in self.reach(names):
+                if self._settle(macro, function, premises) and macro.active:
+                    premises.expansions |= self._expand([macro.use])
+                premises.macros |= {macro.name: macro.body} if macro.active else {}
+
+    def reach(self, names: set[str]) -> list[Macro]:
         """Every definition, skipped ones too, of the names and of the macros that those use."""
         pending, seen, found = sorted(names & self.macros.candidates), set(), []
         while pending:
@@ -170,14 +192,14 @@ class Preprocessor:
                 continue
             self._check_repeatable(whole, names, function)
             premises.conditions |= dict.fromkeys(_taken(text, conditional))
-        if span.file in self._included_at:
+        if span.file in self._included_at and span.file != self._target:
             is_default |= self._reproduce(self._included_at[span.file], function, premises)
         return is_default
 
     def _check_repeatable(self, conditional: Span, names: set[str], function: Span) -> None:
         """The condition must have the same value before the function as where it stands."""
-        low, high = sorted((self.order(conditional), (function.start,)))
-        for name in {macro.name for macro in self._reach(names)} | names:
+        low, high = sorted((self.order(conditional), self.order(function)))
+        for name in {macro.name for macro in self.reach(names)} | names:
             changes = [macro.span for macro in self.macros.get(name, ()) if macro.span] + self._undefined(name)
             repeated = self._inclusions[conditional.file] > 1 and self._undefined(name)
             if repeated or name in ("__LINE__", "__COUNTER__") or any(low < self.order(at) < high for at in changes):

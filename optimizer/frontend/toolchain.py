@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -27,7 +28,11 @@ _WRAPPERS = Path(__file__).with_name("include")
 _SHARED = re.compile(
     r"-ansi|-pthread|-trigraphs|-O[0-3sgz]?|-Ofast|-m(32|64|x32|long-double-\d+)|-fpack-struct(=\d+)?|-fchar8_t"
     r"|-f(no-)?((un)?signed-char|short-enums|short-wchar|wrapv|fast-math|finite-math-only|math-errno|exceptions|rtti"
-    r"|ms-extensions|gnu89-inline|gnu-keywords|operator-names|asm|builtin)|-ffreestanding"
+    r"|ms-extensions|gnu89-inline|gnu-keywords|operator-names|asm|builtin)|-ffreestanding|-fvisibility=\w+"
+)
+_SEMANTIC = re.compile(
+    r"-m(32|x32|long-double-\d+)|-fpack-struct(=\d+)?|-fno-strict-(aliasing|overflow)|-ffp-contract=off"
+    r"|-f(unsigned-char|no-signed-char|short-enums|short-wchar|wrapv|trapv|rounding-math|signaling-nans|fast-math)"
 )
 # Flags that only the real compiler gets. Their effect reaches libclang through the probe.
 _PROBED = re.compile(r"-m(?!llvm).+|-f(no-)?openmp.*|-nostdinc(\+\+)?|-stdlib=.+|--?target")
@@ -89,6 +94,22 @@ def predefined(command: CompileCommand) -> frozenset[str]:
         elif flag.name == "-U":
             names.discard(flag.value)
     return frozenset(names)
+
+
+def predefined_values(command: CompileCommand) -> Mapping[str, str]:
+    """Those of the compiler itself, whatever `-D` adds."""
+    return _probe(command).macros
+
+
+def semantic_flags(command: CompileCommand) -> frozenset[str]:
+    """Those under which the same tokens compute something else."""
+    return frozenset(filter(_SEMANTIC.fullmatch, ("-ffast-math" if f == "-Ofast" else f for f in command.flags)))
+
+
+def speed_flags(command: CompileCommand) -> frozenset[str]:
+    """What makes the compiler's code fast, in words."""
+    names = {"__OPTIMIZE__": "optimization", "_OPENMP": "OpenMP", "__AVX2__": "AVX2", "__AVX512F__": "AVX-512"}
+    return frozenset(words for macro, words in names.items() if macro in _probe(command).macros)
 
 
 def _flags(command: CompileCommand) -> list[Flag]:

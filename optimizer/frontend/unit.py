@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
-from optimizer.frontend import clang
+from optimizer.frontend import clang, linkage
+from optimizer.frontend.agreement import carry_over, is_alike
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import parse_flags
+from optimizer.frontend.guests import Guests, Locate
 from optimizer.frontend.models import CALLBACK, Model, Request, Templates, record_alias
+from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.placement import start_of
-from optimizer.frontend.preprocessor import Preprocessor
+from optimizer.frontend.preprocessor import Premises, Preprocessor
 from optimizer.frontend.statements import lower_function, opaque_function
 from optimizer.frontend.text import SourceText, words_of
-from optimizer.frontend.typetable import TypeTable, Unsupported
+from optimizer.frontend.typetable import TypeTable, Unsupported, has_rows, is_array
+from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import Const, Expr, Pure, Symbol
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.stmt import Block
@@ -51,6 +57,12 @@ class Routines(Protocol):
 
     def has_work(self, block: Block) -> bool: ...
 
+    def may_loop(self, name: str) -> bool:
+        """A guess from the text of the routine's meanings."""
+
+    def is_standard(self, callee: Callee) -> bool:
+        """Whether the language or the platform reserves its name."""
+
 
 class Unit:
     def __init__(
@@ -65,6 +77,12 @@ class Unit:
         """`texts` has what was parsed in place of the files on disk, the main file among them."""
         self.command = command
         self.main = str(command.file)
+        """The file whose functions are rewritten. After `turn_to`, it is a header."""
+        self.files = clang.files_of(parsed)
+        self.is_guest = bool(parsed.guest)
+        self.guests: Guests | None = None
+        self.also_taken: frozenset[str] = frozenset()
+        """Names that generated code must avoid because of other files that include this one."""
         self.is_cxx = command.language == "c++"
         self.routines = routines
         self.globals: dict[int, Symbol] = {}
@@ -72,7 +90,7 @@ class Unit:
         """Whether it holds the meanings of a C++ library."""
         self.closures: dict[int, Closure] = {}
         """The lambdas of the functions that have been lowered, by their types."""
-        may_alias = self._may_alias if symbolic else lambda _: False
+        may_alias = self._may_alias if symbolic and not self.is_guest else lambda _: False
         self.types = TypeTable(is_cxx=self.is_cxx, may_alias=may_alias, model=self._model)
         self.text_of: Callable[[str], SourceText] = cache(self._read)
         self._parsed = parsed
@@ -85,20 +103,82 @@ class Unit:
 
     @staticmethod
     def parse(
-        command: CompileCommand, text: bytes, routines: Routines, original: Callable[[bytes, Path], bytes]
+        command: CompileCommand, text: bytes, routines: Routines, original: Original, locate: Locate | None = None
     ) -> Unit:
-        """`original` takes earlier rewrites out of a file, so that helpers are read as their authors wrote them."""
-        texts = {str(command.file): text}
-        libraries = routines.templates.include_prefixes
-        unit = Unit(command, clang.parse(command, text, None, libraries), texts, routines)
-        for file in unit.preprocessor.files[1:]:
-            if (before := original(current := unit.text_of(file).raw, Path(file))) != current:
-                texts[file] = before
-        return unit if len(texts) == 1 else Unit(command, clang.parse(command, text, texts, libraries), texts, routines)
+        """`locate` finds the functions that other files define."""
+        unit = Unit(command, *parse_original(command, text, original, routines.templates.include_prefixes), routines)
+        unit.guests = Guests(unit, locate, original) if locate else None
+        return unit
+
+    def turn_to(self, header: Path) -> None:
+        """Before anything is lowered."""
+        self.main = next(file for file in self.files if os.path.realpath(file) == os.path.realpath(header))
+
+    @property
+    def is_header(self) -> bool:
+        return self.main != str(self.command.file)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Of the file that is rewritten, and of the one that is compiled."""
+        texts = map(self.text_of, {self.main, str(self.command.file)})
+        return {word for text in texts for word in text.words(0, len(text.raw))}
+
+    def premises(self, code: Collection[Span], declarations: Collection[Span], function: Span) -> Premises:
+        """As `Preprocessor.premises`, for spans of the guests too."""
+
+        def of(guest: str) -> tuple[list[Span], list[Span]]:
+            return [s for s in code if s.guest == guest], [s for s in declarations if s.guest == guest]
+
+        premises = self.preprocessor.premises(*of(""), function)
+        for guest in sorted({span.guest for span in (*code, *declarations)} - {""}):
+            assert self.guests
+            carry_over(self.guests[guest], self, *of(guest), function, premises)
+        return premises
+
+    def guest_files(self, spans: Collection[Span]) -> set[str]:
+        """The project's files that were read for the guests among them."""
+        guests = {self.guests[span.guest] for span in spans if span.guest and self.guests}
+        return {file for guest in guests for file in guest.preprocessor.files}
+
+    def can_name(self, declaration: Span | None, offset: int) -> bool:
+        """Whether a type or a function is declared before that offset, be it a guest that has read the declaration."""
+        own = self.guests.at_host(declaration) if declaration and self.guests else None
+        return self.preprocessor.precedes(own or declaration, offset)
+
+    def digest(self, spans: Collection[Span], macros: Mapping[str, str]) -> str:
+        """Of the project's tokens in `spans`, and of the macros' bodies. Layout and comments do not count."""
+        texts = [f"{name} {body}".encode(errors="surrogateescape") for name, body in macros.items()]
+        for span in spans:
+            unit = self.guests[span.guest] if span.guest and self.guests else self
+            if span.file in unit.preprocessor.files:
+                texts.append(unit.text_of(span.file).plain[span.start : span.end])
+        tokens = {b" ".join(re.findall(rb"\w+|\S", text)) for text in texts}
+        return hashlib.sha256(b"\n".join(sorted(tokens))).hexdigest()[:16]
+
+    def shared_variable(self, declaration: clang.Cursor) -> Symbol | None:
+        """For a guest's global that the host declares alike, the host's symbol."""
+        if not (self.is_guest and self.guests and (theirs := self.guests.shared_variable(declaration))):
+            return None
+        symbol = Variables(self.guests.host, Node(theirs, None)).of(theirs)
+        is_same = all(test(theirs.type) == test(declaration.type) for test in (is_array, has_rows))
+        is_same &= clang.kind_of(declaration.lexical_parent) not in clang.FUNCTIONS
+        return symbol if is_same and symbol.type == self.types.convert(declaration.type, set()) else None
+
+    def export(self, symbol: str) -> Callee | None:
+        return self.callee(self._exports.get(symbol))
+
+    @cached_property
+    def _exports(self) -> dict[str, clang.Cursor]:
+        return {
+            cursor.mangled_name: cursor
+            for cursor in linkage.definitions(self._parsed.cursor)
+            if linkage.is_exported(cursor)
+        }
 
     def stand_in_for(self, request: Request) -> None:
         """Ties the declarations in the text of `request` to the program's types and functions."""
-        declared = {clang.name_of(cursor): cursor for cursor in self._top_level}
+        declared = {clang.name_of(cursor): cursor for cursor in self.top_level}
         for at, record in enumerate(request.records):
             struct = clang.canonical(declared[record_alias(at)].type).get_declaration()
             self.types.stand_ins[clang.identity(struct)] = record
@@ -113,10 +193,10 @@ class Unit:
     def preprocessor(self) -> Preprocessor:
         includes = clang.project_includes(self._parsed)
         defines = [flag.value for flag in parse_flags(self.command.flags) if flag.name == "-D"]
-        return Preprocessor(self.main, self.text_of, includes, defines, self._expand)
+        return Preprocessor(str(self.command.file), self.main, self.text_of, includes, defines, self._expand)
 
     @cached_property
-    def _top_level(self) -> list[clang.Cursor]:
+    def top_level(self) -> list[clang.Cursor]:
         return clang.children(self._parsed.cursor)
 
     def definitions(self) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
@@ -129,10 +209,10 @@ class Unit:
                 if holds_code and clang.position(cursor.location)[0] == self.main:
                     if kind not in clang.FUNCTIONS:
                         yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
-                    elif _has_body(cursor) and not _is_in_template(cursor):
+                    elif _has_body(cursor) and not linkage.is_in_template(cursor):
                         yield cursor, holder or cursor
 
-        return visit(self._top_level, None)
+        return visit(self.top_level, None)
 
     def functions(self) -> Iterator[tuple[Function, Span]]:
         """Each with the declaration that holds it. A static function may be inserted where that span starts."""
@@ -162,7 +242,7 @@ class Unit:
     @cached_property
     def taken_names(self) -> frozenset[str]:
         """Macros, and what is declared at file scope, in system headers too."""
-        names, pending = set(self.preprocessor.macros.candidates), list(self._top_level)
+        names, pending = set(self.preprocessor.macros.candidates), list(self.top_level)
         while pending:
             cursor = pending.pop()
             kind = clang.kind_of(cursor)
@@ -170,15 +250,15 @@ class Unit:
                 pending += clang.children(cursor)
             if kind == "MACRO_DEFINITION" or cursor._kind_id not in _PREPROCESSING:
                 names.add(clang.name_of(cursor))
-        return frozenset(names)
+        return frozenset(names) | self.also_taken
+
+    @cached_property
+    def macro_names(self) -> frozenset[str]:
+        """Of system headers too."""
+        return frozenset(clang.name_of(each) for each in self.top_level if clang.kind_of(each) == "MACRO_DEFINITION")
 
     def qualified(self, declaration: clang.Cursor) -> str:
-        parts = []
-        while declaration is not None and clang.kind_of(declaration) != "TRANSLATION_UNIT":
-            is_silent = clang.kind_of(declaration) == "LINKAGE_SPEC" or clang.is_inline_namespace(declaration)
-            parts.append("" if is_silent else declaration.spelling)
-            declaration = declaration.semantic_parent
-        return "::".join(part for part in reversed(parts) if part)
+        return clang.qualified(declaration)
 
     def template_name(self, function: clang.Cursor) -> str:
         """As annotations in C++ spell it."""
@@ -217,15 +297,34 @@ class Unit:
         name = name if c_linkage or name.startswith("__builtin_") else self.qualified(declaration)
         definition = declaration.get_definition()
         if definition is None or clang.in_system_header(definition) or not _has_body(definition):
-            return Callee(name, None, c_linkage or name.startswith("__builtin_"), inline_copy=False)
-        heads = [self._head(cursor) for cursor in (declaration.canonical, declaration, definition)]
-        if any("weak" in head or "__weak__" in head for head in heads) or name in self._weak_by_pragma:
-            return Callee(name, None, external=False, inline_copy=False)
-        if clang.native("Cursor_isVariadic")(definition):
-            return Callee(name, None, external=False, inline_copy=False)
+            unknown = Callee(name, None, c_linkage or name.startswith("__builtin_"), False, in_guest=self.is_guest)
+            is_elsewhere = definition is None and self.guests and linkage.is_exported(declaration)
+            return self.guests.callee(self, declaration, unknown) if is_elsewhere and self.guests else unknown
+        if obstacle := self._why_not_inlined(definition):
+            loops = not clang.LOOPS.isdisjoint(map(clang.kind_of, clang.descendants(definition)))
+            return Callee(name, None, external=False, inline_copy=False, obstacle=obstacle, loops=loops)
         inline = bool(clang.native("Cursor_isFunctionInlined")(definition))
         in_header = clang.position(definition.location)[0] != self.main
         return Callee(name, lambda: self.lower(definition), c_linkage, c_linkage and inline and in_header)
+
+    def _why_not_inlined(self, definition: clang.Cursor) -> str:
+        if not self._symbolic:
+            return ""
+        heads = (self._head(each) for each in (definition, *self._declarations.get(clang.identity(definition), ())))
+        if any(head & {"weak", "__weak__"} for head in heads) or definition.spelling in self._weak_by_pragma:
+            return "is weak, so another definition may take its place"
+        if linkage.is_interposable(definition, self.command):
+            return linkage.INTERPOSABLE
+        return "takes a variable number of arguments" if clang.native("Cursor_isVariadic")(definition) else ""
+
+    @cached_property
+    def _declarations(self) -> dict[int, list[clang.Cursor]]:
+        """Of the project's functions. Any one may make a function weak, so they are needed only if that word occurs."""
+        found: dict[int, list[clang.Cursor]] = {}
+        texts = [*(self.text_of(file).raw for file in self.preprocessor.files), repr(self.command.flags).encode()]
+        for cursor in linkage.functions(self._parsed.cursor) if any(b"weak" in text for text in texts) else ():
+            found.setdefault(clang.identity(cursor), []).append(cursor)
+        return found
 
     def _head(self, function: clang.Cursor) -> set[str]:
         span = clang.span_of(function)
@@ -238,7 +337,9 @@ class Unit:
     def _weak_by_pragma(self) -> set[str]:
         texts = [self.text_of(file) for file in self.preprocessor.files] if self._symbolic else []
         pragmas = (d for text in texts if b"weak" in text.raw for d in text.directives if d.name == "pragma")
-        return {words[1] for pragma in pragmas if len(words := words_of(pragma.argument)) > 1 and words[0] == "weak"}
+        named = {words[1] for pragma in pragmas if len(words := words_of(pragma.argument)) > 1 and words[0] == "weak"}
+        spelt = (re.findall(rb'_Pragma\s*\(\s*"\s*weak\s+(\w+)', text.raw) for text in texts)
+        return named | {name.decode() for names in spelt for name in names}
 
     def is_threadprivate(self, name: str) -> bool:
         """Where a macro spells the directive, any variable may be."""
@@ -284,10 +385,15 @@ class Unit:
         for name in sorted(words):
             for macro in self.preprocessor.active(name):
                 if macro.is_literal and self.preprocessor.is_stable(name) and self._holds(macro.span, name, spelt):
-                    if name not in self._macro_symbols:
-                        self._macro_symbols[name] = Symbol(name, value.type, "macro", declared=macro.span, hint=value)
-                    return self._macro_symbols[name]
+                    host = self.guests.host if self.guests else self
+                    return host._macro_symbol(name, value) if host is self or is_alike(name, self, host) else value
         return value
+
+    def _macro_symbol(self, name: str, value: Const) -> Symbol:
+        if name not in self._macro_symbols:
+            declared = self.preprocessor.active(name)[0].span
+            self._macro_symbols[name] = Symbol(name, value.type, "macro", declared=declared, hint=value)
+        return self._macro_symbols[name]
 
     def _holds(self, definition: Span | None, name: str, spelt: tuple[str, int] | None) -> bool:
         definition = definition or self._command_line_macros.get(name)
@@ -298,7 +404,7 @@ class Unit:
     @cached_property
     def _command_line_macros(self) -> dict[str, Span]:
         found = {}
-        for cursor in self._top_level:
+        for cursor in self.top_level:
             if clang.kind_of(cursor) == "MACRO_DEFINITION":
                 if (span := clang.span_of(cursor)).file:
                     break
@@ -309,7 +415,7 @@ class Unit:
         """What each use of a macro expands to, as a string literal."""
         lines = ["", "", "#define ANNOPT_QUOTE_(...) #__VA_ARGS__", "#define ANNOPT_TEXT_(x) ANNOPT_QUOTE_(x)"]
         lines += [f"static const char *annopt_text_{n}_ = ANNOPT_TEXT_({use});" for n, use in enumerate(uses)]
-        text = self._texts[self.main] + "\n".join([*lines, ""]).encode(errors="surrogateescape")
+        text = self._texts[str(self.command.file)] + "\n".join([*lines, ""]).encode(errors="surrogateescape")
         declarations = clang.children(clang.parse(self.command, text, self._texts).cursor)[-len(uses) :]
         literals = [Node.tree(declaration).children[-1].bare.cursor.spelling for declaration in declarations]
         return dict(zip(uses, literals, strict=True))
@@ -324,13 +430,6 @@ class Unit:
         if clang.in_system_header(typedef):
             return clang.name_of(typedef) == "size_t"
         return self.preprocessor.precedes(clang.span_of(typedef), self._first_function)
-
-
-def _is_in_template(function: clang.Cursor) -> bool:
-    scope = function.semantic_parent
-    while scope is not None and clang.kind_of(scope) in _CLASSES:
-        scope = scope.semantic_parent
-    return scope is not None and clang.kind_of(scope).startswith("CLASS_TEMPLATE")
 
 
 def _has_body(function: clang.Cursor) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
@@ -68,6 +69,8 @@ class Variables:
         key = clang.identity(declaration)
         if known := self._locals.get(key) or self._unit.globals.get(key):
             return known
+        if shared := self._unit.shared_variable(declaration):
+            return shared
         name, declared = declaration.spelling, declaration.type
         is_parameter = clang.kind_of(declaration) == "PARM_DECL"
         is_local = is_parameter or clang.kind_of(declaration.lexical_parent) in clang.FUNCTIONS
@@ -193,7 +196,7 @@ class Variables:
             return span
         name = clang.position(declaration.location)[2]
         equals = self._unit.text_of(span.file).code.find(b"=", name, span.end)
-        return span if equals < 0 else Span(span.file, span.start, equals)
+        return span if equals < 0 else replace(span, end=equals)
 
     def _classify(self, use: Node, symbol: Symbol) -> None:
         """A use that is none of the plain kinds may bind a reference or keep a pointer."""

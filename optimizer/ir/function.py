@@ -30,3 +30,9 @@ class Callee:
     """Whether the name is one that a library could own."""
     inline_copy: bool
     """Whether the definition is a header's inline copy of an external function."""
+    obstacle: str = ""
+    """Why the project's definition may not be the one that runs, or cannot be used. It follows "which"."""
+    loops: bool | None = None
+    """For a definition in another file: whether it has work, known without lowering it."""
+    in_guest: bool = False
+    """Whether the call is in another file."""

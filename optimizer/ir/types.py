@@ -82,6 +82,8 @@ class Span:
     file: str
     start: int
     end: int
+    guest: str = ""
+    """The main file of the translation unit that read them, unless that is the one being rewritten."""
 
 
 Type = Int | Real | Pointer | Record | Other

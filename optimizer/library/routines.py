@@ -16,13 +16,14 @@ from optimizer.ir.expr import Cast, Const, Expr, Pure
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import convert, truth
-from optimizer.ir.stmt import Call, Clause, Opaque, Stmt, While
+from optimizer.ir.stmt import Call, Clause, If, Opaque, Source, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Span
 from optimizer.ir.walk import statements, stores
 from optimizer.library.catalog import Catalog, Routine
 from optimizer.library.instances import CLAUSE, Instances
 
 _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
+_STANDARD = ("libc", "libm")
 _EFFECTS = {
     "io": "does input or output",
     "clock": "reads a clock",
@@ -59,6 +60,14 @@ class Routines:
         is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
         return found if found and (is_foreign or not found[0].library.shipped) else ()
 
+    def is_standard(self, callee: Callee) -> bool:
+        found = self.annotations(callee)
+        return bool(found) and found[0].library.shipped and found[0].library.name in _STANDARD
+
+    def may_loop(self, name: str) -> bool:
+        meanings = (routine.means for routine in self._catalog.get(name, ()))
+        return any(re.search(r"\b(for|while|void)\b", text) for text in meanings) or self.templates.may_loop(name)
+
     def effects(self, callee: Callee) -> str:
         return next((routine.effects for routine in self.annotations(callee)), "")
 
@@ -85,11 +94,12 @@ class Routines:
         if effects == "pure":
             return Unsupported(f"it calls `{callee.name}`, which may set `errno` or write through a pointer", "effects")
         if callee.definition is None and not self.annotations(callee):
-            return Unsupported(f"it calls `{callee.name}`, which has no annotation and no body here", "unknown-call")
+            which = callee.obstacle or "has no annotation and no body here"
+            return Unsupported(f"it calls `{callee.name}`, which {which}", "unknown-call")
         return None
 
     def body(self, callee: Callee) -> Function | None:
-        if callee.definition is None or self.annotations(callee) or callee in self._lowering:
+        if callee.definition is None or callee.loops or self.annotations(callee) or callee in self._lowering:
             return None
         self._lowering.add(callee)
         function = callee.definition()
@@ -140,11 +150,21 @@ class Routines:
             for stmt in statements(block)
         )
 
+    def works_elsewhere(self, block: Iterable[Stmt], callers: tuple[Callee, ...] = ()) -> bool:
+        """Whether all its work is one call of a function in another file, which is optimized where it stands."""
+        every = statements(block)
+        working = [stmt for stmt in every if not isinstance(stmt, Source | If) and self.has_work((stmt,))]
+        if len(working) != 1 or not isinstance(call := working[0], Call) or self.annotations(callee := call.callee):
+            return False
+        if callee.loops or callee.definition is None or callee in callers:
+            return bool(callee.loops)
+        return self.works_elsewhere(callee.definition().body, (*callers, callee))
+
     def starts_threads(self, callee: Callee) -> bool:
         """Whether a library may run it, or something that it calls, on threads of its own."""
         if callee not in self._threads:
             self._threads[callee] = any(routine.threaded and routine.means for routine in self.annotations(callee))
-            if callee.definition and not self.annotations(callee):
+            if callee.definition and callee.loops is not False and not self.annotations(callee):
                 calls = (stmt for stmt in statements(callee.definition().body) if isinstance(stmt, Call))
                 self._threads[callee] = any(self.starts_threads(call.callee) for call in calls)
         return self._threads[callee] and self._has_loop(callee)
@@ -154,6 +174,8 @@ class Routines:
             self._loops[callee] = False
             if any(routine.means for routine in self.annotations(callee)) or callee.name in self._parsed:
                 self._loops[callee] = any(self.has_work(function.body) for function, _ in self._overloads(callee))
+            elif callee.loops is not None:
+                self._loops[callee] = callee.loops
             elif callee.definition:
                 self._loops[callee] = self.has_work(callee.definition().body)
         return self._loops[callee]
@@ -176,7 +198,12 @@ class Routines:
             if routine.means:
                 aliases.append(_alias(routine.name, position))
                 if aliases[-1] not in self._parsed:
-                    self._parse_with_others(routine)
+                    try:
+                        self._parse_with_others(routine)
+                    except InputError:
+                        if callee.in_guest:  # This file's flags need not find the library's headers.
+                            return
+                        raise
         for alias in aliases:
             lower, routine = self._parsed[alias]
             yield lower(), routine

@@ -81,6 +81,11 @@ class Members:
         return Element(cell, ZERO, place.type)
 
     @property
+    def fields(self) -> list[Field]:
+        """Those that the call site reads."""
+        return [each for place in self._inputs for each in place.path]
+
+    @property
     def lengths(self) -> set[Symbol]:
         return {value for place, value in self._inputs.items() if _getter(place) and isinstance(place.type, Int)}
 

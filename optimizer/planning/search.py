@@ -51,7 +51,8 @@ class Search(Generic[T]):
             if not obstacle:
                 run.append(source)
             elif self._has_work(source):
-                if self._works_itself(source):
+                is_lone_call = len(working) == 1 and self._routines.works_elsewhere((source,))
+                if self._works_itself(source) and not is_lone_call:
                     self._skip((source,), obstacle)
                 self._descend(source, loops, explained=explained)
         self._run(run, loops, explained=explained)
@@ -79,13 +80,18 @@ class Search(Generic[T]):
             s for s in own if isinstance(s, Call) or (isinstance(s, Opaque) and not s.inner)
         )
 
-    def _run(self, run: Sequence[Source], loops: Loops, *, explained: bool) -> None:
+    def _run(self, run: Sequence[Source], loops: Loops, *, explained: bool, cut_for: Refusal | None = None) -> None:
         working = [at for at, source in enumerate(run) if self._has_work(source)]
         if not working:
             return
         run = run[working[0] : working[-1] + 1]
         if len(run) == 1 and not self._works_itself(run[0]):
             self._descend(run[0], loops, explained=explained)
+            return
+        if len(run) == 1 and self._routines.works_elsewhere(run):
+            told = {each.refusal.cause for each in self.skipped}
+            if cut_for and not isinstance(cut_for, NoGain) and cut_for.cause not in told:
+                self._skip(run, cut_for)
             return
         try:
             self.found.append(self._attempt(self._sites.site(run), loops))
@@ -94,7 +100,7 @@ class Search(Generic[T]):
             refusal = caught
         if cuts := self._cuts(run, refusal):
             for start, stop in zip((0, *cuts), (*cuts, len(run)), strict=True):
-                self._run(run[start:stop], loops, explained=explained)
+                self._run(run[start:stop], loops, explained=explained, cut_for=refusal)
             return
         if not (explained and isinstance(refusal, NoGain)):
             self._skip(run, refusal)

@@ -1,0 +1,84 @@
+"""What one file offers to the rest of its project, found without lowering it."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+
+from optimizer.frontend import clang, linkage
+from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.originals import Original, parse_original
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Of a function, with the functions that it calls and that its own translation unit defines."""
+
+    size: int = 0
+    """In nodes of the syntax tree."""
+    loops: bool = False
+    symbols: frozenset[str] = frozenset()
+    """Of the other functions that it calls."""
+    names: frozenset[str] = frozenset()
+    """The same functions, as annotations name them."""
+
+    def __or__(self, other: Summary) -> Summary:
+        return Summary(
+            self.size + other.size, self.loops or other.loops, self.symbols | other.symbols, self.names | other.names
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    exports: dict[str, Summary]
+    """By the linker's symbol."""
+    interposable: frozenset[str]
+    headers: dict[str, int]
+    """The real paths of the included files that define functions, and how often each is included."""
+    files: frozenset[str]
+    """The real paths of all that the compiler reads."""
+
+
+def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
+    parsed, _ = parse_original(command, text, original, macros=False)
+    exports, interposable, holders = {}, set(), set()
+    own: dict[int, tuple[Summary, list[clang.Cursor]]] = {}
+    for cursor in linkage.definitions(parsed.cursor):
+        holders.add(clang.position(cursor.location)[0])
+        if linkage.is_exported(cursor):
+            exports[cursor.mangled_name] = _summary(cursor, own)
+            if linkage.is_interposable(cursor, command):
+                interposable.add(cursor.mangled_name)
+    counts = Counter(os.path.realpath(file) for file, _ in clang.project_includes(parsed))
+    headers = {file: counts[file] for file in map(os.path.realpath, sorted(holders)) if file in counts}
+    return Survey(exports, frozenset(interposable), headers, frozenset(map(os.path.realpath, clang.files_of(parsed))))
+
+
+def _summary(function: clang.Cursor, own: dict[int, tuple[Summary, list[clang.Cursor]]]) -> Summary:
+    total, pending, seen = Summary(), [function], set()
+    while pending:
+        if (key := clang.identity(cursor := pending.pop())) not in seen:
+            seen.add(key)
+            if key not in own:
+                own[key] = _own_summary(cursor)
+            total |= own[key][0]
+            pending += own[key][1]
+    return total
+
+
+def _own_summary(function: clang.Cursor) -> tuple[Summary, list[clang.Cursor]]:
+    """With the definitions of the project's functions that it calls."""
+    nodes = clang.descendants(function)
+    kinds = list(map(clang.kind_of, nodes))
+    called = (node.referenced for node, kind in zip(nodes, kinds, strict=True) if kind == "CALL_EXPR")
+    functions = {clang.identity(f): f for f in called if f is not None and clang.kind_of(f) in clang.FUNCTIONS[:2]}
+    helpers, symbols, names = [], set(), set()
+    for declaration in functions.values():
+        definition = declaration.get_definition()
+        if definition is not None and not clang.in_system_header(definition):
+            helpers.append(definition)
+        elif definition is None and linkage.is_exported(declaration):
+            symbols.add(declaration.mangled_name)
+        names.add(clang.qualified(declaration))
+    return Summary(len(nodes), not clang.LOOPS.isdisjoint(kinds), frozenset(symbols), frozenset(names)), helpers

@@ -120,4 +120,4 @@ class Project:
 
 
 def verdicts(outcome, function="step"):
-    return [(finding.status, finding.reason) for finding in outcome.findings if finding.function == function]
+    return [(finding.status, finding.reason) for finding in outcome.findings if finding.function.endswith(function)]

@@ -224,3 +224,72 @@ def test_a_header_and_its_includer_are_both_rewritten(tmp_path):
     assert {each.path.name for each in project.rewritten().rewrites if each.changed} == {"step.c", "step.h"}
     assert project.fast == 2
     assert not any(each.changed for each in project.optimize().rewrites)
+
+
+FIELD_H = """\
+#include <vector>
+namespace sim {
+class Field {
+public:
+    explicit Field(int n) : values_(n, 1.5) {}
+    void scale(double a);
+    void scale(int a);
+    VIRTUAL void add(double a, const Field &x);
+    double last() const { return values_.back(); }
+private:
+    std::vector<double> values_;
+};
+void step(Field &y, const Field &x);
+}
+"""
+FIELD_CPP = """\
+#include "field.h"
+namespace { double half(double v) { return v / 2; } }
+void sim::Field::scale(double a) { for (double &v : values_) v *= half(a); }
+void sim::Field::scale(int a) { for (double &v : values_) v -= a; }
+void sim::Field::add(double a, const Field &x)
+{
+    for (std::size_t i = 0; i < values_.size(); i++) values_[i] += a * x.values_[i];
+}
+"""
+STEP_CPP = """\
+#include "field.h"
+void sim::step(Field &y, const Field &x)
+{
+    y.scale(3.0);
+    y.add(2.0, x);
+    y.scale(3);
+}
+"""
+MAIN_CPP = """\
+#include <cstdio>
+#include "field.h"
+struct Other : sim::Field {
+    using Field::Field;
+    void add(double, const Field &) {}
+};
+int main()
+{
+    Other x(1000), y(1000);
+    sim::step(y, x);
+    std::printf("%a\\n", y.last());
+}
+"""
+
+
+def with_methods(virtual):
+    header = FIELD_H.replace("VIRTUAL", virtual)
+    return dict.fromkeys(FILES) | {
+        "field.h": header,
+        "field.cpp": FIELD_CPP,
+        "step.cpp": STEP_CPP,
+        "main.cpp": MAIN_CPP,
+    }
+
+
+@pytest.mark.exhaustive
+def test_methods_in_another_file(tmp_path):
+    check_fused(Project(tmp_path / "plain", with_methods("")))
+    project = Project(tmp_path / "virtual", with_methods("virtual"))
+    project.rewritten()
+    assert project.fast == 0

@@ -55,7 +55,8 @@ def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context
     findings = [finding for function, holder in file.unit.functions() for finding in file.optimize(function, holder)]
     findings = [replace(finding, file=str(path)) for finding in sorted(findings, key=lambda finding: finding.line)]
     context.avoided.update(file.avoided)
-    return Rewrite(path, original, file.output(), tuple(findings), file.inlined)
+    output = file.output()
+    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted)
 
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optimizer.backend import edits, members
 from optimizer.backend.callsite import call_site
+from optimizer.backend.clangformat import style_of
 from optimizer.backend.fastpath import fast_path, prelude
 from optimizer.backend.guards import describe
 from optimizer.backend.spelling import FileNames
@@ -47,6 +47,8 @@ class _Region:
 class Rewriter:
     def __init__(self, unit: Unit, routines: Routines, setup: Setup, *, is_header: bool = False) -> None:
         self.unit = unit
+        self.consulted: tuple[Path, ...] = ()
+        """Set by `output`."""
         self._header = Path(unit.main).name if is_header else ""
         self._guest_files: set[str] = set()
         self._setup = setup
@@ -94,7 +96,10 @@ class Rewriter:
         if self._names is None:
             return self._text.raw
         top = edits.at_top(self._text, prelude(self._names), "support for the fast paths below")
-        return edits.apply(self._text, [top, *self._insertions], line_directives=self._setup.options.line_directives)
+        style, numbered = None, self._setup.options.line_directives
+        if not self._setup.stand_alone:
+            style, self.consulted = style_of(Path(self.unit.main), self._text, is_c=self.unit.command.language == "c")
+        return edits.apply(self._text, [top, *self._insertions], line_directives=numbered, style=style)
 
     def _attempt(self, site: Site, around: Loops, holder: Span) -> _Region:
         function, schedule = site.function, self._setup.schedule
@@ -129,9 +134,9 @@ class Rewriter:
         name = names.fast_path(site.function.name)
         path = fast_path(planned.region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads)
         done = "; ".join(planned.region.steps) or "no step"
-        note = [f"source={self._digest(found)}", *textwrap.wrap(f"For `{site.function.name}`: {done}.", 110)]
+        note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
-        self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), lines, "\n   ".join(note)))
+        self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), lines, "\n".join(note)))
         self._insertions += call_site(site, path, text)
         self._guest_files |= self.unit.guest_files({*site.helpers, *site.relies_on})
         is_parallel = any(loop.parallel for loop in loops(planned.region.body))

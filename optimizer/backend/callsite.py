@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from optimizer.backend.edits import Insertion, after, before, indent_at
+from optimizer.backend.edits import Insertion, after, around, before, indent_at
 from optimizer.backend.fastpath import FastPath
 from optimizer.backend.members import with_members
 from optimizer.frontend.text import SourceText
@@ -18,7 +18,7 @@ from optimizer.normalize.sites import Site
 
 
 def call_site(site: Site, path: FastPath, text: SourceText) -> list[Insertion]:
-    return _CallSite(site, path, text).insertions()
+    return around(text, site.start, site.end, _CallSite(site, path, text).insertions())
 
 
 class _CallSite:

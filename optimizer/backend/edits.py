@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
-from optimizer.backend import markers
-from optimizer.frontend.text import SourceText
+from optimizer.backend import layout, markers
+from optimizer.backend.style import Style
+from optimizer.frontend.text import LEXEME, SourceText
 
 _BOM = b"\xef\xbb\xbf"
+_FORMATTER_SWITCH = re.compile(rb"(?://|/\*) clang-format (on|off)\b")
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,9 @@ class Insertion:
     whole_lines: bool
     indent: str = ""
     note: str = ""
+    is_first: bool = True
+    is_last: bool = True
+    """Of those that stand around the same statements."""
 
 
 def before(text: SourceText, offset: int, lines: Iterable[str], note: str = "") -> Insertion:
@@ -36,6 +41,16 @@ def after(text: SourceText, offset: int, lines: Iterable[str], indent: str = "")
     if end >= 0 and not text.plain[offset:end].strip():
         return Insertion(end + 1, tuple(lines), True, indent)
     return Insertion(offset, tuple(lines), False, indent)
+
+
+def around(text: SourceText, start: int, end: int, insertions: Sequence[Insertion]) -> list[Insertion]:
+    """These belong together, and to the user's statements between the two offsets."""
+    indent = indent_at(text, text.next_token(start))
+    inner = [replace(each, is_first=False, is_last=False) for each in sorted(insertions, key=lambda each: each.offset)]
+    first, last = replace(before(text, start, ()), indent=indent), after(text, end, (), indent)
+    first = inner.pop(0) if inner and inner[0].offset <= first.offset else first
+    last = inner.pop() if inner and inner[-1].offset >= last.offset else last
+    return [replace(first, is_first=True, is_last=False), *inner, replace(last, is_first=False, is_last=True)]
 
 
 def at_top(text: SourceText, lines: Iterable[str], note: str) -> Insertion:
@@ -66,33 +81,54 @@ def _line_start(text: SourceText, offset: int) -> int:
     return start or (len(_BOM) if text.raw.startswith(_BOM) else 0)
 
 
-def apply(text: SourceText, insertions: Iterable[Insertion], *, line_directives: bool) -> bytes:
-    """Insertions at one offset keep their order."""
+def apply(
+    text: SourceText, insertions: Iterable[Insertion], *, line_directives: bool, style: Style | None = None
+) -> bytes:
+    """Insertions at one offset keep their order. Without a style, their lines stay as they are."""
     insertions = list(insertions)
+    if style and style.is_enforced and not line_directives:
+        insertions = _fenced(text, insertions)
+    insertions = [each for each in insertions if each.lines]
     if line_directives:
         insertions = [*_after_conditionals(text, insertions), *insertions]
     newline = found[0].decode() if (found := re.search(rb"\r\n|\n|\r", text.raw)) else "\n"
     parts, position = [], 0
     for insertion in sorted(insertions, key=lambda insertion: insertion.offset):
         line = _presumed_line(text, insertion.offset) if line_directives else None
-        spelt = _spell(insertion, line).replace("\n", newline).encode(errors="surrogateescape")
+        spelt = _spell(insertion, line, style).replace("\n", newline).encode(errors="surrogateescape")
         parts += [text.raw[position : insertion.offset], spelt]
         position = insertion.offset
     return b"".join([*parts, text.raw[position:]])
 
 
-def _spell(insertion: Insertion, line: int | None) -> str:
+def _fenced(text: SourceText, insertions: list[Insertion]) -> list[Insertion]:
+    """clang-format would indent the statements that now stand in braces, and `revert` could not undo that."""
+    switches = [(c.start(), found[1]) for c in LEXEME.finditer(text.raw) if (found := _FORMATTER_SWITCH.match(c[0]))]
+    fenced = []
+    for each in insertions:
+        is_on = next((word == b"on" for offset, word in reversed(switches) if offset < each.offset), True)
+        off, on = ["/* clang-format off */"] * each.is_first, ["/* clang-format on */"] * each.is_last
+        fenced.append(replace(each, lines=(*off, *each.lines, *on)) if is_on else each)
+    return fenced
+
+
+def _spell(insertion: Insertion, line: int | None, style: Style | None) -> str:
     whole, indent = insertion.whole_lines, insertion.indent
     opening, closing = markers.opening(insertion.note, whole_lines=whole), markers.closing(whole_lines=whole)
-    lines = [each if each.startswith("#") or not each else indent + each for each in insertion.lines]
+    if style:
+        lines = layout.laid_out(insertion.lines, style, indent, is_whole=insertion.is_first and insertion.is_last)
+    else:
+        lines = [each if each.startswith("#") or not each else indent + each for each in insertion.lines]
+    opening = "\n".join(layout.comment(opening, indent, style or Style())).lstrip()
     is_short = len(lines) < 2 and "\n" not in opening and not any(each.startswith("#") for each in lines)
+    short = f"{opening} {''.join(lines).strip()} {closing}"
     if not whole:
         if is_short and lines:
-            return f"{opening} {lines[0].strip()} {closing}"
+            return short
         return "\n".join([opening, *lines, *([f"#line {line}"] if line else []), indent + closing])
     last = f"#line {line} {closing}" if line else indent + closing
-    if is_short and not line:
-        return f"{indent}{opening} {''.join(lines).strip()} {closing}\n"
+    if is_short and not line and not (style and style.columns(indent + short) > style.width):
+        return f"{indent}{short}\n"
     return "\n".join([indent + opening, *lines, last, ""])
 
 

@@ -11,7 +11,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 Lines = list[str]
 
 _WIDTH = 120
-_BREAK = re.compile(r"(?:,| [-+*/?:]| &&| \|\|) ")
+_BREAK = re.compile(r"(?:,| [-+*/?:=]| &&| \|\|) ")
+_SPACE = re.compile(r" (?=[^ {])")
+_PENALTY = {",": 0, "&": 0.5, "|": 0.5, "*": 1.5, "/": 1.5, "=": 2}
+_TEXT = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|/\*.*?(?:\*/|$)|//.*""")
 
 
 def indented(lines: Iterable[str], levels: int = 1) -> Lines:
@@ -19,21 +22,31 @@ def indented(lines: Iterable[str], levels: int = 1) -> Lines:
 
 
 def wrapped(lines: Iterable[str]) -> Lines:
-    """Long lines of code are broken after a comma or an operator, as far outside brackets as can be."""
     result = []
     for line in lines:
-        indent = line[: len(line) - len(line.lstrip())] + " " * 8
-        while len(line) > _WIDTH and not line.startswith("#") and '"' not in line and "/*" not in line:
-            places = [found.end() for found in _BREAK.finditer(line, max(len(indent), _WIDTH // 2), _WIDTH + 1)]
-            if not places:
-                break
-            at = min(
-                reversed(places), key=lambda at: line.count("(", 0, at) - line.count(")", 0, at) + (line[at - 2] != ",")
-            )
-            result.append(line[: at - 1])
-            line = indent + line[at:]
-        result.append(line)
+        margin = len(line) - len(code := line.lstrip())
+        first, *rest = [code] if code.startswith("#") else broken(code, margin, margin + 8, _WIDTH)
+        result += [line[:margin] + first, *(" " * (margin + 8) + piece for piece in rest)]
     return result
+
+
+def broken(code: str, column: int, later_column: int, width: int) -> Lines:
+    """A long line, cut after commas and operators, or else at spaces, as far outside brackets as can be."""
+    pieces = []
+    bare = _TEXT.sub(lambda found: "_" * len(found[0]), code)
+    while column + len(code) > width:
+        room = width - column + 1
+        good, spaces = ([found.end() for found in each.finditer(bare)] for each in (_BREAK, _SPACE))
+        fitting = [at for at in good if room // 3 <= at <= room] or [at for at in spaces if room // 3 <= at <= room]
+        if not (fitting := fitting or [at for at in spaces if at > room][:1]):
+            break
+        at = min(
+            reversed(fitting),
+            key=lambda at: bare.count("(", 0, at) - bare.count(")", 0, at) + _PENALTY.get(bare[at - 2], 1),
+        )
+        pieces.append(code[: at - 1])
+        code, bare, column = code[at:], bare[at:], later_column
+    return [*pieces, code]
 
 
 def render(template: str, **values: object) -> Lines:

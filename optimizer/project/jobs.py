@@ -63,7 +63,7 @@ class Job:
     def remember(self, cache: Cache, setup: Setup, done: Done) -> None:
         kept = replace(done, rewrite=replace(done.rewrite, original=markers.revert(self.text, self.path)))
         commands = [self.command, *(answer.command for answer in done.answers.values() if answer)]
-        cache.put(self._key(setup), kept, done.files, commands)
+        cache.put(self._key(setup), kept, [*done.files, *map(str, done.rewrite.consulted)], commands)
 
     def _key(self, setup: Setup) -> str:
         return key_of(

@@ -41,6 +41,8 @@ class Rewrite:
     findings: tuple[Finding, ...]
     inlined: tuple[Path, ...] = ()
     """The files that this one does not include, but whose text is built into its fast paths."""
+    consulted: tuple[Path, ...] = ()
+    """Files other than sources whose content, or absence, shaped the output."""
 
     @property
     def changed(self) -> bool:

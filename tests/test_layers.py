@@ -22,7 +22,7 @@ LAYERS = [
     {"pipeline"},
     {"project"},
     {"batch", "inplace"},
-    {"kernels"},
+    {"kernels", "launcher"},
     {"harness"},
     {"__init__"},
     {"cli"},

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,13 +13,12 @@ from typing import Literal
 from optimizer.errors import InputError
 from optimizer.files import read_text
 from optimizer.frontend.database import Database, Entry
-from optimizer.frontend.flags import anchored, parse_flags
+from optimizer.frontend.flags import anchored, expand, launchers_end, parse_flags
 
 Language = Literal["c", "c++"]
 
 _DATABASE = "compile_commands.json"
 _FLAGS_FILE = "compile_flags.txt"
-_LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
 _CXX_SUFFIXES = frozenset({".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".hh", ".hpp", ".hxx", ".h++", ".H"})
 _HEADER_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".h++", ".H", ".inc", ".inl", ".ipp", ".tcc"})
 _CXX_DRIVER = re.compile(r"\+\+|cxx|icpc|icpx|CC$")
@@ -50,7 +48,7 @@ def find_commands(
     With `build`, commands come from its database, all of them if `files` is empty, and `flags` are appended. With
     neither `build` nor `flags`, the folders above each file are searched for a database or a flags file.
     """
-    extra = tuple(_expand(flags or (), Path.cwd()))
+    extra = tuple(expand(flags or (), Path.cwd()))
     distinct: dict[str, Path] = {}
     for file in files:
         distinct.setdefault(os.path.realpath(file), file)
@@ -76,7 +74,7 @@ def find_database(files: Sequence[Path], build: Path | None, flags: Sequence[str
 
 def project_of(database: Path, flags: Sequence[str] | None = None) -> list[CompileCommand]:
     """Every distinct C and C++ command of a database, with `flags` appended."""
-    appended = _anchored(tuple(_expand(flags or (), Path.cwd())))
+    appended = _anchored(tuple(expand(flags or (), Path.cwd())))
     commands = []
     for entry in Database(database).entries:
         with suppress(InputError):  # Reported if it is a file to rewrite.
@@ -128,25 +126,25 @@ def _discover(file: Path, databases: dict[Path, Database]) -> CompileCommand | I
 def _from_entry(file: Path, entry: Entry, appended: Sequence[str]) -> CompileCommand | InputError:
     words = entry.words()
     try:
-        command = _from_words(file, entry.directory, list(_expand(words, entry.directory)))
+        command = command_of(file, entry.directory, list(expand(words, entry.directory)))
     except InputError as error:
         return InputError(file, 0, f"its command names the response file {error.path}: {error.cause}")
     return replace(command, flags=(*command.flags, *appended))
 
 
 def _with_default_compiler(file: Path, directory: Path, flags: Sequence[str]) -> CompileCommand:
-    command = _from_words(file, directory, ["cc", *flags])
+    command = command_of(file, directory, ["cc", *flags])
     is_cxx = command.language == "c++" or (
         file.suffix == ".h" and any(f.startswith("-std=") and "++" in f for f in flags)
     )
     variable, default = ("CXX", "c++") if is_cxx else ("CC", "cc")
     driver = os.environ.get(variable, "").split() or [default]
-    return _from_words(file, directory, [*driver, *flags])
+    return command_of(file, directory, [*driver, *flags])
 
 
-def _from_words(file: Path, directory: Path, words: list[str]) -> CompileCommand:
-    while len(words) > 1 and not words[1].startswith("-") and _is_launcher(words[0]):
-        words = words[1:]
+def command_of(file: Path, directory: Path, words: list[str]) -> CompileCommand:
+    """`words` is a whole command line, with its response files expanded."""
+    words = words[launchers_end(words) :]
     compiler = str(directory / words[0]) if os.sep in words[0] else words[0]
     kept: list[str] = []
     after_source = False
@@ -156,25 +154,6 @@ def _from_words(file: Path, directory: Path, words: list[str]) -> CompileCommand
         elif flag.name not in ("-c", "-o", "--") and not (flag.name == "-x" and after_source):
             kept += flag.words
     return CompileCommand(file, directory, compiler, tuple(kept))
-
-
-def _is_launcher(word: str) -> bool:
-    return Path(word).name in _LAUNCHERS or re.match(r"\w+=", word) is not None
-
-
-def _expand(words: Sequence[str], directory: Path, within: tuple[Path, ...] = ()) -> Iterator[str]:
-    for word in words:
-        if not word.startswith("@"):
-            yield word
-            continue
-        path = directory / word[1:]
-        if path in within:
-            raise InputError(path, 0, "this response file includes itself")
-        try:
-            inner = shlex.split(read_text(path))
-        except ValueError as error:
-            raise InputError(path, 0, str(error).lower()) from error
-        yield from _expand(inner, directory, (*within, path))
 
 
 def _language(command: CompileCommand) -> Language | None:

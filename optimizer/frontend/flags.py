@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+from optimizer.errors import InputError
+from optimizer.files import read_text
 
 SEARCH_PATHS = ("-I", "-isystem", "-iquote", "-idirafter")
 FORCED_INCLUDES = ("-include", "-imacros")
 TOOLCHAIN_PATHS = ("--sysroot", "-isysroot", "-B", "--gcc-toolchain")
 
+LAUNCHER_OPTIONS = frozenset(
+    {"-p", "--fp", "--annotations", "--prefer-library", "--function", "--include", "--exclude", "--profile", "--hot"}
+    | {"--config"}
+)
+"""Those of `annopt cc` that take a value."""
+
+_LAUNCHERS = frozenset({"ccache", "sccache", "distcc", "icecc", "buildcache", "env"})
 # These take their value in the same word (`-Idir`) or in the next.
 _JOINABLE = (*SEARCH_PATHS, *FORCED_INCLUDES, "-isysroot", "-B", "-D", "-U", "-x", "-o", "-L", "-MF", "-MT", "-MQ")
 # These take it in the next word, or after `=` when they begin with two dashes.
@@ -48,6 +60,43 @@ def parse_flags(words: Iterable[str]) -> Iterator[Flag]:
             yield from parse_flags(word.split(",")[1:])
         else:
             yield Flag(word, "", (word,))
+
+
+def expand(words: Sequence[str], directory: Path, within: tuple[Path, ...] = ()) -> Iterator[str]:
+    """With the words of each `@file` in its place."""
+    for word in words:
+        if not word.startswith("@"):
+            yield word
+            continue
+        path = directory / word[1:]
+        if path in within:
+            raise InputError(path, 0, "this response file includes itself")
+        try:
+            inner = shlex.split(read_text(path))
+        except ValueError as error:
+            raise InputError(path, 0, str(error).lower()) from error
+        yield from expand(inner, directory, (*within, path))
+
+
+def launchers_end(words: Sequence[str]) -> int:
+    """The place of the compiler."""
+    at = 0
+    while at + 1 < len(words) and not words[at + 1].startswith("-"):
+        name = Path(words[at]).name
+        if name == "annopt" and words[at + 1] == "cc" and (end := options_end(words, at + 2)) < len(words):
+            at = end
+        elif name in _LAUNCHERS or re.match(r"\w+=", words[at]):
+            at += 1
+        else:
+            break
+    return at
+
+
+def options_end(words: Sequence[str], at: int) -> int:
+    """Of the options of `annopt cc` that start here."""
+    while at < len(words) and words[at].startswith("-"):
+        at += 1 + (words[at] in LAUNCHER_OPTIONS)
+    return at
 
 
 def anchored(flag: Flag, directory: Path) -> tuple[str, ...]:

@@ -1,0 +1,1 @@
+"""`annopt cc`: compile the optimized text of a source in its place."""

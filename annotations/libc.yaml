@@ -37,3 +37,4 @@ functions:
   - {names: [printf, fprintf, puts, fputs, putchar, fputc, putc, fflush], effects: io, sets_errno: true}
   - {names: [clock, time, gettimeofday, clock_gettime], effects: clock, sets_errno: true}
   - {names: [omp_get_wtime, MPI_Wtime], effects: clock}
+  - {name: omp_set_num_threads, effects: threads}

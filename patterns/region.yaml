@@ -15,6 +15,8 @@ recipe:
   - pipeline
   - time-tile
   - hoist
+  - unswitch: {cases: 4}
   - peel
+  - clip
   - localize
   - vectorize-outer

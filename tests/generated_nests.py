@@ -27,6 +27,7 @@ class NestWriter(Writer):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
         kinds += (self.plane_steps, self.colour_steps, self.substitution, self.member_steps, self.batch, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
+        kinds += (self.patches, self.diffusion, self.corners, self.cases, self.step_array)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
     def product(self):
@@ -219,3 +220,50 @@ class NestWriter(Writer):
         place = self.pick("A[i * ld + j]", "B[j * m + i]")
         step = [f"e = e / 2 - {place};", f"{place} = {self.pick('e', 'e * e / (1 + e * e) + sin(e)')};"]
         return over("i", "m", ["real e = y[i];", *over("j", "n", step), "z[i] = e;"])
+
+    def patches(self):
+        """Windows of a padded line, as for a convolution that is done as a product."""
+        at = f"j {self.pick('* (k + 3)', '* 2', '', '* -1 + n')} + i % (k + 3) - {self.pick('2', 'inc')}"
+        store = self.pick(
+            "B[i * n + j] = at >= 0 && at < n && i != 2 ? x[at] : b;",
+            "if (at < 0 || i < k || at >= m) B[i * n + j] = b; else B[i * n + j] += x[at];",
+            "if (at > 3 && at <= n) s += x[at]; else t -= y[j];",
+        )
+        rows = over("i", "m", over("j", "n", [f"int at = {at};", store], self.pick("0", "1")))
+        return over("e", "k + 1", rows) if self.chance(0.2) else rows
+
+    def diffusion(self):
+        """Its neighbours are in index arrays, and its last stage overwrites what its first reads."""
+        below = self.pick(
+            [*over("i", "m", ["below[i] = i + 1;"]), "below[m - 1] = m - 1;"],
+            over("i", "m", ["below[i] = (i + 1) % m;"]),
+            [*over("i", "m", ["below[i] = MIN(i + 1, m - 1);"]), "{ int *other = below; if (k > 1) *other = 0; }"],
+        )
+        west = ["west[0] = 0;", *over("j", "n", ["west[j] = j - 1;"], "1")]
+        first = ["f[i * n + j] = B[below[i] * n + j] - B[i * n + west[j]];", "w[i * n + j] = clip(f[i * n + j], 2);"]
+        last = [f"B[i * n + j] {self.pick('=', '+=')} (w[below[i] * n + j] - f[i * n + west[j]]) / 4;"]
+        sweeps = [*over("i", "m", over("j", "n", first)), *over("i", "m", over("j", "n", last))]
+        arrays = ["real *f = malloc(n * m * sizeof *f), *w = malloc(n * m * sizeof *w);"]
+        arrays += ["int *below = malloc(m * sizeof *below), *west = malloc(n * sizeof *west);"]
+        steps = over("step", "k + 1", sweeps) if self.chance(0.5) else sweeps
+        return [*arrays, *below, *west, '__asm__("");', *steps, "free(f), free(w), free(below), free(west);"]
+
+    def corners(self):
+        size = self.pick("WIDTH", "4", "8")
+        gather = over("l", size, [f"p[l] = x[col[j + l]] - {self.pick('a', 'y[j]')};"])
+        mix = over("l", size, [f"q[l] = p[l] * p[(l + 1) % {size}] - p[0];", *self.pick([], ["if (k) p[l] += 1;"])])
+        total = over("l", size, [self.pick("r += q[l] * p[l];", "s += q[l];", "if (q[l] > r) r = q[l];")])
+        arrays = [f"real p[{size}], q[{size}];"]
+        body = ["real r = 0;", *gather, *mix, *total, "z[j] = sqrt(fabs(r)) + q[1];"]
+        return [*arrays, *over("j", "n", body)] if self.chance(0.3) else over("j", "n", [*arrays, *body])
+
+    def cases(self):
+        actions = ["y[j] += x[j]; break;", "{ y[j] = clip(x[j], 2); break; }", "continue;", "s += x[j]; break;"]
+        labels = ["case 0:", "case 1: case -1:", "case 2:", self.pick("default:", "case WIDTH:")]
+        cases = map(" ".join, zip(self.random.sample(labels, 4), self.random.sample(actions, 4), strict=True))
+        return over("j", "n", [*block(f"switch ({self.pick('k', 'k', 'inc + k', 'col[j] & 3')})", cases), "z[j] += 1;"])
+
+    def step_array(self):
+        new = self.pick("calloc(n, sizeof *w)", "calloc(sizeof(real), n + step)")
+        uses = [*over("j", "n", ["w[j] += x[j] * a;"]), *over("j", "n", [f"y[j] -= w[{self.pick('j', 'j / 2')}];"])]
+        return over("step", "k + 1", [f"real *w = {new};", *uses, "if (w) free(w);"])

@@ -32,12 +32,13 @@ _CHOICES = {
     "first": (0, 1, 2),
     "last": (0, 1, 3),
     "spread": (False, True),
+    "cases": (2, 2, 3),
     "lag": (0, 0, 1, 2),
     "depth": (0, 1, 2, 5),
     "width": (0, 1, 7, 40),
     "height": (0, 1, 5),
 }
-_FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize"}
+_FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize", "clip", "double-buffer"}
 _WRITTEN_FOR = {
     generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse", "forward"},
     generated_nests: _FOR_NESTS,

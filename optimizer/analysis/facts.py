@@ -24,7 +24,7 @@ from optimizer.ir.expr import (
 from optimizer.ir.region import Assume, Guard, Let
 from optimizer.ir.simplify import extreme, negate, number, quotient
 from optimizer.ir.stmt import Loop
-from optimizer.ir.types import Int, Real
+from optimizer.ir.types import LONG, Int, Real
 
 Interval = tuple[int, int]
 
@@ -215,6 +215,9 @@ class Facts:
             case Binary("/", Poly() as dividend, Const(int(divisor))) if divisor > 0:
                 edge = limit(dividend)
                 return None if edge is None else quotient(edge, divisor)
+            case Binary("/", Poly() as dividend, Poly() as size) if loop.index not in symbols(size):
+                edge = limit(dividend) if self.proves(size - 1, outer) else None
+                return None if edge is None else Poly.of(Binary("/", edge, size, LONG))
             case Binary("%", Poly() as dividend, Poly() | Const() as modulus) if loop.index not in symbols(modulus):
                 if self.proves(most := Poly.of(modulus) - 1, outer):
                     inside = outer.within(loop.index, loop.first, loop.last)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.selections import selections
-from optimizer.analysis.work import has_short_size, is_short
+from optimizer.analysis.work import has_short_size, is_short, operations, operations_in
 from optimizer.ir.expr import (
     COMPARISONS,
     Apply,
@@ -17,14 +17,17 @@ from optimizer.ir.expr import (
     Symbol,
     Unary,
     loads,
+    nodes,
     symbols,
 )
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, remembered
 from optimizer.ir.types import DOUBLE, Int, Real, size_of
-from optimizer.ir.walk import assigned, loops
+from optimizer.ir.walk import assigned, loops, statements
 
 WIDEST = 64
 """Bytes of a vector."""
+PER_PIECE = 6
+"""Operations that it takes to repay one load or store that goes lane by lane."""
 
 
 class Fit:
@@ -42,7 +45,7 @@ class Fit:
         self.fits = self._block(loop.body, set(), masked=False) and bool(self._types)
         self.is_mixed = len({each.bits for each in self._types}) > 1
         self.type = DOUBLE if self.is_mixed else min(self._types, key=lambda each: each.alias, default=DOUBLE)
-        """Where `float` and `double` meet, lanes hold doubles, and round what is `float` after each operation."""
+        """Where `float` and `double` meet, there are as many lanes as a vector has doubles."""
 
     def varies(self, expr: Expr) -> bool:
         return self.index in symbols(expr) or not self.scalars.isdisjoint(symbols(expr))
@@ -120,7 +123,23 @@ def uses_vectors(loop: Loop) -> bool:
         length = loop.trips.constant * size_of(found.type)
         if length <= 8 * WIDEST:
             return length % WIDEST == 0
-    return not (found.pieces or found.is_mixed)
+    return (not found.is_mixed or stops_compilers(loop)) and (not found.pieces or repays_pieces(loop))
+
+
+def stops_compilers(loop: Loop) -> bool:
+    """Whether it has a square root, which may set `errno`, or arithmetic under a condition, which may trap."""
+    every = statements(loop.body)
+    parts = [node for stmt in every for expr in stmt.exprs for node in nodes(expr)]
+    tests = (each for each in (*every, *parts) if isinstance(each, If | Select) and fit(loop).varies(each.condition))
+    return any(isinstance(node, Apply) and node.routine.operation == "sqrt" for node in parts) or any(
+        operations_in(each.then + each.orelse) if isinstance(each, If) else sum(map(operations, each.operands[1:]))
+        for each in tests
+    )
+
+
+def repays_pieces(loop: Loop) -> bool:
+    """Whether its arithmetic outweighs what goes lane by lane."""
+    return len(set(fit(loop).pieces)) * PER_PIECE <= operations_in(loop.body)
 
 
 def is_leaf(expr: Expr) -> bool:

@@ -8,15 +8,17 @@ from optimizer.backend.rendering import Lines
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Symbol, symbols
 from optimizer.ir.function import Function
+from optimizer.ir.region import Region, Threads
 from optimizer.ir.stmt import Block, Call
 from optimizer.ir.types import VOID, Pointer
 from optimizer.ir.walk import statements
 
 
-def prototypes(body: Block, speller: Speller) -> Lines:
+def prototypes(region: Region, speller: Speller) -> Lines:
     """Each routine is declared by its symbol, so its header may be missing, or may spell the types otherwise."""
-    lines = []
-    for call, function in _calls(body):
+    setters = (guard.routine for guard in region.guards if isinstance(guard, Threads))
+    lines = [f'extern void {declared_name(name, speller)}(int) __asm__("{name}");' for name in setters]
+    for call, function in _calls(region.body):
         parameters = ", ".join(speller.type(parameter.type) for parameter in function.parameters)
         head = speller.declare(function.result.type if function.result else VOID, _name(call, speller))
         lines += [f"extern {head}({parameters})", f'        __asm__("{function.name}");']
@@ -40,7 +42,11 @@ def call_lines(call: Call, speller: Speller) -> Lines:
 
 
 def _name(call: Call, speller: Speller) -> str:
-    return f"{speller.file.prefix}call_{call.callee.name}"
+    return declared_name(call.callee.name, speller)
+
+
+def declared_name(routine: str, speller: Speller) -> str:
+    return f"{speller.file.prefix}call_{routine}"
 
 
 def _calls(body: Block) -> Iterator[tuple[Call, Function]]:

@@ -10,6 +10,7 @@ from optimizer.analysis.work import MIN_PARALLEL_WORK
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.calls import prototypes, written_by_calls
 from optimizer.backend.guards import GuardWriter, essential
+from optimizer.backend.joint import with_joint_teams
 from optimizer.backend.polish import with_named_quotients
 from optimizer.backend.rendering import Lines, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
@@ -42,7 +43,7 @@ class FastPath:
 def fast_path(
     region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool
 ) -> FastPath:
-    region = with_named_quotients(region)
+    region = with_named_quotients(with_joint_teams(region))
     file.vector_calls, file.variants = region.reassociate, {}
     written = {store.buffer for store in stores(region.body)} | written_by_calls(region.body)
     speller = Speller(file, typedefs, written)
@@ -80,7 +81,7 @@ def fast_path(
     body = writer.block(region.body)
     declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
     conditions = [PLATFORM, *premises.conditions]
-    if called := prototypes(region.body, speller):
+    if called := prototypes(region, speller):
         nests.lines += called
         conditions.append("defined(__ELF__)")  # Elsewhere a symbol may not be the routine's name.
     conditions += [f"defined({file.helper('threads', 'threads')})"] if needs_threads else []

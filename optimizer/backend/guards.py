@@ -7,12 +7,13 @@ from functools import partial, reduce
 from operator import mul
 
 from optimizer.analysis.facts import Facts, difference
+from optimizer.backend.calls import declared_name
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Symbol
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
-from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, table_subscripts
+from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, Threads, table_subscripts
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import LONG, Pointer, Type
@@ -71,6 +72,8 @@ class GuardWriter(Printer):
                 return [*lines, f"if ({low} < {other_high} && {other_low} < {high}) return 0;"]
             case Rows():
                 return self._rows(guard)
+            case Threads(count, routine):
+                return [f"{declared_name(routine, self._speller)}({self(count)});"]
             case Allocate():
                 self._allocations.append(guard)
                 return []
@@ -88,12 +91,12 @@ class GuardWriter(Printer):
             assert isinstance(each.symbol.type, Pointer)
             pitch = self.pitches[each.symbol] = speller.unique(f"{each.symbol.name}_pitch")
             type_, name = self.type(each.symbol.type.target), self.name(each.symbol)
-            arrays.append(
-                {"name": name, "type": type_, "pitch": pitch, "length": speller.integer(each.length, PRODUCT)}
-            )
+            length, whole = speller.integer(each.length, PRODUCT), pitch if each.shared else f"{copies} * {pitch}"
+            arrays.append({"name": name, "type": type_, "pitch": pitch, "length": length, "whole": whole})
             self.declarations.append(f"{type_} *{name};")
-        self.declarations += [f"char *{memory};", f"long {', '.join((copies, *self.pitches.values()))};"]
-        lines = render("allocation", memory=memory, copies=copies, workers=self.name(WORKERS), arrays=arrays)
+        own = [] if all(each.shared for each in self._allocations) else [copies]
+        self.declarations += [f"char *{memory};", f"long {', '.join((*own, *self.pitches.values()))};"]
+        lines = [f"{copies} = {self.name(WORKERS)};" for _ in own] + render("allocation", memory=memory, arrays=arrays)
         return lines, [f"__builtin_free({memory});"]
 
     def _rows(self, guard: Rows) -> Lines:

@@ -53,6 +53,8 @@ class Lanes(Printer):
         self._names: dict[tuple[Symbol, int], str] = {}
         self._places = {best: speller.unique(f"{best.name}_at") for best in self._selections}
         self._temporaries: list[str] = []
+        self._wide = {*self._sums, *self._selections}
+        """Scalars that are held as doubles, whatever their type."""
         self._masks: dict[tuple[int, int], str] = {}
         self._lane = Symbol("lane", LONG)
         self._has_pieces = False
@@ -76,7 +78,7 @@ class Lanes(Printer):
         stored = [a.place for a in accesses(loop.body) if a.writes and a.sure and isinstance(a.place, Element)]
         may_align = not (loop.private_sums or has_loop(loop.body) or self._has_pieces) and loop.trips.constant is None
         sums = {speller.name(s): [self._name(s, copy) for copy in range(self._copies)] for s in self._sums}
-        own = [name for (symbol, _), name in self._names.items() if symbol not in loop.private_sums]
+        own = {name: self._is_narrow(s) for (s, _), name in self._names.items() if s not in loop.private_sums}
         counters = [*(inner.index for inner in loops(loop.body)), *([self._lane] if self._has_pieces else [])]
         return render(
             "lanes",
@@ -85,7 +87,9 @@ class Lanes(Printer):
             stop=speller.integer(loop.stop, SUM),
             helper=self._helper,
             zero=self._zero,
-            temporaries=[*own, *self._temporaries],
+            temporaries=[*(name for name, is_narrow in own.items() if not is_narrow), *self._temporaries],
+            narrow=[name for name, is_narrow in own.items() if is_narrow],
+            narrow_type=self._operation("narrow") if any(own.values()) else "",
             masks=list(self._masks.values()),
             counters=list(dict.fromkeys(map(speller.name, counters))),
             sums=sums,
@@ -130,21 +134,25 @@ class Lanes(Printer):
         match expr:
             case Symbol():
                 return self._name(expr, self._copy), POSTFIX
-            case Element() if self._is_whole(expr):
-                return f"{self._helper('load')}({self._element(expr)})", POSTFIX
-            case _ if is_leaf(expr):
-                return self._gathered(self._in_lane(expr)), POSTFIX
-            case Select(condition, then, orelse):
-                return self._choice(self._mask(condition), self._whole(then), self._whole(orelse)), POSTFIX
-            case Apply(routine) if routine.operation in ("abs", "min", "max"):
-                return self._call(expr), POSTFIX
-            case Apply():
-                return self._rounded((self._call(expr), POSTFIX), expr.type)
-            case Unary():
+            case Element() if self._fit.is_consecutive(expr):
+                return f"{self._memory('load', expr)}({self._element(expr)})", POSTFIX
+            case Cast(operand) if not is_leaf(expr) and self._is_narrow(operand) == self._is_narrow(expr):
+                return self.spell(operand)
+            case Unary() | Binary():
                 return super().spell(expr)
-            case Cast(operand):
-                return self._rounded(self.spell(operand), expr.type)
-        return self._rounded(super().spell(expr), expr.type)
+        return self._rounded(self._wide_value(expr), expr), POSTFIX
+
+    def _wide_value(self, expr: Expr) -> str:
+        """Of what varies, and has no narrow form."""
+        if is_leaf(expr):
+            return self._gathered(self._in_lane(expr))
+        match expr:
+            case Select(condition, then, orelse):
+                return self._choice(self._mask(condition), self._whole(then), self._whole(orelse))
+            case Apply():
+                return self._call(expr)
+        assert isinstance(expr, Cast)
+        return self._whole(expr.operand)
 
     def _name(self, symbol: Symbol, copy: int) -> str:
         if (symbol, copy) not in self._names:
@@ -157,11 +165,19 @@ class Lanes(Printer):
     def _operation(self, name: str) -> str:
         return self._speller.file.helper(f"{name}_{self._type.name}", f"{name}_{self._type.name}")
 
-    def _is_whole(self, element: Element) -> bool:
-        return self._fit.is_consecutive(element) and size_of(element.type) == size_of(self._type)
+    def _is_narrow(self, expr: Expr) -> bool:
+        """Whether it is a `float` among doubles, whose vector is half as wide."""
+        return size_of(expr.type) < size_of(self._type) and expr not in self._wide
 
-    def _rounded(self, value: Printed, type_: Type) -> Printed:
-        return value if size_of(type_) == size_of(self._type) else (f"{self._operation('round')}({value[0]})", POSTFIX)
+    def _narrow(self, name: str) -> str:
+        self._operation("narrow")
+        return f"{self._speller.file.prefix}{name}"
+
+    def _memory(self, name: str, element: Element) -> str:
+        return self._narrow(f"{name}_narrow") if self._is_narrow(element) else self._helper(name)
+
+    def _rounded(self, wide: str, like: Expr) -> str:
+        return f"{self._narrow('round')}({wide})" if self._is_narrow(like) else wide
 
     def _in_lane(self, expr: Expr) -> str:
         index = self._loop.index
@@ -201,7 +217,7 @@ class Lanes(Printer):
             name = file.variant(wide, self._type.name, len(call.arguments))
         else:
             arguments = (
-                f"({self.type(each.type)}){self._lane_of(self._held(self(each)))}"
+                f"({self.type(each.type)}){self._lane_of(self._held(self._whole(each)))}"
                 if self._fit.varies(each)
                 else self(each)
                 for each in call.arguments
@@ -213,7 +229,10 @@ class Lanes(Printer):
         return f"{self._operation('choose')}({mask}, {then}, {orelse})"
 
     def _whole(self, expr: Expr) -> str:
-        return self(expr) if self._fit.varies(expr) else f"{self._helper('spread')}({self(expr)})"
+        """As a vector of the full width."""
+        if not self._fit.varies(expr):
+            return f"{self._helper('spread')}({self(expr)})"
+        return f"{self._narrow('widen')}({self(expr)})" if self._is_narrow(expr) else self(expr)
 
     def _mask(self, condition: Expr) -> str:
         mask, spread = self._helper("mask"), self._helper("spread")
@@ -224,7 +243,8 @@ class Lanes(Printer):
         assert isinstance(condition, Binary)
         if condition.op in COMPARISONS:
             left, right = (
-                self(side, SUM) if self._fit.varies(side) else self._whole(side) for side in condition.operands
+                self(side, SUM) if self._fit.varies(side) and not self._is_narrow(side) else self._whole(side)
+                for side in condition.operands
             )
             return f"({mask})({left} {condition.op} {right})"
         return f"({self._mask(condition.left)} {condition.op[0]} {self._mask(condition.right)})"
@@ -270,16 +290,20 @@ class Lanes(Printer):
         return lines
 
     def _assignment(self, stmt: Assign | Reduce, mask: str) -> str:
-        target, value, op = stmt.target, self._whole(stmt.value), "+=" if isinstance(stmt, Reduce) else "="
-        if mask:
-            idle = f"{self._helper('spread')}({self._zero})" if isinstance(stmt, Reduce) else self(target)
-            value = self._choice(mask, value, idle)
+        target, op = stmt.target, "+=" if isinstance(stmt, Reduce) else "="
+        is_whole = isinstance(target, Symbol) or self._fit.is_consecutive(target)
+        if is_whole and self._is_narrow(target) and self._fit.varies(stmt.value) and not mask:
+            value = self(stmt.value)
+        else:
+            value = self._whole(stmt.value)
+            if mask:
+                idle = f"{self._helper('spread')}({self._zero})" if isinstance(stmt, Reduce) else self._whole(target)
+                value = self._choice(mask, value, idle)
+            value = self._rounded(value, target) if is_whole else value
         if isinstance(target, Symbol):
-            if op == "+=" and size_of(target.type) < size_of(self._type) and target not in self._sums:
-                op, value = "=", f"{self._operation('round')}({self(target)} + ({value}))"
             return f"{self(target)} {op} {value};"
-        if self._is_whole(target):
-            return f"{self._helper('store')}({self._element(target)}) {op} {value};"
+        if is_whole:
+            return f"{self._memory('store', target)}({self._element(target)}) {op} {value};"
         part = self._lane_of(self._held(value))
         return self._each_lane(f"{self._in_lane(target)} {op} ({self.type(target.type)}){part}")
 

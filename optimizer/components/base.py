@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import accesses, footprint
 from optimizer.ir.expr import Expr, Symbol
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.stmt import ALWAYS_OPEN, Block, If, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import Block, If, Loop, Stmt
 from optimizer.ir.walk import holds, loops, ordered, rename, replace_statement, rewrite, statements
 
 Chosen = Callable[[Loop], bool]
@@ -74,18 +74,8 @@ def copy(block: Block, suffix: str, private: Iterable[Symbol] = ()) -> Block:
 
 def is_invariant(expr: Expr, loop: Loop) -> bool:
     read = {access.storage for access in accesses((If(expr, (), (), loop.origin),))}
-    return (loop.index, None) not in read and read.isdisjoint(footprint(loop.body)[1])
-
-
-def recount(block: Block, change: Callable[[int], int], depth: int = 0) -> Block:
-    """Changes over how many of the loops around `block` each sum in it is open."""
-
-    def one(stmt: Stmt) -> Stmt:
-        if isinstance(stmt, Reduce) and depth < stmt.open_loops < ALWAYS_OPEN:
-            return replace(stmt, open_loops=depth + change(stmt.open_loops - depth))
-        return stmt.map_blocks(lambda inner: recount(inner, change, depth + isinstance(stmt, Loop | While)))
-
-    return tuple(map(one, block))
+    counters = ((each.index, None) for each in loops((loop,)))
+    return read.isdisjoint(counters) and read.isdisjoint(footprint(loop.body)[1])
 
 
 def inapplicable(loop: Loop, cause: str) -> Refusal:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.analysis.legality import check_movable
-from optimizer.components.base import Component, inapplicable, recount, swap, wherever
+from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.components.setup import Setup
 from optimizer.ir.expr import ZERO, Poly
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import has_loop, mentions, put
+from optimizer.ir.walk import has_loop, mentions, put, recount
 
 
 def collapse(region: Region, loop: Loop) -> Region:

@@ -8,12 +8,12 @@ from dataclasses import replace
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import carried, check_movable, check_order, facts_of
 from optimizer.analysis.work import is_short, is_small
-from optimizer.components.base import Chosen, Component, find, inapplicable, recount, swap
+from optimizer.components.base import Chosen, Component, find, inapplicable, swap
 from optimizer.components.distribute import distribute
 from optimizer.ir.expr import Element, Symbol, symbols
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import has_loop, loops
+from optimizer.ir.walk import has_loop, loops, recount
 
 
 def interchange(region: Region, loop: Loop) -> Region:

@@ -6,17 +6,19 @@ the rows of a band, which are otherwise chosen at run time to fit the cache.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.accesses import Storage, accesses, footprint
 from optimizer.analysis.coverage import covers
 from optimizer.analysis.legality import carried, check_movable, is_parallel, open_sums
 from optimizer.analysis.scalars import private, read_outside
-from optimizer.components.base import Component, holder, inapplicable, wherever, with_block
+from optimizer.components.base import Component, find, holder, inapplicable, wherever, with_block
+from optimizer.components.double_buffer import double_buffer
 from optimizer.components.setup import Setup, counting
 from optimizer.components.stages import Stages
 from optimizer.ir.expr import ONE, ZERO, Binary, Element, Poly, Symbol
-from optimizer.ir.region import Region
+from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import blocks, extreme, quotient
 from optimizer.ir.stmt import Assign, Block, Loop
 from optimizer.ir.types import LONG, Pointer, size_of
@@ -24,6 +26,7 @@ from optimizer.ir.walk import assigned, replace_places, stores
 
 _MOST_BYTES = 1 << 16
 """Of a band, when its rows are single elements."""
+_PER_SECOND_ARRAY = 2
 
 
 def pipeline(region: Region, loop: Loop, *, height: int = 0) -> Region:
@@ -155,4 +158,16 @@ def _halos(region: Region, found: Stages, temporaries: set[Symbol]) -> list[tupl
     return halo
 
 
-COMPONENT = Component("pipeline", pipeline, wherever(pipeline, lambda region, _loop: bool(region.scratch)))
+def _in_recipe(region: Region, loop: Loop, *, height: int = 0) -> Region:
+    """The last sweep may overwrite what the first reads, if the temporaries outweigh a second array for it."""
+    with suppress(Refusal):
+        return pipeline(region, loop, height=height)
+    block, at = holder(region.body, loop)
+    chain, temporaries = _chain(region, block[at:])
+    if len(temporaries) < _PER_SECOND_ARRAY * len({store.buffer for store in stores(chain[-1:])}):
+        raise inapplicable(loop, "has too few temporaries to pay for a second array")
+    region = double_buffer(region, chain[-1])
+    return pipeline(region, find(region, loop.name), height=height)
+
+
+COMPONENT = Component("pipeline", pipeline, wherever(_in_recipe, lambda region, _loop: bool(region.scratch)))

@@ -5,9 +5,11 @@ from __future__ import annotations
 import inspect
 
 from optimizer.components import (
+    clip,
     collapse,
     contract,
     distribute,
+    double_buffer,
     forward,
     fuse,
     hoist,
@@ -46,6 +48,7 @@ COMPONENTS: dict[str, Component] = {
         fuse.COMPONENT,
         split.COMPONENT,
         peel.COMPONENT,
+        clip.COMPONENT,
         unswitch.COMPONENT,
         interchange.COMPONENT,
         unroll_and_jam.COMPONENT,
@@ -53,6 +56,7 @@ COMPONENTS: dict[str, Component] = {
         tile.COMPONENT,
         time_tile.COMPONENT,
         pipeline.COMPONENT,
+        double_buffer.COMPONENT,
         contract.COMPONENT,
         localize.COMPONENT,
         privatize.COMPONENT,

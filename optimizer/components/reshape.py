@@ -8,11 +8,11 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import check_movable, facts_of
 from optimizer.analysis.subscripts import strides
 from optimizer.analysis.work import is_small
-from optimizer.components.base import Component, inapplicable, recount, swap, wherever
+from optimizer.components.base import Component, inapplicable, swap, wherever
 from optimizer.ir.expr import ONE, ZERO, Poly, symbols
 from optimizer.ir.region import Region, is_fixed
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import has_loop, put
+from optimizer.ir.walk import has_loop, put, recount
 
 
 def reshape(region: Region, loop: Loop) -> Region:

@@ -46,9 +46,9 @@ class Setup(Assumptions):
         """At least 1."""
         return self.size(name, extreme("max", Poly.of(value), ONE))
 
-    def buffer(self, name: str, type_: Type, length: Poly) -> Symbol:
+    def buffer(self, name: str, type_: Type, length: Poly, *, shared: bool = False) -> Symbol:
         symbol = Symbol(name, Pointer(type_))
-        self.guards.append(Allocate(symbol, length))
+        self.guards.append(Allocate(symbol, length, shared))
         return symbol
 
     def work(self, block: Block, around: tuple[Loop, ...] = ()) -> Poly:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.analysis.legality import check_movable
-from optimizer.components.base import Component, recount, swap, wherever
+from optimizer.components.base import Component, swap, wherever
 from optimizer.ir.expr import ZERO, Poly
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import extreme, quotient
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import has_loop
+from optimizer.ir.walk import has_loop, recount
 
 
 def split(region: Region, loop: Loop, *, size: int = 1024) -> Region:

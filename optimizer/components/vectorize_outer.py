@@ -9,7 +9,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from optimizer.analysis.accesses import accesses
-from optimizer.analysis.lanes import fit
+from optimizer.analysis.lanes import PER_PIECE, fit
 from optimizer.analysis.legality import around, facts_of, is_parallel
 from optimizer.analysis.work import is_short, operations_in
 from optimizer.components.base import Chosen, Component, find, inapplicable
@@ -19,9 +19,6 @@ from optimizer.ir.expr import ONE, Element, symbols
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop
 from optimizer.ir.walk import has_loop, loops
-
-_PER_PIECE = 6
-"""Operations that it takes to repay one load or store that goes lane by lane."""
 
 
 def vectorize_outer(region: Region, loop: Loop) -> Region:
@@ -53,7 +50,7 @@ def _pays(region: Region, loop: Loop) -> bool:
         is_cheap = all(not a.writes and _is_reused(region, loop, symbols(a.subscript)) for a in jumping)
         return bool(found) and is_cheap and all(_sums(each) for each in innermost)
     pieces = {(access.place, access.writes) for access in jumping if len(access.loops) > 1}
-    if len(pieces) * _PER_PIECE > sum(operations_in(each.body) for each in innermost) or not fit(loop).fits:
+    if len(pieces) * PER_PIECE > sum(operations_in(each.body) for each in innermost) or not fit(loop).fits:
         return False
     crosses = not pieces and all(_crosses(each, loop) for each in innermost)
     return crosses or all(_slides(each, loop) or not is_parallel(region, each) for each in innermost)

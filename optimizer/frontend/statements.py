@@ -12,6 +12,7 @@ from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.pragmas import governing, read_clauses
 from optimizer.frontend.sharing import check_replicated, sharing
+from optimizer.frontend.switches import as_branches, case_labels
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported, is_array, is_plain_struct, is_reference
 from optimizer.frontend.variables import Variables
@@ -33,7 +34,6 @@ _ENDS_WITH_STATEMENT = (*_WITH_BODY, *_LABELS, "UNEXPOSED_STMT")
 _MAX_ARRAY_BYTES = 1 << 16
 """A region's call site holds a second copy of each local array on the stack."""
 _OPAQUE_STATEMENTS = {
-    "SWITCH_STMT": "a `switch`",
     "CXX_TRY_STMT": "a `try` block",
     "ASM_STMT": "inline assembly",
     "UNEXPOSED_STMT": "under a pragma or an attribute",
@@ -306,6 +306,8 @@ class _Statements:
             condition = lower.condition(node.children[0])
             then, *orelse = self._inner_blocks(node, limit)
             lower.out.append(If(condition, then, orelse[0] if orelse else (), origin, is_rare(node.children[0])))
+        elif kind == "SWITCH_STMT":
+            self._switch(node, limit)
         elif kind == "FOR_STMT":
             self._for(node, limit)
         elif kind == "CXX_FOR_RANGE_STMT":
@@ -342,6 +344,14 @@ class _Statements:
             lower.temporary(lower.address(symbol))
         holds = holds if expected else negate(holds)
         lower.out.append(Clause("requires", (holds,), show(holds), origin))
+
+    def _switch(self, node: Node, limit: int) -> None:
+        lower, labels = self._lower, case_labels(node)
+        if self._head_parts(node) > 1 or self._text.directives_in(node.start, clang.span_of(node.cursor).end):
+            raise Unsupported("it is a `switch` with an initializer or a directive")
+        selector = lower.temporary(lower.scalar(node.children[0], alone=True))
+        values = [None if own is None else [lower.scalar(label) for label in own] for own in labels]
+        lower.out += as_branches(selector, values, self._body(node.children[1], limit), lower.origin)
 
     def _leave_unless(self, condition: Expr) -> Stmt:
         return If(negate(condition), (Jump("break", self._lower.origin),), (), self._lower.origin)

@@ -125,6 +125,15 @@ class SourceText:
             depth += directive.name.startswith("if") - (directive.name == "endif")
         return depth == 0
 
+    def are_built_together(self, start: int, end: int) -> bool:
+        """Whether the conditions around the two offsets are spelt alike, as those of two `#ifdef X` are."""
+
+        def conditions(offset: int) -> list[list[str]]:
+            around = (each for each in self.conditionals if each.start < offset < each.end)
+            return [[d.condition for d in each.directives if d.start < offset] for each in around]
+
+        return self.is_balanced(start, end) or conditions(start) == conditions(end)
+
     def line(self, offset: int) -> int:
         return bisect_right(self._newlines, offset - 1) + 1
 

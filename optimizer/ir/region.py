@@ -87,9 +87,19 @@ class Allocate:
 
     symbol: Symbol
     length: Poly
+    shared: bool = False
+    """Whether one copy serves all threads."""
 
 
-Guard = Let | Assume | Disjoint | Scan | Rows | Allocate
+@dataclass(frozen=True, slots=True)
+class Threads:
+    """Sets the number of OpenMP's threads, as the region is sure to. Doing so again changes nothing."""
+
+    count: Expr
+    routine: str
+
+
+Guard = Let | Assume | Disjoint | Scan | Rows | Allocate | Threads
 
 
 @dataclass(frozen=True)

@@ -282,9 +282,11 @@ class Call(Stmt):
 
 @dataclass(frozen=True, slots=True)
 class Clause(Stmt):
-    """One of an annotation's conditions: a truth value, two pointers, or an array on the heap and its length."""
+    """One of an annotation's conditions: a truth value, two pointers, or an array on the heap and its length.
 
-    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint", "allocates"]
+    It may also stand for a call that frees such an array, or that sets the number of threads."""
+
+    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint", "allocates", "releases", "threads"]
     operands: tuple[Expr, ...]
     text: str
     origin: Origin = field(compare=False)

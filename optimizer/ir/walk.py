@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from optimizer.ir.expr import Address, Change, Element, Expr, Symbol, symbols
 from optimizer.ir.simplify import number, substitute
-from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
 
 
 def statements(block: Iterable[Stmt]) -> list[Stmt]:
@@ -194,3 +194,14 @@ def replace_places(
 
 def rename(block: Block, names: Mapping[Symbol, Symbol]) -> Block:
     return replace_places(block, lambda p: names.get(p, p) if isinstance(p, Symbol) else p, names.keys())
+
+
+def recount(block: Block, change: Callable[[int], int], depth: int = 0) -> Block:
+    """Changes over how many of the loops around `block` each sum in it is open."""
+
+    def one(stmt: Stmt) -> Stmt:
+        if isinstance(stmt, Reduce) and depth < stmt.open_loops < ALWAYS_OPEN:
+            return replace(stmt, open_loops=depth + change(stmt.open_loops - depth))
+        return stmt.map_blocks(lambda inner: recount(inner, change, depth + isinstance(stmt, Loop | While)))
+
+    return tuple(map(one, block))

@@ -59,7 +59,7 @@ class Routine:
     usually: tuple[Clause, ...]
     open_sums: bool
     threaded: bool  # The library may run it on its own threads.
-    effects: Literal["", "pure", "io", "clock", "allocates", "releases", "exchanges"]
+    effects: Literal["", "pure", "io", "clock", "allocates", "releases", "threads", "exchanges"]
     sets_errno: bool
     builtin: bool  # gcc and clang both have `__builtin_<name>`.
     cost: int  # Rough cycles of a pure call.

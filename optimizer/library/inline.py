@@ -11,8 +11,9 @@ from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, convert, number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Opaque, Origin, Source, Stmt, While
-from optimizer.ir.types import Pointer, Record, Span
+from optimizer.ir.types import INT, Pointer, Record, Span
 from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
+from optimizer.library.allocations import allocation, release
 from optimizer.library.instances import ALLOCATE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
@@ -40,13 +41,15 @@ LiveAfter = Callable[[Source], Collection[Symbol]]
 
 def inline(source: Source, routines: Routines, live_after: LiveAfter) -> Inlined:
     """`live_after` answers for the statements of the function that holds `source`."""
-    inliner = _Inliner(routines, live_after)
+    inliner = _Inliner(routines, live_after, has_work=routines.has_work((source,)))
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
 
 
 class _Inliner:
-    def __init__(self, routines: Routines, live_after: LiveAfter) -> None:
+    def __init__(self, routines: Routines, live_after: LiveAfter, *, has_work: bool) -> None:
+        """Only a statement with loops takes over the arrays that it allocates."""
+        self._has_work = has_work
         self._live_after = live_after
         self.result = Inlined()
         self._routines = routines
@@ -55,7 +58,18 @@ class _Inliner:
 
     def block(self, block: Block, library: Origin | None) -> Block:
         """Within a meaning, every statement gets the origin `library`."""
-        return tuple(new for stmt in block for new in self._statement(stmt, library))
+        result: list[Stmt] = []
+        pending = list(reversed(block))
+        while pending:
+            stmt = pending.pop()
+            effects = self._routines.effects(stmt.callee) if isinstance(stmt, Call) and self._has_work else ""
+            if isinstance(stmt, Call) and effects == "allocates" and pending and (own := allocation(stmt, pending[-1])):
+                pending[-1:] = reversed(own)
+            elif isinstance(stmt, Call) and effects == "releases" and (own := release(stmt)):
+                pending += own
+            else:
+                result += self._statement(stmt, library)
+        return tuple(result)
 
     def _statement(self, stmt: Stmt, library: Origin | None) -> Block:
         if isinstance(stmt, Source):
@@ -77,6 +91,10 @@ class _Inliner:
             array = Symbol("temporary", stmt.result.type, "heap")
             allocation = Clause("allocates", (array, *stmt.arguments), "", stmt.origin)
             return (allocation, Assign(stmt.result, array, stmt.origin))
+        if isinstance(stmt, Call) and self._routines.effects(stmt.callee) == "threads":
+            if stmt.result or [argument.type for argument in stmt.arguments] != [INT]:
+                raise Refusal("signature", stmt.origin, f"`{stmt.callee.name}` must take one `int`, and give nothing")
+            return (Clause("threads", stmt.arguments, stmt.callee.name, stmt.origin),)
         if isinstance(stmt, Call):
             clause = self._routines.clause(stmt)
             return (clause,) if clause else self._call(stmt, self._routines.meaning(stmt), library)

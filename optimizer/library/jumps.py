@@ -10,6 +10,8 @@ from optimizer.ir.stmt import Assign, Block, If, Jump, Stmt, While
 from optimizer.ir.types import INT
 from optimizer.ir.walk import ends, mentions
 
+_BRIEF = 3
+
 
 def without(kind: str, block: Block) -> Block:
     """A jump of this kind goes to the end of the block."""
@@ -28,6 +30,11 @@ def _holds(kind: str, stmt: Stmt) -> bool:
     return any(_holds(kind, inner) for block in stmt.blocks for inner in block)
 
 
+def _is_brief(block: Block) -> bool:
+    """Whether each way through a branch may have a copy of it."""
+    return len(block) <= _BRIEF and all(isinstance(stmt, Assign | Jump) for stmt in block)
+
+
 def _restructure(kind: str, block: Block, flag: Symbol) -> Block:
     for position, stmt in enumerate(block):
         if not _holds(kind, stmt):
@@ -35,7 +42,7 @@ def _restructure(kind: str, block: Block, flag: Symbol) -> Block:
         before, rest = block[:position], block[position + 1 :]
         if isinstance(stmt, Jump):
             return before
-        if isinstance(stmt, If) and (not rest or ends(stmt.then) or ends(stmt.orelse)):
+        if isinstance(stmt, If) and (_is_brief(rest) or ends(stmt.then) or ends(stmt.orelse)):
             then, orelse = (side if ends(side) else side + rest for side in (stmt.then, stmt.orelse))
             stmt = replace(stmt, then=_restructure(kind, then, flag), orelse=_restructure(kind, orelse, flag))
             return (*before, stmt)

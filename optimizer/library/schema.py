@@ -24,7 +24,7 @@ class Entry(Strict):
     threaded: bool | None = None
     tuned: bool | None = None
     internal: bool = False
-    effects: Literal["pure", "io", "clock", "allocates", "releases", "exchanges"] | None = None
+    effects: Literal["pure", "io", "clock", "allocates", "releases", "threads", "exchanges"] | None = None
     sets_errno: bool = False
     builtin: bool = False
     cost: int = Field(default=20, ge=0)

@@ -8,7 +8,20 @@ from functools import partial
 
 from optimizer.analysis.facts import EVERYWHERE, Facts, Scope, conjuncts, difference
 from optimizer.ir.expr import FALSE, TRUE, ZERO, Binary, Expr, Poly, Symbol, symbols
-from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Refusal, Region, Rows, Scan, is_fixed
+from optimizer.ir.region import (
+    Allocate,
+    Assume,
+    Disjoint,
+    Extent,
+    Guard,
+    Let,
+    Refusal,
+    Region,
+    Rows,
+    Scan,
+    Threads,
+    is_fixed,
+)
 from optimizer.ir.simplify import compare, number, substitute
 from optimizer.ir.types import Int
 from optimizer.ir.walk import put
@@ -115,6 +128,8 @@ def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
         case Rows(tables, others, boxes):
             tables, others = (tuple((extent(each), written) for each, written in part) for part in (tables, others))
             return Rows(tables, others, tuple(map(extent, boxes)))
-        case Allocate(symbol, length):
-            return Allocate(symbol, Poly.of(substitute(length, values)))
+        case Allocate(_, length):
+            return replace(guard, length=Poly.of(substitute(length, values)))
+        case Threads(count):
+            return replace(guard, count=substitute(count, values))
     return Scan(put(guard.body, values), guard.results)

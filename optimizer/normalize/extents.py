@@ -47,6 +47,8 @@ class _Extents:
         self._assumptions = Assumptions(region.inputs, region.guards)
         self._found = [access for access in accesses(region.body) if isinstance(access.place, Element)]
         self._named = [load for guard in region.guards if isinstance(guard, Let) for load in loads(guard.value)]
+        scans = (access for guard in region.guards if isinstance(guard, Scan) for access in accesses(guard.body))
+        self._found += [access for access in scans if isinstance(access.place, Element)]
         places = (*self._named, *(access.place for access in self._found))
         self._types = {storage_of(place): place.type for place in places}
         self._written = dict.fromkeys(access.storage for access in self._found if access.writes)

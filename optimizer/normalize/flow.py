@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from optimizer.analysis.facts import conjuncts, inequalities
 from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, nodes
-from optimizer.ir.region import Allocate, Refusal
+from optimizer.ir.region import Allocate, Refusal, Threads
 from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Real
@@ -45,6 +45,12 @@ class Flow:
                 return self._loop(stmt, place)
             case Clause("allocates", (Symbol() as array, length)):
                 self._allocate(array, length, place)
+                return (), place
+            case Clause("releases", (pointer,)):
+                self._release(pointer, place)
+                return (), place
+            case Clause("threads", (number_,)):
+                self._set_threads(stmt, self._values.of(number_, place), place)
                 return (), place
             case Clause():
                 self._discharge(stmt, place)
@@ -164,7 +170,24 @@ class Flow:
         if size is None or not (is_fixed and assumptions.require(size) and assumptions.require(-size + LARGEST_SIZE)):
             cause = "it allocates an array whose length is not known before the code runs"
             raise Refusal("allocation", values.origin, cause)
-        assumptions.guards += [] if earlier else [Allocate(array, size)]
+        assumptions.guards += [] if earlier else [Allocate(array, size, shared=True)]
+
+    def _release(self, pointer: Expr, place: Place) -> None:
+        value = _uncast(self._values.of(pointer, place))
+        if not (isinstance(value, Symbol) and value.storage == "heap") and number(value) != 0:
+            raise Refusal("effects", self._values.origin, "it calls `free`, which frees memory")
+
+    def _set_threads(self, clause: Clause, value: Expr, place: Place) -> None:
+        """The guards do it, ahead of its turn."""
+        assumptions = self._values.assumptions
+        earlier = {g.count for g in assumptions.guards if isinstance(g, Threads) and g.routine == clause.text}
+        name = self._values.named(value, "threads") if assumptions.can_guard(value) else None
+        if earlier == {name}:
+            return
+        if earlier or not name or place.reached_if is None or not all(map(assumptions.assume, place.reached_if)):
+            cause = f"it calls `{clause.text}` under a condition, or with a number that changes"
+            raise Refusal("effects", clause.origin, cause)
+        assumptions.guards.append(Threads(name, clause.text))
 
     def _holds_throughout(self, condition: Expr, place: Place) -> bool:
         parts = inequalities(condition)

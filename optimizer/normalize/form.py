@@ -10,7 +10,7 @@ from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.work import SHORT
 from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, symbols
-from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows
+from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
 from optimizer.ir.types import Int, Real
@@ -19,8 +19,10 @@ from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
+from optimizer.normalize.neighbours import with_formulas
 from optimizer.normalize.places import Closed
 from optimizer.normalize.planes import with_planes_apart, with_whole_rows
+from optimizer.normalize.small_arrays import without_small_arrays
 from optimizer.normalize.swaps import Promotion, is_sound, promote
 from optimizer.normalize.values import Place, Values, is_plain_number
 
@@ -39,11 +41,13 @@ def normalize(
 ) -> Region:
     body, values = _resolved(closed, definitions, semantics)
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
-    body = _named(without_copies(tidy(body)), {})
+    body = with_formulas(without_copies(tidy(body)), dict(closed.formulas), values)
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
-    region = with_whole_rows(with_planes_apart(_with_small_constants(region)))
+    region = _with_small_constants(region)
+    body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
+    region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
     region = separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
     return with_even_rows(region, values.even, values.counts)
 
@@ -125,7 +129,7 @@ def guard_symbols(guard: Guard) -> set[Symbol]:
         case Rows(tables, others, boxes):
             extents = (*(extent for extent, _ in (*tables, *others)), *boxes)
             return {s for extent in extents for s in symbols(extent.first) | symbols(extent.last)}
-        case Let(_, expr) | Assume(expr) | Allocate(_, expr):
+        case Let(_, expr) | Assume(expr) | Allocate(_, expr) | Threads(expr):
             return set(symbols(expr))
         case Disjoint(left, right):
             return {symbol for edge in (left.first, left.last, right.first, right.last) for symbol in symbols(edge)}

@@ -26,6 +26,8 @@ class Closed:
     members: Members
     first_values: tuple[tuple[Symbol, Expr], ...] = ()
     """Of the integer inputs to which the rest of the function assigns one number, and nothing else."""
+    formulas: tuple[tuple[Symbol, Expr], ...] = ()
+    """What the function most likely leaves in the index arrays among the inputs."""
 
 
 def close(

@@ -19,6 +19,7 @@ from optimizer.ir.types import Int, Pointer, Span, is_scalar
 from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
+from optimizer.normalize.neighbours import formulas
 from optimizer.normalize.objects import Caller
 from optimizer.normalize.places import Closed, close
 
@@ -101,7 +102,8 @@ class Sites:
         helpers = frozenset(span for part in parts for span in part.helpers)
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
-        closed = replace(closed, first_values=self._first_values(closed.inputs, sources))
+        guessed = formulas(self.function.body, closed.inputs, lambda array: self._is_lent(array, sources))
+        closed = replace(closed, first_values=self._first_values(closed.inputs, sources), formulas=(*guessed.items(),))
         defined = (symbol for symbol in closed.inputs if symbol in self._definitions)
         known = {symbol: closed.members.known(self._definitions[symbol]) for symbol in defined}
         return Site(
@@ -117,12 +119,19 @@ class Sites:
         values = {symbol: [stmt.value for stmt in outside if stmt.target is symbol] for symbol in changed}
         return tuple((s, found[0]) for s, found in values.items() if len(found) == 1 and isinstance(found[0], Const))
 
+    def _is_lent(self, pointer: Symbol, sources: Sequence[Source]) -> bool:
+        """To a call outside these statements that does more than free it."""
+        inside = set(map(id, statements(sources)))
+        outside = (stmt for stmt in statements(self.function.body) if id(stmt) not in inside)
+        calls = (s for s in outside if isinstance(s, Call) and self._routines.effects(s.callee) != "releases")
+        return any(_holds_address(argument, {pointer}) for call in calls for argument in call.arguments)
+
     def _check_text(self, sources: Sequence[Source], start: int, end: int) -> None:
         """Braces will go around it, in every build."""
         text = self._text
         for directive in text.directives_in(start, end):
             is_conditional = directive.name.startswith(("if", "el", "endif"))
-            if not (is_conditional or directive.name == "pragma") or not text.is_balanced(start, end):
+            if not (is_conditional or directive.name == "pragma") or not text.are_built_together(start, end):
                 cause = f"the `#{directive.name}` on line {text.line(directive.start)} cuts through it"
                 raise blame(sources, directive.start, "macro", cause)
         later = self._skipped_words(end, self.function.span.end) - self.function.local_names - _KEYWORDS

@@ -152,7 +152,7 @@ class Values:
         is_fixed = all(isinstance(each, Symbol) and each in self.assumptions.fixed for each in (start, end))
         if not is_fixed or start.type != end.type or start.type == Pointer(VOID):
             return None
-        return self.integers(Place()).exact(self._name(Binary("-", end, start, LONG), "length"))
+        return self.integers(Place()).exact(self.named(Binary("-", end, start, LONG), "length"))
 
     def buffer(self, value: Expr) -> tuple[Symbol, Poly]:
         """A fixed part of an array, such as `work + n`, is a buffer of its own: guards tell the parts apart."""
@@ -169,7 +169,7 @@ class Values:
             )
             raise Refusal("varying-pointer", self.origin, cause)
         if offset.constant is None and base not in self._inline and self.assumptions.can_guard(offset):
-            return self._name(moved(base, offset - offset.offset), base.name), Poly.of(offset.offset)
+            return self.named(moved(base, offset - offset.offset), base.name), Poly.of(offset.offset)
         return base, offset
 
     def settled(self, value: Expr, name: str) -> Expr | None:
@@ -177,7 +177,7 @@ class Values:
         if isinstance(value, Const | Text) or (isinstance(value, Symbol) and is_fixed(value, self.assumptions.fixed)):
             return value
         if isinstance(value.type, Real):
-            return self._name(value, name) if self.assumptions.can_guard(value) else None
+            return self.named(value, name) if self.assumptions.can_guard(value) else None
         return value if self.is_steady(value) else None
 
     def is_steady(self, value: Expr) -> bool:
@@ -232,7 +232,7 @@ class Values:
                 return element
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
-        return self._name(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
+        return self.named(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
 
     def _inline_row(self, element: Element) -> Expr | None:
         """Containers that consist of their elements lie one after the other, as the rows of a matrix do."""
@@ -242,9 +242,9 @@ class Values:
         if element.buffer not in self._inline and not (count and self.assumptions.require(Poly.of(count) - 1)):
             return None
         name, first = element.buffer.name, replace(element, index=ZERO)
-        width = self.integers(Place()).exact(self._name(replace(first, type=SIZE, path=(getter.count,)), f"{name}_row"))
+        width = self.integers(Place()).exact(self.named(replace(first, type=SIZE, path=(getter.count,)), f"{name}_row"))
         assert width
-        self._inline.add(start := self._name(first, name))
+        self._inline.add(start := self.named(first, name))
         return moved(start, Poly.of(element.index) * width)
 
     def _row_length(self, element: Element) -> Symbol | None:
@@ -255,13 +255,13 @@ class Values:
         if not self.assumptions.require(Poly.of(count) - 1):
             return None
         first = replace(element, index=ZERO)
-        self.even[first] = self._name(first, f"{element.buffer.name}_{element.path[0].name}")
+        self.even[first] = self.named(first, f"{element.buffer.name}_{element.path[0].name}")
         return self.even[first]
 
     def _fixed_pointer(self, value: Expr, name: str) -> Expr:
-        return self._name(value, name) if all(map(self.assumptions.can_guard, value.operands)) else value
+        return self.named(value, name) if all(map(self.assumptions.can_guard, value.operands)) else value
 
-    def _name(self, value: Expr, name: str) -> Symbol:
+    def named(self, value: Expr, name: str) -> Symbol:
         if value not in self._names:
             self._names[value] = Symbol(name, value.type)
         self.assumptions.define(self._names[value], value)
@@ -272,11 +272,20 @@ class Values:
         (base, offset), (other, other_offset) = self.pointer(left), self.pointer(right)
         if op == "same-array":
             return Const(int(base == other), raw.type)
+        if op in ("==", "!=") and any(
+            _is_heap(one) and number(two) == 0 for one, two in ((base, right), (other, left))
+        ):
+            return Const(int(op == "!="), raw.type)
         if base != other and op == "-" and (gap := self.distance(other, base)):
             return convert(offset + gap - other_offset, raw.type)
         if base != other:
             return Binary(op, left, right, raw.type)
         return compare(op, offset, other_offset) if op in COMPARISONS else convert(offset - other_offset, raw.type)
+
+
+def _is_heap(pointer: Expr) -> bool:
+    pointer = pointer.operand if isinstance(pointer, Cast) else pointer
+    return isinstance(pointer, Symbol) and pointer.storage == "heap"
 
 
 def moved(base: Expr, offset: Poly) -> Expr:

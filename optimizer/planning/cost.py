@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from optimizer.analysis.accesses import Access, accesses
+from optimizer.analysis.lanes import fit, stops_compilers
 from optimizer.analysis.legality import facts_of
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.work import is_short, operations, operations_in
@@ -80,7 +81,7 @@ class _Model:
         ]
         waits = _recurs(loop)
         if self.is_original:
-            has_lanes = bool(loop.origin.routine) or not (chained or waits or escapes(loop.body))
+            has_lanes = bool(loop.origin.routine) or not (chained or waits or escapes(loop.body) or _stays_scalar(loop))
         else:
             has_lanes = any(each.vector for each in (*outer, loop))
         calls = (
@@ -115,6 +116,12 @@ class _Model:
         moves = symbols(access.subscript) | symbols(loop.start)
         is_cached = access.storage[0] in seen or (bool(outer) and outer[-1].index not in moves)
         return size / _BYTES_PER_CYCLE * (_CACHED if is_cached else 1)
+
+
+def _stays_scalar(loop: Loop) -> bool:
+    """Whether compilers leave it so, though it could be written in vectors."""
+    found = fit(loop)
+    return found.fits and (stops_compilers(loop) or any(loads(e.index) for p in found.pieces for e in loads(p)))
 
 
 def _recurs(loop: Loop) -> bool:

@@ -9,7 +9,7 @@ from optimizer.analysis.legality import around, check_independent, open_sums
 from optimizer.analysis.work import is_heavy, is_short
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop
-from optimizer.ir.walk import has_loop, loops, rewrite
+from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure
@@ -51,6 +51,8 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
     best = follow_recipes(shaped)
     if any(loop.sealed for loop in loops(best.body)):
         return Plan(prune(best), _patterns(region), names, needs_threads=False)
+    if not (best.steps or any(stmt.origin.routine for stmt in statements(best.body))):
+        raise _why_not(shaped)
     serial, threaded = _gain(region, best, 1), _gain(region, best, _THREADS)
     if serial >= MIN_GAIN and threaded >= 1:
         return Plan(prune(best), _patterns(shaped), names, needs_threads=False, original=region)

@@ -30,7 +30,7 @@ _KINDS: dict[type, str] = {
     str: "the name of a loop, in quotes if YAML would read it as something else",
 }
 _LIMITS = {"factor": (2, 64), "size": (1, 1 << 30), "first": (0, 1 << 30), "last": (0, 1 << 30)}
-_LIMITS |= dict.fromkeys(("depth", "width", "height"), (0, 1 << 20)) | {"lag": (0, 64)}
+_LIMITS |= dict.fromkeys(("depth", "width", "height"), (0, 1 << 20)) | {"lag": (0, 64), "cases": (2, 64)}
 
 
 class ScheduleFile(Strict):

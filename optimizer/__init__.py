@@ -12,6 +12,14 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from optimizer.batch import optimize
+    from optimizer.checking.baseline import Baseline
+    from optimizer.checking.diagnostics import Diagnostic, Review
+    from optimizer.checking.explanation import explain
+    from optimizer.checking.fixes import review_fixes
+    from optimizer.checking.jsonform import review_json
+    from optimizer.checking.review import check
+    from optimizer.checking.sarif import review_sarif
+    from optimizer.checking.text import review_summary, review_text
     from optimizer.errors import InputError
     from optimizer.harness.bench import bench
     from optimizer.harness.chart import benchmark_chart
@@ -29,7 +37,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Baseline",
     "Benchmark",
+    "Diagnostic",
     "Finding",
     "InputError",
     "Kernel",
@@ -37,23 +47,33 @@ __all__ = [
     "Measurement",
     "Options",
     "Outcome",
+    "Review",
     "Rewrite",
     "__version__",
     "bench",
     "benchmark_chart",
     "benchmark_json",
     "benchmark_table",
+    "check",
+    "explain",
     "generate_kernel",
     "json_report",
     "optimize",
     "revert",
+    "review_fixes",
+    "review_json",
+    "review_sarif",
+    "review_summary",
+    "review_text",
     "save",
     "summary",
     "unified_diff",
 ]
 
 _MODULES = {
+    "Baseline": "checking.baseline",
     "Benchmark": "harness.results",
+    "Diagnostic": "checking.diagnostics",
     "Finding": "report.findings",
     "InputError": "errors",
     "Kernel": "kernels.generate",
@@ -61,15 +81,23 @@ _MODULES = {
     "Measurement": "harness.results",
     "Options": "options",
     "Outcome": "report.outcome",
+    "Review": "checking.diagnostics",
     "Rewrite": "report.findings",
     "bench": "harness.bench",
     "benchmark_chart": "harness.chart",
     "benchmark_json": "harness.results",
     "benchmark_table": "harness.table",
+    "check": "checking.review",
+    "explain": "checking.explanation",
     "generate_kernel": "kernels.generate",
     "json_report": "report.jsonreport",
     "optimize": "batch",
     "revert": "inplace",
+    "review_fixes": "checking.fixes",
+    "review_json": "checking.jsonform",
+    "review_sarif": "checking.sarif",
+    "review_summary": "checking.text",
+    "review_text": "checking.text",
     "save": "inplace",
     "summary": "report.summary",
     "unified_diff": "report.diff",

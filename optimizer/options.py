@@ -128,9 +128,7 @@ def prepare(options: Options) -> Setup:
     shipped()
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
-    catalog = _catalog(options)
-    preferred = _preferred(options, catalog) if options.config is False or not options.config_file(Path()) else ()
-    return Setup(options, catalog, schedule, preferred=preferred, profile=_profile(options))
+    return Setup(options, _catalog(options), schedule, profile=_profile(options))
 
 
 def _catalog(options: Options) -> Catalog:

@@ -31,9 +31,15 @@ def as_comment(text: str) -> str:
 
 
 def revert(text: bytes, path: Path) -> bytes:
+    edges = [0, *(edge for span in spans(text, path) for edge in span), len(text)]
+    return b"".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def spans(text: bytes, path: Path) -> list[tuple[int, int]]:
+    """The start and the end of each piece of inserted text, with its markers."""
     if b"annopt:" not in text:
-        return text
-    kept, position = [], 0
+        return []
+    found = []
     opened: tuple[bytes, int] | None = None
     for comment in LEXEME.finditer(text):
         if not (marker := _MARKER.match(comment[0])):
@@ -47,13 +53,13 @@ def revert(text: bytes, path: Path) -> bytes:
             start = opened[1]
             if kind == b"end":
                 start, end = _whole_lines(text, start, end)
-            kept.append(text[position:start])
-            position, opened = end, None
+            found.append((start, end))
+            opened = None
         else:
             raise _unmatched(text, path, *(opened or (kind, start)))
     if opened:
         raise _unmatched(text, path, *opened)
-    return b"".join([*kept, text[position:]])
+    return found
 
 
 def _whole_lines(text: bytes, start: int, end: int) -> tuple[int, int]:

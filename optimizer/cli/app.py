@@ -11,6 +11,8 @@ import typer
 
 import optimizer
 from optimizer.cli.bench import bench
+from optimizer.cli.check import check
+from optimizer.cli.explain import explain
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
@@ -18,7 +20,8 @@ from optimizer.errors import InputError
 
 # Plain help: loading Rich for it would take longer than all the rest of `--help`.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
-app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(optimize)
+for _command in (optimize, check, explain):
+    app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
 app.command()(revert)
 app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
 app.command()(bench)
@@ -63,7 +66,7 @@ def main() -> None:
 
 def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
-    if arguments[:1] not in (["optimize"], ["kernel"]) or "--" not in arguments:
+    if arguments[:1] not in (["optimize"], ["check"], ["explain"], ["kernel"]) or "--" not in arguments:
         return arguments, None
     position = arguments.index("--")
     return arguments[:position], arguments[position + 1 :]

@@ -14,7 +14,7 @@ import optimizer
 from optimizer.cli import shared
 from optimizer.cli.terminal import finish, progress_bar
 from optimizer.errors import InputError
-from optimizer.files import check_writable, write
+from optimizer.files import check_writable, read_source, write
 
 
 class Target(StrEnum):
@@ -54,8 +54,7 @@ def optimize(
     if target is Target.CUDA:
         context.fail("--target cuda is not available: only openmp exists.")
     options = shared.options_of(context, line_directives=output is not None)
-    if not files and build is None:
-        context.fail("Name a FILE, or a build folder with -p.")
+    build = shared.build_of(context, options)
     if (output is not None) + in_place + diff > 1:
         context.fail("Choose one of -o, --in-place and --diff.")
     if output and len(files or ()) != 1:
@@ -72,6 +71,8 @@ def optimize(
             )
         if in_place:
             outcome = optimizer.save(outcome)
+        elif output and files and not (outcome.rewrites or outcome.errors):  # The globs exclude it.
+            write(output, read_source(files[0]))
         else:
             _emit(outcome, output)
     except InputError as error:

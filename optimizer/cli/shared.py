@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -106,3 +106,18 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         hot=given.get("hot"),
         config=paths.get("config") or not given.get("no_config"),
     )
+
+
+def configured(options: optimizer.Options, key: Literal["build", "baseline"]) -> Path | None:
+    """A setting for the whole run, from the configuration of the working folder."""
+    from optimizer.scope.config import load_config
+
+    config = load_config(options.config_file(Path()))
+    return config.path(getattr(config.settings, key))
+
+
+def build_of(context: typer.Context, options: optimizer.Options) -> Path | None:
+    """The configured one counts only if no FILE is named: a named file may be new to the build."""
+    if context.params["build"] or context.params["files"]:
+        return context.params["build"] and Path(context.params["build"])
+    return configured(options, "build") or context.fail("Name a FILE, or a build folder with -p.")

@@ -1,4 +1,4 @@
-"""What the commands show on standard error. Standard output carries only the diff."""
+"""What the commands show. Standard output carries only their result."""
 
 from __future__ import annotations
 
@@ -20,8 +20,14 @@ def finish(outcome: optimizer.Outcome, summary: str) -> None:
         raise typer.Exit(2)
 
 
+def show(text: str) -> None:
+    """On standard output. Bytes of a source that are not UTF-8 come out as they were."""
+    sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+    sys.stdout.buffer.flush()
+
+
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+def progress_bar(label: str = "optimizing") -> Iterator[Callable[[int, int], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -30,7 +36,7 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
     # No refreshing thread: the run forks, and a child would inherit the locks that the thread holds.
     with Progress(
-        "optimizing",
+        label,
         BarColumn(),
         MofNCompleteColumn(),
         console=Console(stderr=True),

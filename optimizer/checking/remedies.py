@@ -1,0 +1,52 @@
+"""What the user can do about each kind of obstacle."""
+
+from __future__ import annotations
+
+import re
+
+from optimizer.report.findings import Finding
+
+_SCHEDULE = "`--schedule` rewrites it whatever the estimate says"
+_REMEDIES = {
+    "allocation": "allocate or resize the array before these statements, with a length that they do not compute",
+    "cold": "profile a run that spends time here, or lower `--hot`",
+    "declaration": "declare the variable before these statements, and assign it within them",
+    "dependence": "no flag lifts a dependence; if the iterations are not meant to meet, write to a second array",
+    "early-exit": "test the condition after the loop, or in a loop of its own",
+    "effects": "move that call out of the loop; the statements on either side are then sites of their own",
+    "invisible": "declare that name at file scope, before the function",
+    "library-threads": "link a BLAS that uses OpenMP or no threads, and annotate its routines with `threaded: false`",
+    "macro": "write the macro out, or move the directive so that it encloses whole statements",
+    "no-gain": f"put it next to other loops over the same arrays, so that they can fuse; {_SCHEDULE}",
+    "no-loop": "give the loop a counter, with a bound that its body does not change",
+    "no-threads": "allow threads with `--threads`, or with `threads: true` in .annopt.yaml",
+    "ordered-sum": "`--fp reassociate`, or an OpenMP `reduction` clause on this loop, lets annopt reorder the sum",
+    "pragma": "remove the pragma, or use only the OpenMP clauses that annopt models",
+    "precondition": "compute the arguments of that call before these statements",
+    "recursion": "annotate the function with a meaning that loops, and pass the file with `--annotations`",
+    "shared": "move the code to a source file that is built in one way; `annopt cc` optimizes each build apart",
+    "signature": "annotate the routine with the types of this call, and pass the file with `--annotations`",
+    "suppressed": "remove the `NOANNOPT` comment",
+    "too-deep": "split the longest expression or `else if` chain",
+    "too-large": "split the statement, or annotate its largest helper with a shorter meaning",
+    "unbounded-access": "make the subscript a plain function of the counters, or read it from an index array",
+    "unsequenced": "give the call a statement of its own",
+    "varying-pointer": "index one array from a fixed base, in place of a pointer that changes or is loaded",
+}
+_GENERAL = "move that construct out of the loop, or into a helper that an annotation gives a meaning to"
+
+
+def remedy(finding: Finding) -> list[str]:
+    if finding.code != "unknown-call":
+        return [_REMEDIES.get(finding.code, _GENERAL)]
+    if "through a pointer" in finding.reason or not (called := re.search(r"calls `([\w:]+)`", finding.reason)):
+        return ["call the function by its name"]
+    name = called[1]
+    return [
+        f"if `{name}` is in the project, pass `-p BUILD`; else annotate it in a file for `--annotations`:",
+        "  format: 1",
+        "  library: mine",
+        "  functions:",
+        f"    - name: {name}",
+        "      effects: pure   # or, unless it only computes a number, `means:` and its body in C",
+    ]

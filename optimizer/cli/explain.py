@@ -1,0 +1,41 @@
+"""`annopt explain`."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import optimizer
+from optimizer.cli import shared
+from optimizer.cli.terminal import show
+
+
+def explain(
+    context: typer.Context,
+    place: Annotated[str, typer.Argument(metavar="FILE:LINE", help="A line of a source, or the name of a rule.")],
+    build: shared.Build = None,
+    fp: shared.Fp = None,
+    annotations: shared.Annotations = None,
+    prefer_library: shared.PreferLibrary = None,
+    schedule: shared.Schedule = None,
+    threads: shared.Threads = None,
+    profile: shared.Profile = None,
+    hot: shared.Hot = None,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
+    jobs: shared.Jobs = None,
+) -> None:
+    """Show what annopt does to the code at a line, or what stops it."""
+    from optimizer.scope.rules import RULES
+
+    if rule := RULES.get(place.lower()):
+        show(f"{rule.name} ({rule.level}): {rule.title}.\n\n{rule.description}\n\n{rule.remedy}\n")
+        return
+    # As compilers and `annopt check` print it, a column and a colon may follow.
+    if not (parts := re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", place, re.DOTALL)):
+        context.fail(f"Name a line, as in `solver.c:42`, or one of the rules: {', '.join(RULES)}.")
+    options = shared.options_of(context)
+    show(optimizer.explain(Path(parts[1]), int(parts[2]), build=build, flags=context.obj, options=options, jobs=jobs))

@@ -30,8 +30,7 @@ class Options:
     line_directives: bool = False
     """Keeps `__LINE__` and the compiler's messages true, for output that is compiled in place of the original."""
     prefer_library: str | None = None
-    """The annotated library to call for loops that equal one of its routines. It needs `fp="reassociate"`, and "" turns
-    off that of the configuration."""
+    """The annotated library to call for loops that equal one of its routines. It needs `fp="reassociate"`."""
     threads: bool | None = None
     """Whether fast paths may start threads. By default they may."""
     functions: Sequence[str] = ()
@@ -104,7 +103,7 @@ class Setup:
             given,
             fp=fp,
             annotations=(*filter(None, map(config.path, settings.annotations)), *given.annotations),
-            prefer_library=library if library and fp == "reassociate" else None,
+            prefer_library=library if fp == "reassociate" else None,
             threads=settings.threads if given.threads is None else given.threads,
             functions=tuple(given.functions),
             profile=given.profile or config.path(settings.profile),
@@ -118,7 +117,7 @@ class Setup:
 def prepare(options: Options) -> Setup:
     if options.fp not in ("strict", "reassociate", None):
         raise ValueError(f"fp must be 'strict' or 'reassociate', not {options.fp!r}")
-    if options.prefer_library and options.fp != "reassociate":
+    if options.prefer_library is not None and options.fp != "reassociate":
         raise ValueError("prefer_library needs fp='reassociate'")
     if options.hot is not None and not 0 <= options.hot <= 100:
         raise ValueError(f"hot must be a percentage, not {options.hot}")
@@ -136,7 +135,7 @@ def _catalog(options: Options) -> Catalog:
 
 
 def _preferred(options: Options, catalog: Catalog) -> Sequence[Routine]:
-    return routines_of(options.prefer_library, catalog) if options.prefer_library else ()
+    return () if options.prefer_library is None else routines_of(options.prefer_library, catalog)
 
 
 def _profile(options: Options) -> Profile | None:

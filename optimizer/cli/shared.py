@@ -79,7 +79,7 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
     """From the command's parameters of the types above, each named as its type is, in lower case."""
     given = context.params
     fp = given.get("fp") and FloatingPoint(given["fp"])
-    if given.get("prefer_library") and fp is not FloatingPoint.REASSOCIATE:
+    if given.get("prefer_library") is not None and fp is not FloatingPoint.REASSOCIATE:
         context.fail("--prefer-library needs --fp reassociate: a library adds in an order of its own.")
     if given.get("config") and given.get("no_config"):
         context.fail("Choose one of --config and --no-config.")

@@ -11,6 +11,7 @@ import typer
 
 import optimizer
 from optimizer.cli.bench import bench
+from optimizer.cli.cc import cc
 from optimizer.cli.check import check
 from optimizer.cli.explain import explain
 from optimizer.cli.kernel import kernel
@@ -22,6 +23,7 @@ from optimizer.errors import InputError
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 for _command in (optimize, check, explain):
     app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
+app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
 app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
 app.command()(bench)

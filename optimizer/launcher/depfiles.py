@@ -22,7 +22,7 @@ def correct(path: Path, stand_ins: Mapping[str, Path], others: Sequence[Path]) -
         own = next(at for at, part in enumerate(reversed(stand_in.parts), 1) if part.startswith(".annopt-"))
         tail = _escaped(Path(*stand_in.parts[-own:]))
         for word in {word for word in _WORD.findall(text) if word.endswith(tail)}:
-            text = text.replace(word, _escaped(source))
+            text = text.replace(word, _escaped(source.removeprefix("./")))
     if text != before:
         names = list(map(_escaped, others))
         end = _END_OF_RULE.search(text)

@@ -34,7 +34,7 @@ class StandIns:
         self._after: list[str] = []
         for source, path in self.paths.items():
             self._before += ["-iquote", os.path.dirname(source) or "."]  # noqa: PTH120
-            self._after += [f"-f{kind}-prefix-map={path}={self._mapped(source, kind)}" for kind in ("debug", "macro")]
+            self._after += [f"-fdebug-prefix-map={path}={self._mapped(source, 'debug')}"]
 
     def write(self, texts: Mapping[str, bytes]) -> None:
         for source, path in self.paths.items():
@@ -49,14 +49,22 @@ class StandIns:
         self.write(self._originals)
         flags = self._invocation.without_outputs()
         wanted = self._preprocessed([word for flag in flags for word in flag.words])
-        if "." in self._before:
-            # gcc calls a header beside a bare source `x.h`, and one that `-iquote .` finds `./x.h`.
-            names = set(map(os.fsdecode, _LINE_MARKER.findall(wanted))) - self.paths.keys()
-            plain = (name for name in sorted(names) if not name.startswith(("/", "./", "<")) and "=" not in name)
-            self._after += [f"-fmacro-prefix-map=./{name}={name}" for name in plain if f"./{name}" not in names]
         words = [w for flag in flags for w in ([self._path(flag.name)] if flag.is_input else flag.words)]
-        if _tokens(self._preprocessed([*self._before, *words, *self._after])) != _tokens(wanted):
-            raise self._error("a copy of it in another folder would include other headers, or name other files")
+        # No maps unless they are needed: any one changes how clang spells every `__FILE__`.
+        for maps in ([], self._macro_maps(wanted)):
+            if _tokens(self._preprocessed([*self._before, *words, *self._after, *maps])) == _tokens(wanted):
+                self._after += maps
+                return
+        raise self._error("a copy of it in another folder would include other headers, or name other files")
+
+    def _macro_maps(self, preprocessed: bytes) -> list[str]:
+        """For `__BASE_FILE__`; and gcc calls a header beside a bare source `x.h`, but `./x.h` under `-iquote .`."""
+        maps = {str(path): self._mapped(source, "macro") for source, path in self.paths.items()}
+        if any(os.sep not in source for source in self.paths):
+            names = set(map(os.fsdecode, _LINE_MARKER.findall(preprocessed))) - self.paths.keys()
+            plain = (name for name in sorted(names) if not name.startswith(("/", "./", "<")) and "=" not in name)
+            maps |= {f"./{name}": name for name in plain if f"./{name}" not in names}
+        return [f"-fmacro-prefix-map={old}={new}" for old, new in maps.items()]
 
     def arguments(self) -> list[str]:
         invocation = self._invocation

@@ -7,7 +7,7 @@ INSTALLED := $(VENV)/.installed
 
 DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
 BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libgsl-dev libeigen3-dev clang-19 libomp-19-dev
-TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 cmake ninja-build
+TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 cmake ninja-build pre-commit shellcheck
 
 .PHONY: demo bench bench-kernels test test-all fuzz lint
 
@@ -24,11 +24,11 @@ bench-kernels: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
 	$(BIN)/python cases/kernels/compare.py
 
-test: $(INSTALLED)
+test: $(INSTALLED) $(BIN)/actionlint
 	@scripts/install-packages $(TEST_PACKAGES)
 	$(BIN)/pytest -n auto -m "not exhaustive"
 
-test-all: $(INSTALLED)
+test-all: $(INSTALLED) $(BIN)/actionlint
 	@scripts/install-packages $(TEST_PACKAGES)
 	$(BIN)/pytest -n auto
 
@@ -40,6 +40,13 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# Debian has no actionlint.
+$(BIN)/actionlint: | $(BIN)/pip
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(abspath $(VENV))/conda" --channel conda-forge actionlint && \
+		ln -sf ../conda/bin/actionlint $@; \
+	else echo "Without micromamba, actionlint is not installed; its test runs only if it is on PATH."; fi
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-packages python3-venv

@@ -7,7 +7,8 @@ INSTALLED := $(VENV)/.installed
 
 DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
 BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libgsl-dev libeigen3-dev clang-19 libomp-19-dev
-TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 cmake ninja-build pre-commit shellcheck
+TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 clang-tools-19 cmake ninja-build pre-commit shellcheck
+TEST_PACKAGES += libsundials-dev libfftw3-dev liblapacke-dev
 
 .PHONY: demo bench bench-kernels test test-all fuzz lint
 

@@ -108,7 +108,8 @@ functions:
       }
 
   - name: ${M}_transpose_memcpy
-    requires: [dst->size1 == src->size2, dst->size2 == src->size1, dst->size1 > 0, "disjoint(dst->data, src->data)"]
+    covers: [dst->size1 > 0]
+    requires: [dst->size1 == src->size2, dst->size2 == src->size1, "disjoint(dst->data, src->data)"]
     means: |
       int ${M}_transpose_memcpy(${M} *dst, const ${M} *src) {
         for (size_t i = 0; i < dst->size1; i++)

@@ -13,7 +13,8 @@ functions:
       - {T: long long}
       - {T: unsigned long long}
     builtin: true
-    requires: ["bytes % sizeof(${T}) == 0", "disjoint(dst, src)"]
+    covers: ["bytes % sizeof(${T}) == 0"]
+    requires: ["disjoint(dst, src)"]
     means: |
       void memcpy(${T} *dst, const ${T} *src, unsigned long bytes) {
         unsigned long n = bytes / sizeof(${T});
@@ -23,7 +24,7 @@ functions:
   - name: memset
     variants: *elements
     builtin: true
-    requires: [value == 0, "bytes % sizeof(${T}) == 0"]
+    covers: [value == 0, "bytes % sizeof(${T}) == 0"]
     means: |
       void memset(${T} *dst, int value, unsigned long bytes) {
         unsigned long n = bytes / sizeof(${T});
@@ -35,6 +36,7 @@ functions:
   - {name: free, effects: releases, builtin: true}
   - {names: [abs, labs, llabs], effects: pure, builtin: true, cost: 1, operation: abs}
   - {names: [printf, fprintf, puts, fputs, putchar, fputc, putc, fflush], effects: io, sets_errno: true}
-  - {names: [clock, time, gettimeofday, clock_gettime], effects: clock, sets_errno: true}
+  - {names: [clock, time, times, gettimeofday, clock_gettime, timespec_get, getrusage], effects: clock, sets_errno: true}
+  - {names: [exit, _Exit, abort], effects: exits}
   - {names: [omp_get_wtime, MPI_Wtime], effects: clock}
   - {name: omp_set_num_threads, effects: threads}

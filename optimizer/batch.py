@@ -86,8 +86,10 @@ def _run(
     if outcome.rewrites:
         try:
             pipeline.check_schedule_used(setup, outcome.rewrites)
+            if all(isinstance(each, Target) and each.is_shared for each in targets):
+                pipeline.check_functions_found(setup.options, outcome.rewrites)
         except InputError as error:
-            # Not raised: the region that the schedule is for may lie in a file that failed, and the user needs both.
+            # Not raised: what was asked for may lie in a file that failed, and the user needs both errors.
             return Outcome((), (*outcome.errors, error))
     return outcome
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from optimizer.backend.rendering import load_templates
+from optimizer.files import read_source
 from optimizer.library.catalog import Catalog, Routine, load_catalog
 from optimizer.planning.patterns import shipped
 from optimizer.planning.schedule import Schedule
@@ -16,6 +17,7 @@ from optimizer.recognition.library import routines_of
 from optimizer.scope import globs
 from optimizer.scope.config import Config, load_config, nearest
 from optimizer.scope.profile import Profile, load_profile
+from optimizer.scope.selection import Wanted, earlier_regions
 
 
 @dataclass(frozen=True)
@@ -88,11 +90,17 @@ class Setup:
         include, base = (own.include, here) if own.include else (config.settings.include, config.folder)
         return not excluded and (not include or bool(globs.verdict(include, base, path)))
 
+    def wanted(self, text: bytes, path: Path) -> Wanted:
+        """`text` is the file as it stands."""
+        earlier = earlier_regions(text, path) if self.options.functions or self.profile else ()
+        return Wanted(self.options.names, self.profile, self.options.hot or 0, earlier)
+
     def fingerprint(self, path: Path) -> str:
         """Of all that can change what `pipeline.rewrite` makes of this file."""
         own = self.for_file(path)
         options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True)
-        parts = (options, own.catalog.digests, own.schedule, own.stand_alone, own.profile and own.profile.digest)
+        narrowed = (options.functions or own.profile) and own.wanted(read_source(path), path).earlier
+        parts = (options, own.catalog.digests, own.schedule, own.profile and own.profile.digest, narrowed or ())
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _with(self, config: Config) -> Setup:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import gc
 import sys
 from collections.abc import Sequence
@@ -14,9 +15,11 @@ from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.guests import Locate
 from optimizer.frontend.unit import Unit
 from optimizer.library.routines import Routines
-from optimizer.options import Setup
+from optimizer.misuse.search import misuses
+from optimizer.options import Options, Setup
 from optimizer.report.findings import Rewrite
 from optimizer.rewriter import Rewriter
+from optimizer.scope.selection import Selection
 
 _RECURSION_LIMIT = 10_000
 _COLLECT_AFTER = 200_000
@@ -51,12 +54,15 @@ def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context
     unit.also_taken = context.avoid
     if context.included:
         unit.turn_to(path)
-    file = Rewriter(unit, routines, setup, is_header=context.is_header)
-    findings = [finding for function, holder in file.unit.functions() for finding in file.optimize(function, holder)]
+    selection = Selection(unit, routines, setup.wanted(original, path))
+    file, functions = Rewriter(unit, routines, setup, selection, is_header=context.is_header), list(unit.functions())
+    findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
     findings = [replace(finding, file=str(path)) for finding in sorted(findings, key=lambda finding: finding.line)]
     context.avoided.update(file.avoided)
     output = file.output()
-    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted)
+    faults = tuple(misuses(unit, routines, selection, (function for function, _ in functions)))
+    named = tuple(function.name for function, _ in functions if setup.options.functions)
+    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named)
 
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
@@ -65,3 +71,12 @@ def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
         raise InputError(
             schedule.path, 1, "the schedule fits no region; a run without it lists the regions and obstacles"
         )
+
+
+def check_functions_found(options: Options, rewrites: Sequence[Rewrite]) -> None:
+    defined = {function for each in rewrites for function in each.functions}
+    for name in options.functions:
+        if not any(map(replace(options, functions=[name]).names, defined)):
+            close = difflib.get_close_matches(name, sorted(defined), 1)
+            hint = "".join(f"; did you mean `{each}`?" for each in close)
+            raise InputError(f"--function {name}", 0, f"none of the files defines it{hint}")

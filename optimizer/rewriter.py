@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from optimizer.backend import edits, members
+from optimizer.backend import edits, instances, members
 from optimizer.backend.callsite import call_site
 from optimizer.backend.clangformat import style_of
-from optimizer.backend.fastpath import fast_path, prelude
+from optimizer.backend.fastpath import FastPath, fast_path, prelude
 from optimizer.backend.guards import describe
 from optimizer.backend.spelling import FileNames
 from optimizer.backend.visibility import check_function, check_names
@@ -18,26 +19,33 @@ from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.toolchain import predefined
 from optimizer.frontend.unit import Unit
 from optimizer.ir.function import Function
-from optimizer.ir.region import Refusal
-from optimizer.ir.stmt import Call
+from optimizer.ir.region import Refusal, Region
+from optimizer.ir.stmt import Call, Exit, Jump, Source
 from optimizer.ir.types import Int, Pointer, Span
 from optimizer.ir.walk import assigned, has_loop, loops, statements
 from optimizer.library.routines import Routines
 from optimizer.normalize.form import Semantics, normalize
 from optimizer.normalize.sites import Site, Sites
 from optimizer.options import Setup
+from optimizer.planning.effects import check_crossed, check_effects, check_in_order, clock_lines, pauses
+from optimizer.planning.gain import estimated
 from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
 from optimizer.planning.search import Loops, Search, Skipped
+from optimizer.planning.threads import on_one_thread
 from optimizer.recognition.calls import Recognized, recognize
 from optimizer.recognition.library import Forms
-from optimizer.report.findings import Finding
+from optimizer.report.findings import Finding, Traffic
+from optimizer.scope.selection import Selection
 
 _FLOATING_ENVIRONMENT = frozenset({"fesetround", "fetestexcept", "feenableexcept", "fesetenv", "FENV_ACCESS"})
+MAX_TABLES = 3
+"""Of functions, for each of which a region may get a fast path."""
 
 
 @dataclass(frozen=True)
 class _Region:
     site: Site
+    original: Region
     plan: Plan
     premises: Premises
     around: Loops
@@ -45,13 +53,16 @@ class _Region:
 
 
 class Rewriter:
-    def __init__(self, unit: Unit, routines: Routines, setup: Setup, *, is_header: bool = False) -> None:
+    def __init__(
+        self, unit: Unit, routines: Routines, setup: Setup, selection: Selection, *, is_header: bool = False
+    ) -> None:
         self.unit = unit
         self.consulted: tuple[Path, ...] = ()
         """Set by `output`."""
         self._header = Path(unit.main).name if is_header else ""
         self._guest_files: set[str] = set()
         self._setup = setup
+        self._selection = selection
         self._routines = routines
         self._text = unit.text_of(unit.main)
         self._words = unit.words
@@ -67,21 +78,57 @@ class Rewriter:
             strict_aliasing="-fno-strict-aliasing" not in flags,
         )
 
-    def optimize(self, function: Function, holder: Span) -> Iterator[Finding]:
+    def optimize(self, first: Function, holder: Span) -> Iterator[Finding]:
+        """The regions that a template's instances have at the same statements share a call site."""
+        if not (self._selection.names(first.name) or self._selection.had_fast_path(first.span.start, first.span.end)):
+            return
+        sites: list[list[_Region]] = []
+        skipped: list[Finding] = []
+        for function in (first, *first.siblings):
+            for found in self._regions(function, holder):
+                try:
+                    if isinstance(found, _Region):
+                        _join(sites, found)
+                        continue
+                except Refusal as refusal:
+                    assert isinstance(found, _Region)
+                    found = Skipped(found.site.sources, refusal)
+                skipped.append(self._left_alone(function, found))
+        yield from (each for each in dict.fromkeys(skipped) if self._selection.names(first.name))
+        yield from (self._emit(versions, holder) for versions in sites)
+
+    def _regions(self, function: Function, holder: Span) -> Iterator[_Region | Skipped]:
         sites = Sites(self.unit, function, self._routines)
-        search = Search(sites, self._routines, lambda site, around: self._attempt(site, around, holder))
-        yield from (self._left_alone(function, skipped) for skipped in search.skipped)
+        search = Search(sites, self._routines, lambda site, around: self._attempt(sites, site, around, holder))
+        for each in search.skipped:
+            yield replace(each, refusal=self._selection.why_unwanted(function, each.sources) or each.refusal)
         replaced = {id(stmt) for region in search.found for stmt in statements(region.site.sources)}
         for region in search.found:
+            if unwanted := self._selection.why_unwanted(function, region.site.sources):
+                yield Skipped(region.site.sources, unwanted)
+                continue
             calls = (s for s in statements(region.around[:1]) if isinstance(s, Call) and id(s) not in replaced)
             beside = (other.call for other in search.found if region.around and other.around[:1] == region.around[:1])
-            try:
-                is_shared = any(call and call.routine.threaded for call in beside)
-                if is_shared or any(self._routines.starts_threads(call.callee) for call in calls):
-                    region = replace(region, plan=without_threads(region.plan))
-                yield self._emit(region, holder)
-            except NoGain as refusal:
-                yield self._left_alone(function, Skipped(region.site.sources, refusal))
+            is_shared = any(call and call.routine.threaded for call in beside)
+            is_shared = is_shared or any(self._routines.starts_threads(call.callee) for call in calls)
+            for version in self._for_each_table(region, holder):
+                try:
+                    yield replace(version, plan=without_threads(version.plan)) if is_shared else version
+                except NoGain as refusal:
+                    yield Skipped(region.site.sources, refusal)
+
+    def _for_each_table(self, first: _Region, holder: Span) -> list[_Region]:
+        """Its calls through pointers may reach other functions than those that it has taken them for."""
+        site, versions = first.site, [first]
+        tried = {site.guessed}
+        for group in site.groups if len(site.groups) > 1 and (None in _exits(first) or not site.flat) else ():
+            with suppress(Refusal):
+                sites = Sites(self.unit, site.function, self._routines, group)
+                other = sites.site(site.sources)
+                if other.guessed not in tried and len(tried) < MAX_TABLES and other.flat == site.flat:
+                    tried.add(other.guessed)
+                    versions.append(self._attempt(sites, other, first.around, holder))
+        return versions
 
     @property
     def inlined(self) -> tuple[Path, ...]:
@@ -101,11 +148,13 @@ class Rewriter:
             style, self.consulted = style_of(Path(self.unit.main), self._text, is_c=self.unit.command.language == "c")
         return edits.apply(self._text, [top, *self._insertions], line_directives=numbered, style=style)
 
-    def _attempt(self, site: Site, around: Loops, holder: Span) -> _Region:
+    def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
         function, schedule = site.function, self._setup.schedule
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
+        self._selection.check(sites, site)
         region = normalize(site.closed, site.scratch, site.definitions, self._semantics)
+        check_effects(site, region)
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
         moving = (s.type for s in assigned(around[-1:]).intersection(region.inputs))
@@ -117,15 +166,50 @@ class Rewriter:
         elif self._setup.stand_alone:
             planned = plan_always(region)
         else:
-            planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
+            idle = set() if is_scheduled else pauses(site, region)
+            try:
+                planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
+            except NoGain:
+                check_crossed(idle, region)
+                raise
+            check_crossed(idle, planned.region)
+        if self._setup.options.threads is False:
+            planned = on_one_thread(planned, region, is_scheduled=bool(is_scheduled))
+        check_in_order(planned.region)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
-        premises = self.unit.premises(code, site.relies_on, holder)
+        needs = function.type_test.needs if function.type_test else frozenset()
+        premises = self.unit.premises(code, site.relies_on | needs, holder)
         premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
-        return _Region(site, planned, premises, around, call)
+        premises.conditions |= {instances.NEEDS: None} if function.type_test else {}
+        return _Region(site, region, planned, premises, around, call)
 
-    def _emit(self, found: _Region, holder: Span) -> Finding:
+    def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
+        self._insertions += call_site([(each.site, self._fast_path(each, holder)) for each in versions], self._text)
+        found = versions[0]
+        site, planned = found.site, found.plan
+        is_parallel = any(loop.parallel for each in versions for loop in loops(each.plan.region.body))
+        clocks = clock_lines(site, planned.region)
+        estimate = estimated(found.original, planned.region)
+        return Finding(
+            self.unit.main,
+            site.function.name,
+            *self._lines(site.start, site.end),
+            status="optimized",
+            reason=(found.call.reason if found.call else _in_brief(planned)) + _remarks(versions, clocks),
+            patterns=planned.patterns,
+            loops=planned.loops,
+            steps=planned.region.steps,
+            guards=describe(planned.region.guards),
+            missing_flags=("-fopenmp",) if is_parallel and not self._has_openmp() else (),
+            clock_lines=clocks,
+            gain=estimate.gain,
+            traffic=Traffic(estimate.before, estimate.after, estimate.length),
+            share=self._selection.share(site.function, site.sources),
+        )
+
+    def _fast_path(self, found: _Region, holder: Span) -> FastPath:
         site, planned, text = found.site, found.plan, self._text
         names = self._names = self._names or FileNames.of(
             self.unit.taken_names | predefined(self.unit.command), self._words, self._header
@@ -136,22 +220,12 @@ class Rewriter:
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
+        if test := site.function.type_test:
+            gives = any(source.declarations for source in site.flat if source not in site.asides)
+            lines += instances.type_test(test, name, path.conditions, gives=gives)
         self._insertions.append(edits.before(text, edits.with_comment(text, holder.start), lines, "\n".join(note)))
-        self._insertions += call_site(site, path, text)
         self._guest_files |= self.unit.guest_files({*site.helpers, *site.relies_on})
-        is_parallel = any(loop.parallel for loop in loops(planned.region.body))
-        return Finding(
-            self.unit.main,
-            site.function.name,
-            *self._lines(site.start, site.end),
-            status="optimized",
-            reason=found.call.reason if found.call else _in_brief(planned),
-            patterns=planned.patterns,
-            loops=planned.loops,
-            steps=planned.region.steps,
-            guards=describe(planned.region.guards),
-            missing_flags=("-fopenmp",) if is_parallel and not self._has_openmp() else (),
-        )
+        return path
 
     def _left_alone(self, function: Function, skipped: Skipped) -> Finding:
         first, last, refusal = skipped.sources[0], skipped.sources[-1], skipped.refusal
@@ -171,6 +245,44 @@ class Rewriter:
         site = found.site
         spans = [Span(self.unit.main, site.start, site.end), *site.helpers, *site.relies_on]
         return self.unit.digest(spans, found.premises.macros)
+
+
+def _exits(region: _Region) -> set[Jump | None]:
+    return {stmt.jump for stmt in statements(region.plan.region.body) if isinstance(stmt, Exit)}
+
+
+def _join(sites: list[list[_Region]], new: _Region) -> None:
+    """Adds it to the versions of its statements."""
+
+    def shape(site: Site) -> object:
+        flat = [(each.start, each in site.asides, _initialized(each)) for each in site.flat]
+        return site.start, site.end, flat
+
+    site = new.site
+    others = next((each for each in sites if each[0].site.start < site.end and site.start < each[0].site.end), [])
+    if site.flat and None not in _exits(new) and (others or site.function.type_test):
+        raise Refusal("declaration", site.flat[0].origin, "it declares a variable for later code, but never gets there")
+    if others and shape(others[0].site) != shape(site):
+        cause = f"with {site.function.type_test}, its region overlaps that of another instance"
+        raise Refusal("template", site.sources[0].origin, cause)
+    others.append(new)
+    sites += [others] if len(others) == 1 else []
+
+
+def _initialized(source: Source) -> list[tuple[int, int] | None]:
+    return [None if each.symbol.hint else each.initializer for each in source.declarations or ()]
+
+
+def _remarks(versions: Sequence[_Region], clocks: Sequence[int]) -> str:
+    remarks = []
+    if tests := dict.fromkeys(str(test) for each in versions if (test := each.site.function.type_test)):
+        remarks.append(f"for {' and for '.join(tests)}")
+    if called := sorted({symbol.name for each in versions for symbol in each.plan.region.inputs if symbol.callee}):
+        remarks.append(f"where pointers lead to {', '.join(called)}")
+    if clocks:
+        lines = f"line{'s' * (len(clocks) > 1)} {', '.join(map(str, clocks))}"
+        remarks.append(f"work may move across the clock reads on {lines}, which keep their order and number")
+    return "".join(f"; {remark}" for remark in remarks)
 
 
 def _in_brief(planned: Plan) -> str:

@@ -27,7 +27,7 @@ class NestWriter(Writer):
         kinds = (self.product, self.product, self.steps, self.steps, self.steps, self.line_steps, self.stages)
         kinds += (self.plane_steps, self.colour_steps, self.substitution, self.member_steps, self.batch, self.stages)
         kinds += (self.selection, self.nearest, self.work_array, self.window, self.small_products, self.recurrence)
-        kinds += (self.patches, self.diffusion, self.corners, self.cases, self.step_array)
+        kinds += (self.patches, self.diffusion, self.corners, self.cases, self.step_array, self.planes)
         return [line for _ in range(count) for line in block("if (n > 0 && m > 0)", self.pick(*kinds)())]
 
     def product(self):
@@ -250,7 +250,8 @@ class NestWriter(Writer):
 
     def corners(self):
         size = self.pick("WIDTH", "4", "8")
-        gather = over("l", size, [f"p[l] = x[col[j + l]] - {self.pick('a', 'y[j]')};"])
+        node = self.pick("j + l", "4 * j + l % 4", "2 * j + l % 2 + 3", "3 * j + l % 2")
+        gather = over("l", size, [f"p[l] = x[col[{node}]] - {self.pick('a', 'y[j]')};"])
         mix = over("l", size, [f"q[l] = p[l] * p[(l + 1) % {size}] - p[0];", *self.pick([], ["if (k) p[l] += 1;"])])
         total = over("l", size, [self.pick("r += q[l] * p[l];", "s += q[l];", "if (q[l] > r) r = q[l];")])
         arrays = [f"real p[{size}], q[{size}];"]
@@ -267,3 +268,13 @@ class NestWriter(Writer):
         new = self.pick("calloc(n, sizeof *w)", "calloc(sizeof(real), n + step)")
         uses = [*over("j", "n", ["w[j] += x[j] * a;"]), *over("j", "n", [f"y[j] -= w[{self.pick('j', 'j / 2')}];"])]
         return over("step", "k + 1", [f"real *w = {new};", *uses, "if (w) free(w);"])
+
+    def planes(self):
+        """A few images, whose size is a product, and of which a condition may choose the source."""
+        size, source = (
+            self.pick("h * w", "h * w", "h * w - 1", "h * w + 1"),
+            self.pick("x", "(k ? x : y)", "(k ? x : B)"),
+        )
+        term = self.pick(f"{source}[i]", f"{source}[j / w] * z[j % h]", "z[(e + i) / h]")
+        nest = over("e", "2", over("i", "m / 2", over("j", size, [f"B[(e * (m / 2) + i) * h * w + j] += {term};"])))
+        return block("if (n > 4)", ["const int h = k * k % 3 + 1, w = n / h;", '__asm__("");', *nest])

@@ -37,12 +37,14 @@ class Pair:
     """How often a fast path ran to its end."""
 
     @staticmethod
-    def run(path: Path, *flags: str, build: tuple[str, ...], planned: bool = False, annotations=()) -> Pair:
+    def run(
+        path: Path, *flags: str, build: tuple[str, ...], planned: bool = False, annotations=(), libraries=()
+    ) -> Pair:
         rewrite = findings(path, *flags, planned=planned, annotations=annotations)
         # Only a fast path returns a literal number above 0.
         marked = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb'\1return __builtin_printf("fast\\n"), \2;', rewrite.output)
-        before = _sections(path, "gcc" if path.suffix == ".c" else "g++", "-fopenmp", *flags)
-        after = _sections(put(path.with_stem("after"), marked), *build, *_WARNINGS, *flags)
+        before = _sections(path, "gcc" if path.suffix == ".c" else "g++", "-fopenmp", *flags, libraries=libraries)
+        after = _sections(put(path.with_stem("after"), marked), *build, *_WARNINGS, *flags, libraries=libraries)
         fast = {name: words.count("fast") for name, words in after.items()}
         return Pair(rewrite, planned, _numbers(before), _numbers(after), fast)
 
@@ -66,8 +68,8 @@ class Pair:
         self.check_same(name)
 
 
-def _sections(path: Path, *command: str) -> dict[str, list[str]]:
-    execute([*command, path, "-o", path.with_suffix(""), "-lm"])
+def _sections(path: Path, *command: str, libraries=()) -> dict[str, list[str]]:
+    execute([*command, path, "-o", path.with_suffix(""), *libraries, "-lm"])
     sections: dict[str, list[str]] = {}
     for section in execute([path.with_suffix("")], environment=_THREADS).stdout.split("== ")[1:]:
         name, *words = section.split()

@@ -83,6 +83,23 @@ REWRITTEN = {
         f"{GRID} y[r * n + c] = padded(x, n, c * 2 + r / 4 - k);",
         "clip vectorize",
     ),
+    "window_of_any_width": (
+        f"int w = k + 1; fflush(0); {GRID} y[r * n + c] = padded(x, n, c * 2 + r % w - r / w);",
+        "clip vectorize",
+    ),
+    "planes": (
+        """for (int b = 0; b < 2; b++) for (int f = 0; f < 5; f++)
+            for (int i = 0; i < n * k; i++) y[(b * 5 + f) * n * k + i] += sqrt(x[f]);""",
+        "parallelize vectorize",
+    ),
+    "chosen_target": (
+        f"double *own = x + 24 * n; fflush(0); {TWO_SWEEPS.replace('y[', '(k > 2 ? y : own)[') % ''}",
+        "fuse",
+    ),
+    "pragma_after_call": (
+        TWO_SWEEPS % "\n#ifdef _OPENMP\nomp_set_num_threads(k);\n#pragma omp parallel for\n#endif\n",
+        "fuse",
+    ),
     "diffusion": (DIFFUSION % ("", ""), "double-buffer pipeline peel vectorize"),
     "diffusion_with_threads": (DIFFUSION % ("", "omp_set_num_threads(k);") + "s = omp_get_max_threads();", "pipeline"),
     "ring": (
@@ -127,12 +144,24 @@ REFUSED = {
         f"for (int t = 1; t < k; t++) {{ {TWO_SWEEPS % 'omp_set_num_threads(t);'} }} s = omp_get_max_threads();",
         "a number that changes",
     ),
+    "two_names": (f"{EACH} {{ y[i] = sqrt(x[i]); s += (k > 2 ? x : y)[i]; }}", "under two names"),
+    "pragma_of_one_branch": (
+        f"\n#pragma omp simd\n#ifdef ONCE\n#else\n{EACH} y[i] += 1;\n#endif\n",
+        "in some build",
+    ),
     "other_conditions": (
         f"\n#ifndef ONCE\nfor (int step = 0; step < k; step++) {{\n#endif\n{EACH} y[i] += 1;\n#if 1\n}}\n#endif\n",
         "cuts through it",
     ),
 }
 OTHERS = {
+    "last_corner_overlaps": f"""int *pairs = calloc(2 * n + 1, sizeof *pairs);
+        double *own = x + 9;
+        if (n > 1 && k == 2) pairs[2 * n - 1] = n + 7;
+        __asm__ volatile("");
+        for (int step = 0; step < 2; step++)
+            {EACH} own[i] = sqrt(x[pairs[2 * i]] + 1) / sqrt(x[pairs[2 * i + 1]] + 2) + sqrt(y[i] + 9);
+        free(pairs);""",
     "wrong_formula": DIFFUSION % ("{ int *other = right; other[n / 2] = 0; }", ""),
     "lent_indices": DIFFUSION % ("shuffle(n, right);", ""),
     "loops_in_cases": f"""switch (k) {{
@@ -146,7 +175,7 @@ static void run(const char *name, double kernel(int, int, double *, double *, co
     const int size = 48 * n + 9;
     double *x = numbers(size), *y = numbers(size), total[2] = {0, 0};
     int *mesh = malloc(size * sizeof *mesh);
-    for (int i = 0; i < size; i++) x[i] = i * i % 7, y[i] = i % 5 - 2, mesh[i] = i * 11 % (n + 1);
+    for (int i = 0; i < size; i++) x[i] = i * i % 7, y[i] = i % 5 - 2, mesh[i] = i * 11 % (n + 1);  // NOANNOPT
     omp_set_num_threads(3);
     printf("== %s\\n", name);
     printf("%.17g\\n", kernel(n, k, x, y, mesh));
@@ -201,5 +230,14 @@ def test_small_arrays_become_vectors(pair):
     assert re.search(rb"normal_2_v = ", pair.rewrite.output)
 
 
+def test_one_scan_covers_all_corners(pair):
+    assert b"annopt_min(low, pairs[k])" in pair.rewrite.output
+    assert pair.fast["last_corner_overlaps"] == sum(n < 2 or k != 2 for n, k in SIZES)
+
+
+def test_planes_need_no_copies(pair):
+    assert not any(step.startswith("privatize") for step in last_region(pair, "planes").steps)
+
+
 def test_the_threads_share_out_two_loops(pair):
-    assert re.search(rb"f = .*b_f % ", pair.rewrite.output)
+    assert re.search(rb"= b_f % pieces", pair.rewrite.output)

@@ -22,7 +22,7 @@ MEANINGS = {
     f"{name}_{index}" if index else name: routine
     for name, overloads in CATALOG.items()
     for index, routine in enumerate(overloads)
-    if routine.means
+    if routine.means and routine.library.name != "sundials"  # See test_sundials.py.
 }
 # These are shared parts of other meanings, and no library has them.
 EXPORTED = [label for label in MEANINGS if not label.endswith("_by_columns")]
@@ -77,15 +77,15 @@ def signature(routine):
     return result, [re.fullmatch(r"(.*?) ?(\w+)", part.strip()).groups() for part in parameters.split(",")]
 
 
-def c_source():
+def c_source(meanings=MEANINGS, *, renames=True):
     """Every meaning as `meaning_<label>`. One whose clause fails sets `refused` and returns."""
-    libraries = dict.fromkeys(routine.library for routine in MEANINGS.values())
+    libraries = dict.fromkeys(routine.library for routine in meanings.values())
     parts = [f"#include <{header}>" for library in libraries for header in library.headers]
     parts += [SUPPORT, *(library.prelude for library in libraries)]
-    parts += [f"#define {name} meaning_{name}" for name in MEANINGS]
+    parts += [f"#define {name} meaning_{name}" for name in meanings if renames]
     bodies = []
-    for label, routine in MEANINGS.items():
-        head, _, body = routine.means.replace(routine.name, label, 1).partition("{")
+    for label, routine in meanings.items():
+        head, _, body = routine.means.replace(routine.name, label if renames else f"meaning_{label}", 1).partition("{")
         result = signature(routine)[0]
         nothing = "" if result == "void" else f"({result}){{0}}"
         checks = [f"if (!({clause.text})) {{ refused = 1; return {nothing}; }}" for clause in routine.requires]
@@ -101,6 +101,7 @@ def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("meanings")
     (folder / "meanings.c").write_text(c_source())
     paths = dict.fromkeys(routine.library.path for overloads in CATALOG.values() for routine in overloads)
+    paths = [path for path in paths if path.stem != "sundials"]
     link = [flag for path in paths for flag in yamlfile.load(path, AnnotationFile).value.link]
     warnings = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-Wno-discarded-qualifiers"]
     command = ["gcc", "-std=gnu11", *warnings, "-shared", "-fPIC", "meanings.c", "-o", "meanings.so"]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from optimizer.analysis.facts import conjuncts, difference, inequalities
 from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, symbols
 from optimizer.ir.simplify import negate
-from optimizer.ir.stmt import ALWAYS_OPEN, Assign, If, Loop, Reduce, Stmt, While, remembered
+from optimizer.ir.stmt import ALWAYS_OPEN, OUTSIDE, Assign, Effect, If, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Field
 from optimizer.ir.walk import escapes
 
@@ -138,7 +138,9 @@ def _collect(block: Iterable[Stmt], way: _Way, found: list[Access]) -> None:
         if isinstance(stmt, Assign | Reduce):
             found.append(Access(stmt.target, True, stmt, *way))
             continue
-        if isinstance(stmt, Loop):
+        if isinstance(stmt, Effect):
+            found += [Access(place, True, stmt, *way) for place in (OUTSIDE, stmt.result) if place]
+        elif isinstance(stmt, Loop):
             conditions = None if escapes(stmt.body) else way.conditions
             _collect(stmt.body, _Way((*way.loops, stmt), (*way.bounds, stmt), conditions, way.repeats), found)
         elif isinstance(stmt, While):

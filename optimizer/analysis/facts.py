@@ -170,7 +170,7 @@ class Facts:
             case Element():
                 return False
             case Binary("/" | "%", _, divisor, Int()):
-                if not isinstance(divisor, Poly | Const) or not self.proves(Poly.of(divisor) - 1):
+                if not isinstance(divisor, Poly | Const | Symbol) or not self.proves(Poly.of(divisor) - 1):
                     return False
             case Binary("+" | "-" | "*", _, _, Int(signed=True)) | Unary("-", _, Int(signed=True)):
                 return False

@@ -16,7 +16,7 @@ from optimizer.ir.expr import Element, Poly, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Guard, Refusal, Region
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.walk import escapes, holds
+from optimizer.ir.walk import effects, escapes, holds
 
 Pair = tuple[Access, Access]
 
@@ -78,6 +78,8 @@ def check_movable(loop: Loop) -> None:
 def _check_no_exit(loop: Loop) -> None:
     if jump := escapes(loop.body):
         raise Refusal("early-exit", jump.origin, f"the loop `{loop.name}` may end early, on line {jump.origin.line}")
+    for effect in effects((loop,)):
+        raise Refusal("effects", effect.origin, effect.cause)
 
 
 def check_order(

@@ -42,7 +42,8 @@ class Liveness:
     def _jump(self, jump: Jump, targets: _Targets) -> Live:
         if jump.kind == "goto":
             return self._labels.get(jump.label, frozenset()) | self._labels.get("*", frozenset())
-        return {"break": targets.on_break, "continue": targets.on_continue, "return": self._result}[jump.kind]
+        after = {"break": targets.on_break, "continue": targets.on_continue, "return": self._result}
+        return after.get(jump.kind, frozenset())
 
     def _block(self, block: Block, live: Live, targets: _Targets) -> Live:
         for stmt in reversed(block):

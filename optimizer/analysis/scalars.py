@@ -8,7 +8,7 @@ from dataclasses import replace
 from optimizer.analysis.accesses import accesses
 from optimizer.ir.expr import Element, Expr, Symbol
 from optimizer.ir.simplify import negate, substitute
-from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
+from optimizer.ir.stmt import Assign, Block, Effect, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Pointer
 from optimizer.ir.walk import all_reads, assigned, escapes, holds, reads, rewrite, statements, target_of
 
@@ -36,6 +36,8 @@ def _exposed(block: Block, defined: set[Symbol], found: set[Symbol]) -> set[Symb
             found |= _needed_by_body(stmt) - defined
         elif isinstance(stmt, Assign) and isinstance(stmt.target, Symbol):
             defined.add(stmt.target)
+        elif isinstance(stmt, Effect) and stmt.result:
+            defined.add(stmt.result)
     return defined
 
 
@@ -120,6 +122,8 @@ class _Webs:
                     self._parent |= dict.fromkeys(webs, root)
             if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
                 reaching[stmt.target] = frozenset((position,))
+            elif isinstance(stmt, Effect) and stmt.result:
+                reaching[stmt.result] = frozenset((position,))
             elif isinstance(stmt, If):
                 reaching = _join([self._flow(side, dict(reaching), breaks) for side in stmt.blocks])
             elif isinstance(stmt, Loop | While):
@@ -165,6 +169,8 @@ class _Webs:
         if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
             target = self._symbol(position, stmt.target)
             return stmt if target is stmt.target else replace(stmt, target=target)
+        if isinstance(stmt, Effect) and stmt.result:
+            return replace(stmt, result=self._symbol(position, stmt.result))
         if isinstance(stmt, Loop) and stmt.private_sums:
             new = stmt.map_blocks(self._rename)
             pairs = zip(statements(stmt.body), statements(new.body), strict=True)
@@ -192,7 +198,7 @@ def _sweep(body: Block) -> Block:
                 for inner in stmt.blocks:
                     collect(inner, controls | reads(stmt))
                 continue
-            target = target_of(stmt)
+            target = None if isinstance(stmt, Effect) else target_of(stmt)
             feeds.setdefault(target if isinstance(target, Symbol) else None, set()).update(controls, reads(stmt))
             for inner in stmt.blocks:
                 collect(inner, controls)
@@ -208,6 +214,8 @@ def _sweep(body: Block) -> Block:
         if isinstance(stmt, Assign | Reduce) and isinstance(stmt.target, Symbol):
             is_idle = isinstance(stmt, Assign) and stmt.value is stmt.target
             return (stmt,) if stmt.target in live and not is_idle else ()
+        if isinstance(stmt, Effect) and stmt.result and stmt.result not in live:
+            return (replace(stmt, result=None),)
         if isinstance(stmt, If | Loop) and not any(stmt.blocks):
             return ()
         if isinstance(stmt, If) and not stmt.then:

@@ -28,6 +28,8 @@ def strides(subscript: Poly, indices: Collection[Expr]) -> Iterator[Poly]:
         if len(slope.terms) > 1 and len(monomial) == 1 and factor == 1:
             yield slope
         yield from map(Poly.of, monomial)
+        if len(slope.terms) == 1 < len(monomial):
+            yield Poly(((monomial, 1),))
     sizes = sorted({abs(slope.constant) for slope in slopes if slope.constant})
     yield from map(Poly.of, sizes[1:] if len(sizes) > 1 else [size for size in sizes if size > 1])
 
@@ -41,7 +43,9 @@ def row_and_column(subscript: Poly, stride: Poly) -> tuple[Poly, Poly]:
         rises = any(atoms and factor > 0 and factor % size for atoms, factor in subscript.terms)
         row += (subscript.offset + (size // 2 if rises else 0)) // size
         return row, subscript - row * stride
-    row, _ = subscript.divide(stride.terms[0][0][0])
+    row = subscript
+    for atom in stride.terms[0][0]:
+        row, _ = row.divide(atom)
     column = subscript - row * stride
     is_from_end = column.offset < 0 and all(factor < 0 for _, factor in column.terms)
     return (row - 1, column + stride) if is_from_end else (row, column)

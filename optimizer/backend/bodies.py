@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from optimizer.analysis.lanes import fit, uses_vectors
 from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.analysis.work import is_short
-from optimizer.backend.calls import call_lines
+from optimizer.backend.calls import call_lines, effect_lines
 from optimizer.backend.lanes import Lanes, register_tile
 from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.prefetch import prefetch
@@ -19,8 +19,8 @@ from optimizer.ir.expr import Expr, Poly, Symbol
 from optimizer.ir.machine import LONGEST_SHORT
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
-from optimizer.ir.stmt import Assign, Block, Call, Exit, If, Jump, Loop, Prefetch, Reduce, Stmt, While
-from optimizer.ir.types import LONG, Pointer, Type
+from optimizer.ir.stmt import Assign, Block, Call, Effect, Exit, If, Jump, Loop, Prefetch, Reduce, Stmt, While
+from optimizer.ir.types import LONG, Pointer, Type, is_code
 from optimizer.ir.walk import assigned, has_loop, loops, ordered, rewrite, statements
 
 
@@ -46,7 +46,7 @@ class Nests:
         given = [s for s in ordered(needs(body) - changed - {loop.index}) if s.storage not in ("macro", "machine")]
         parameters = [f"long {speller.name(start)}", f"long {speller.name(stop)}"]
         for symbol in given:
-            qualifier = "__restrict " if isinstance(symbol.type, Pointer) else ""
+            qualifier = "__restrict " if isinstance(symbol.type, Pointer) and not is_code(symbol.type) else ""
             parameters.append(speller.declare(speller.type_of(symbol), qualifier + speller.name(symbol)))
         cells = {speller.name(symbol): speller.unique(f"{symbol.name}_at") for symbol in results}
         parameters += [speller.declare(speller.type_of(s), f"*{cells[speller.name(s)]}") for s in results]
@@ -127,6 +127,8 @@ class Writer:
                 return self._loop(stmt)
             case Call():
                 return call_lines(stmt, speller)
+            case Effect():
+                return effect_lines(stmt, speller)
             case Prefetch():
                 return [prefetch(stmt, speller)]
             case Jump():
@@ -137,7 +139,7 @@ class Writer:
 
     def _loop(self, loop: Loop) -> Lines:
         speller = self._speller
-        stays = any(isinstance(s, Exit) or (isinstance(s, Loop) and s.parallel) for s in statements(loop.body))
+        stays = any(isinstance(s, Exit | Effect) or (isinstance(s, Loop) and s.parallel) for s in statements(loop.body))
         if self._nests and not stays:
             self._declared |= private(self._body, loop) | {inner.index for inner in loops((loop,))}
             invoke = self._nests.outline(loop, speller)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK
 from optimizer.backend.bodies import Nests, Writer
-from optimizer.backend.calls import prototypes, written_by_calls
+from optimizer.backend.calls import prototypes, weak_references, written_by_calls
 from optimizer.backend.guards import GuardWriter, essential
 from optimizer.backend.joint import with_joint_teams
 from optimizer.backend.polish import with_named_quotients
@@ -38,6 +38,8 @@ class FastPath:
     exits: tuple[Jump | None, ...]
     casts: bool
     """Whether another build may give the arguments other types, though the function then returns 0."""
+    conditions: tuple[str, ...]
+    """Under which it is compiled."""
 
 
 def fast_path(
@@ -60,6 +62,8 @@ def fast_path(
     ]
 
     def leave(stmt: Exit) -> Lines:
+        if stmt.jump and stmt.jump.kind == "halt":
+            return ["__builtin_unreachable();"]
         handed = [f"*{cells[output]} = {writer.converted(value, output.type)};" for output, value in stmt.results]
         return [*handed, *release, f"return {exits.index(stmt.jump) + 1};"]
 
@@ -81,7 +85,8 @@ def fast_path(
     body = writer.block(region.body)
     declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
     conditions = [PLATFORM, *premises.conditions]
-    if called := prototypes(region, speller):
+    references, weak = weak_references(region, name, speller)
+    if called := prototypes(region, speller) + references:
         nests.lines += called
         conditions.append("defined(__ELF__)")  # Elsewhere a symbol may not be the routine's name.
     conditions += [f"defined({file.helper('threads', 'threads')})"] if needs_threads else []
@@ -97,9 +102,9 @@ def fast_path(
         body=body,
     )
     casts = bool(premises.expansions)
-    arguments = tuple(_argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
+    arguments = tuple(weak.get(symbol) or _argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
     spelt = tuple(speller.type(output.type) for output in outputs)
-    return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts)
+    return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts, tuple(conditions))
 
 
 def prelude(file: FileNames) -> Lines:

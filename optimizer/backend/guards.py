@@ -10,7 +10,7 @@ from optimizer.analysis.facts import Facts, difference
 from optimizer.backend.calls import declared_name
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Symbol
+from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Select, Symbol, nodes
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
 from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, Threads, table_subscripts
@@ -152,7 +152,12 @@ class GuardWriter(Printer):
         return self._speller.file.helper("wide", "wide")
 
     def _value(self, value: Expr, type_: Type) -> str:
-        loses_const = isinstance(type_, Pointer) and isinstance(value.type, Pointer) and value.type.const > type_.const
+        """A pointer is declared `const` unless the region writes through that very name."""
+        given = (self._speller.type_of(each) if isinstance(each, Symbol) else each.type for each in nodes(value))
+        types = (value.type, *(given if isinstance(value, Select | Symbol) else ()))
+        loses_const = isinstance(type_, Pointer) and any(
+            isinstance(t, Pointer) and t.const > type_.const for t in types
+        )
         return f"({self.type(type_)}){self(value, UNARY)}" if loses_const else self(value)
 
     def _measure(self, extent: Extent) -> Lines:

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from optimizer.analysis.legality import carried, facts_of
 from optimizer.analysis.work import is_short
+from optimizer.components.setup import Setup
 from optimizer.ir.expr import ZERO, Binary, Poly, Symbol, symbols
 from optimizer.ir.region import Region, is_fixed
-from optimizer.ir.simplify import extreme
-from optimizer.ir.stmt import Assign, Loop
+from optimizer.ir.simplify import compare, extreme, quotient
+from optimizer.ir.stmt import Assign, If, Loop
 from optimizer.ir.types import LONG
 from optimizer.ir.walk import escapes, loops, replace_statement
 
@@ -18,7 +19,7 @@ _MANY = 64
 
 
 def with_joint_teams(region: Region) -> Region:
-    """The threads of a deep nest share out its two outer loops, since the first may be a batch of one."""
+    """The threads of a deep nest share out pieces of its second loop too, since the first may be a batch of one."""
     facts = facts_of(region.guards)
     for loop in loops(region.body):
         inner = loop.body[0] if len(loop.body) == 1 else None
@@ -28,15 +29,22 @@ def with_joint_teams(region: Region) -> Region:
         is_box = all(is_fixed(edge, region.fixed) and facts.is_total(edge) for edge in edges)
         is_box &= all({loop.index, inner.index}.isdisjoint(symbols(each.trips)) for each in deeper)
         length = extreme("max", inner.trips, ZERO)
-        if not is_box or inner.vector or all(map(is_short, deeper)) or (loop.trips.constant or 0) >= _MANY:
+        is_box &= not (inner.vector or escapes(inner.body))
+        if not is_box or all(map(is_short, deeper)) or (loop.trips.constant or 0) >= _MANY:
             continue
         if max(map(abs, facts.interval(loop.trips * length))) > LONG.greatest or any(carried(region, inner)):
             continue
-        both = Symbol(f"{loop.index.name}_{inner.index.name}", LONG)
-        starts = (
-            Assign(each.index, each.start + Binary(op, Poly.of(both), length, LONG), loop.origin)
-            for each, op in ((loop, "/"), (inner, "%"))
+        setup = Setup(region)
+        height = setup.count("height", extreme("min", length, quotient(loop.trips * length, _MANY)))
+        pieces = setup.count("pieces", Binary("/", length + height - 1, height, LONG))
+        both, row = Symbol(f"{loop.index.name}_{inner.index.name}", LONG), Symbol("row", LONG)
+        outer, piece = (Poly.of(Binary(op, Poly.of(both), pieces, LONG)) for op in "/%")
+        one = (
+            Assign(inner.index, inner.start + piece * height + row, loop.origin),
+            If(compare("<", Poly.of(inner.index), inner.stop), inner.body, (), loop.origin),
         )
-        new = replace(loop, index=both, start=ZERO, stop=loop.trips * length, body=(*starts, *inner.body))
-        region = region if escapes(inner.body) else replace(region, body=replace_statement(region.body, loop, (new,)))
+        rows = Loop(row, ZERO, height, one, inner.origin)
+        body = (Assign(loop.index, loop.start + outer, loop.origin), rows)
+        new = replace(loop, index=both, start=ZERO, stop=loop.trips * pieces, body=body)
+        region = replace(setup.region, body=replace_statement(region.body, loop, (new,)))
     return region

@@ -32,13 +32,14 @@ class Piece:
 class MarkedRegion:
     function: str
     digest: str
-    definition: Piece
+    definitions: list[Piece]
+    """More than one where a function pointer chooses among them."""
     site: list[Piece] = field(default_factory=list)
     """The call of the fast path, and the rest of the text around the statements. Empty if nothing calls it."""
 
     @property
     def pieces(self) -> list[Piece]:
-        return [self.definition, *self.site]
+        return [*self.definitions, *self.site]
 
     def meets(self, other: MarkedRegion) -> bool:
         if not (self.site and other.site):
@@ -75,13 +76,14 @@ class Marked:
             if digest := _DIGEST.match(piece.text):
                 function = _FUNCTION.search(piece.text)
                 name = b" ".join(function[1].split()).decode(errors="replace") if function else ""
-                self.regions.append(region := MarkedRegion(name, digest[1].decode(), piece))
+                self.regions.append(region := MarkedRegion(name, digest[1].decode(), [piece]))
                 named |= dict.fromkeys(_DEFINED.findall(piece.text)[-1:], region)
                 continue
-            if called := next(filter(None, map(named.get, _CALLED.findall(piece.text))), None):
-                current = called
-                if called.site:  # The user has copied the call.
-                    self.regions.append(current := MarkedRegion(called.function, called.digest, called.definition))
+            if called := list(dict.fromkeys(filter(None, map(named.get, _CALLED.findall(piece.text))))):
+                digests = " ".join(each.digest for each in called)
+                current = MarkedRegion(called[0].function, digests, [each.definitions[0] for each in called])
+                at = next((at for at, each in enumerate(self.regions) if each in called), len(self.regions))
+                self.regions[at:] = [current, *(each for each in self.regions[at:] if each not in called)]
             (current.site if current else self.support).append(piece)
 
 

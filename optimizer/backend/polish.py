@@ -1,14 +1,15 @@
-"""Rewrites for the reader of the output. They change no value, and come after every decision."""
+"""Rewrites for the reader of the output, and for its compiler. They change no value, and come after every decision."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from optimizer.analysis.facts import Facts
 from optimizer.analysis.legality import facts_of
 from optimizer.ir.expr import Binary, Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Let, Region, is_fixed
-from optimizer.ir.stmt import Loop
-from optimizer.ir.types import LONG
+from optimizer.ir.stmt import Assign, Block, Loop, Stmt
+from optimizer.ir.types import LONG, Int
 from optimizer.ir.walk import assigned, loops, map_exprs, replace_places
 
 
@@ -23,8 +24,35 @@ def with_named_quotients(region: Region) -> Region:
             return names.setdefault(expr, Symbol("groups", LONG))
         return expr.map(change)
 
-    body = map_exprs(region.body, change)
+    body = _with_divisions_first(map_exprs(region.body, change), facts)
     return replace(region, guards=(*region.guards, *(Let(name, value) for value, name in names.items())), body=body)
+
+
+def _with_divisions_first(block: Block, facts: Facts) -> Block:
+    """A compiler leaves a division by a variable in its loop, since it might trap."""
+    result: list[Stmt] = []
+    for stmt in block:
+        if isinstance(stmt, Loop) and not any(each.sealed for each in loops((stmt,))):
+            *named, stmt = _divisions_before(stmt, facts)
+            result += named
+        stays = isinstance(stmt, Loop) and (stmt.vector or stmt.sealed)
+        result.append(stmt if stays else stmt.map_blocks(lambda inner: _with_divisions_first(inner, facts)))
+    return tuple(result)
+
+
+def _divisions_before(loop: Loop, facts: Facts) -> Block:
+    varying = assigned(loop.body) | {each.index for each in loops((loop,))}
+    names: dict[Expr, Symbol] = {}
+
+    def change(expr: Expr) -> Expr:
+        if isinstance(expr, Binary) and expr.op in ("/", "%") and isinstance(expr.type, Int) and symbols(expr.right):  # noqa: SIM102
+            if varying.isdisjoint(symbols(expr)) and facts.is_total(expr):
+                return names.setdefault(expr, Symbol("quotient" if expr.op == "/" else "remainder", expr.type))
+        return expr.map(change)
+
+    body = map_exprs(loop.body, change)
+    named = (Assign(name, value, loop.origin) for value, name in names.items())
+    return (*named, replace(loop, body=body)) if names else (loop,)
 
 
 def with_row_offsets(loop: Loop) -> tuple[dict[Symbol, Poly], Loop]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
+from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Apply, Element, Expr, Symbol, Text, nodes
+from optimizer.ir.expr import Apply, Element, Expr, Symbol, Text, is_message, nodes
 from optimizer.ir.region import Assume, Let, Refusal, Region
-from optimizer.ir.stmt import Exit, Origin
-from optimizer.ir.types import VOID, Field, Int, Other, Pointer, Record, Span, Type
-from optimizer.ir.walk import statements, target_of
+from optimizer.ir.stmt import Effect, Exit, Origin
+from optimizer.ir.types import VOID, Code, Field, Int, Other, Pointer, Record, Span, Type
+from optimizer.ir.walk import effects, statements, target_of
 from optimizer.normalize.sites import Site
 
 
@@ -34,15 +37,26 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
         where = symbol.declared
         is_own = where and where.file == unit.main and function.span.start <= where.start < function.span.end
         is_hidden = not unit.is_cxx and symbol.name in function.local_names
+        if symbol.storage == "code" and where and (is_hidden or not precedes(where, site.start)):
+            raise Refusal("invisible", None, f"its guard needs the function `{symbol.name}`, which is not known here")
         if symbol.storage == "static" and not is_own and (is_hidden or not precedes(where, site.start)):
             raise Refusal("invisible", None, f"a helper uses `{symbol.name}`, which cannot be named here")
     for field in site.closed.members.fields:
-        if not unit.can_name(field.owner.defined, site.start):
+        # A method sees its whole class.
+        if not unit.can_name((where := field.owner.defined) and replace(where, end=where.start + 1), site.start):
             raise Refusal("invisible", None, f"a helper uses the member `{field.name}`, which is not known here")
     for field in site.closed.members.hidden:
-        if not (field.owner.name and unit.can_name(field.owner.defined, place)):
+        if field.is_reference or not (field.owner.name and unit.can_name(field.owner.defined, place)):
             raise Refusal("invisible", None, f"the non-public member `{field.name}` cannot be reached from here")
+    for effect in effects(region.body):
+        if not all(unit.can_name(span, place) and unit.includes(span) for span in effect.needs):
+            raise Refusal("invisible", effect.origin, f"`{effect.name}` is not declared before `{function.name}`")
+        if words := [word for word in words_of(" ".join(effect.pieces)) if unit.preprocessor.active(word)]:
+            raise Refusal("invisible", effect.origin, f"`{min(words)}` is a macro too")
     for origin, node in _nodes(region):
+        if isinstance(node, Element) and node.path and not unit.includes(defined := node.path[0].owner.defined):
+            header = Path(defined.file if defined else "").name
+            raise Refusal("invisible", origin, f"its guards need `{header}`, which this file does not include")
         if name := _invisible(node, unit, place):
             raise Refusal(
                 "invisible", origin, f"{name} cannot be named before `{function.name}`, where the fast path goes"
@@ -51,6 +65,10 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
 
 def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
     for stmt in statements(region.body):
+        if isinstance(stmt, Effect):
+            parts = (node for argument in stmt.arguments for node in nodes(argument))
+            yield from ((stmt.origin, node) for node in parts if not _is_printed(node, stmt))
+            continue
         outputs = [output for output, _ in stmt.results] if isinstance(stmt, Exit) else [target_of(stmt)]
         yield from ((stmt.origin, node) for expr in (*stmt.exprs, *outputs) if expr for node in nodes(expr))
     values = (
@@ -59,6 +77,10 @@ def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
         if isinstance(guard, Let | Assume)
     )
     yield from ((None, node) for expr in (*values, *region.inputs) for node in nodes(expr))
+
+
+def _is_printed(node: Expr, effect: Effect) -> bool:
+    return isinstance(node, Text) and any(is_message(each) and node in nodes(each) for each in effect.arguments)
 
 
 def _is_known(field: Field, unit: Unit, place: int) -> bool:
@@ -82,6 +104,8 @@ def _invisible(node: Expr, unit: Unit, place: int) -> str:
     type_: Type = node.type
     while isinstance(type_, Pointer):
         type_ = type_.target
+    if isinstance(type_, Code) and not (type_.name and all(precedes(span, place) for span in type_.needs)):
+        return "the type of a function"
     if isinstance(type_, Int) and type_.name == "_Bool" and unit.is_cxx:
         return "C's `_Bool`"
     is_nameless = isinstance(type_, Record) and not (type_.name and precedes(type_.defined, place))

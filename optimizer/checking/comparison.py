@@ -50,7 +50,7 @@ class Comparison:
 
     def extent(self, region: MarkedRegion) -> tuple[int, int]:
         """The bytes of its statements in the user's text."""
-        start = self.clean.next_token((region.site or [region.definition])[0].offset)
+        start = self.clean.next_token((region.site or region.definitions)[0].offset)
         if not region.site:
             return start, start + 1
         if region in self._findings:  # A declaration that ends the region has no text after it.

@@ -14,7 +14,7 @@ from optimizer.checking.comparison import Comparison, Edit, applied
 from optimizer.errors import InputError
 from optimizer.report.diff import unified_diff
 from optimizer.report.findings import Finding, Rewrite
-from optimizer.scope.rules import MISSED, STALE, Rule
+from optimizer.scope.rules import MISSED, RULES, STALE, Rule
 
 _TOKEN = re.compile(rb"[\w$\x80-\xff]+|\S")
 
@@ -67,6 +67,8 @@ class Review:
     """Those that were checked."""
     in_baseline: int = 0
     """How many findings a baseline has taken out."""
+    cold: int = 0
+    """How many sites a profile has ruled out."""
 
 
 def diagnose(file: Comparison) -> Iterator[Diagnostic]:
@@ -75,6 +77,8 @@ def diagnose(file: Comparison) -> Iterator[Diagnostic]:
     for new in file.missed:
         finding = file.finding_of(new)
         yield _made(MISSED, file, finding.function, _offer(finding), *file.extent(new), finding, new)
+    for each in file.rewrite.misuses:
+        yield _made(RULES[each.rule], file, each.function, each.message, each.start, each.end)
 
 
 def shown(path: Path | str) -> str:
@@ -82,8 +86,17 @@ def shown(path: Path | str) -> str:
     return os.fspath(path).removeprefix(f"{Path.cwd()}{os.sep}")
 
 
+def time_saved(finding: Finding) -> float:
+    """As a share of the profile's time. Zero without one."""
+    return (finding.share or 0) * (1 - 1 / (finding.gain or 1))
+
+
 def _offer(finding: Finding) -> str:
-    return f"`{finding.function}` can run faster here ({finding.reason})"
+    gain = f"an estimated {finding.gain:.1f}x faster" if finding.gain else "a fast path"
+    saving = f", saving up to {saved:.0%} of the profile's time" if (saved := time_saved(finding)) >= 0.005 else ""
+    return (
+        f"this part of `{finding.function}` can {'run' if finding.gain else 'have'} {gain}{saving} ({finding.reason})"
+    )
 
 
 def _why_stale(file: Comparison, old: MarkedRegion) -> str:

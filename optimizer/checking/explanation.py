@@ -10,6 +10,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from rich.filesize import decimal
+
 from optimizer import batch
 from optimizer.checking.comparison import Comparison
 from optimizer.checking.diagnostics import diagnose, shown
@@ -118,6 +120,11 @@ class _Explainer:
         yield "Loops", [", ".join(finding.loops)]
         yield "Schedule", finding.steps
         yield "Guards", finding.guards or ["none"]
+        if traffic := finding.traffic:
+            amounts = f"{decimal(traffic.before)} before, {decimal(traffic.after)} after"
+            yield "Traffic", [f"an estimated {amounts}, if each unknown size is {traffic.length:,}"]
+        yield "Speed", [f"an estimated {finding.gain:.1f}x"] if finding.gain else []
+        yield "Profile", [] if finding.share is None else [f"at most {finding.share:.1%} of the time"]
         yield "Build with", finding.missing_flags
 
     def _blocked(self, finding: Finding) -> Iterator[_Row]:

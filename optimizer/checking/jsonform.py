@@ -22,6 +22,8 @@ def review_json(review: Review) -> str:
             "column": each.column,
             "end_line": each.last_line,
             "message": each.message,
+            "gain": each.finding and each.finding.gain,
+            "share": each.finding and each.finding.share,
             "fingerprint": names[each],
             "diff": each.diff.decode(errors="surrogateescape") or None,
         }

@@ -10,7 +10,7 @@ from pathlib import Path
 from optimizer import batch
 from optimizer.checking.changes import Changes
 from optimizer.checking.comparison import Comparison
-from optimizer.checking.diagnostics import Diagnostic, Review, diagnose
+from optimizer.checking.diagnostics import Diagnostic, Review, diagnose, time_saved
 from optimizer.options import Options
 from optimizer.scope.config import load_config
 from optimizer.scope.rules import STALE, rules_named
@@ -45,7 +45,8 @@ def check(
         # What makes a region stale may lie in any file.
         if (not _is_excused(each) if each.rule is STALE else not changes or changes.touch(each))
     ]
-    return Review(tuple(sorted(found, key=_rank)), outcome.errors, tuple(each.path for each in outcome.rewrites))
+    checked, cold = tuple(each.path for each in outcome.rewrites), sum(each.code == "cold" for each in outcome.findings)
+    return Review(tuple(sorted(found, key=_rank)), outcome.errors, checked, cold=cold)
 
 
 def _is_excused(stale: Diagnostic) -> bool:
@@ -55,5 +56,6 @@ def _is_excused(stale: Diagnostic) -> bool:
     return any(first <= stale.last_line and stale.line <= last for first, last in lines)
 
 
-def _rank(each: Diagnostic) -> tuple[bool, bool, float, str, int, int]:
-    return each.finding is not None, each.rule.level != "error", 0.0, str(each.path), each.line, each.column
+def _rank(each: Diagnostic) -> tuple[bool, bool, tuple[float, float], str, int]:
+    gain = (-time_saved(each.finding), -(each.finding.gain or 0)) if each.finding else (0, 0)
+    return each.finding is not None, each.rule.level != "error", gain, str(each.path), each.offset

@@ -68,6 +68,7 @@ def _result(each: Diagnostic, root: Path, fingerprint: str) -> _Object:
         "locations": [location],
         # GitHub reads only the first.
         "partialFingerprints": {"primaryLocationLineHash": fingerprint, "annopt/v1": fingerprint},
+        **({"properties": {"gain": each.finding.gain}} if each.finding and each.finding.gain else {}),
     }
 
 

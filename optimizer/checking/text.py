@@ -31,6 +31,7 @@ def review_summary(review: Review, *, diffs: bool = False) -> str:
     kinds = ", ".join(f"{counts[name]} {name}" for name in RULES if counts[name])
     parts = [f"{count(counts.total(), 'finding')} in {count(len(review.files), 'file')}" + (kinds and f": {kinds}")]
     parts += [f"{review.in_baseline} more in the baseline"] * bool(review.in_baseline)
+    parts += [f"{count(review.cold, 'cold site')} passed over"] * bool(review.cold)
     parts += [count(len(review.errors), "error")] * bool(review.errors)
     hint = ""
     if any(each.has_fix for each in review.diagnostics):

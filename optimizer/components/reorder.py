@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from optimizer.analysis.accesses import Storage, footprint
 from optimizer.components.base import Component, find, holder, inapplicable, wherever, with_block
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.walk import escapes
+from optimizer.ir.walk import effects, escapes
 
 
 def reorder(region: Region, loop: Loop, *, after: str = "") -> Region:
@@ -21,10 +23,19 @@ def reorder(region: Region, loop: Loop, *, after: str = "") -> Region:
 
 def adjoin(block: Block, first: int, second: int) -> tuple[Block, Block]:
     """The other statements of the block: those that go before these two, and those that go after."""
+    if any(effect.stops for effect in effects(block[first + 1 : second])):
+        with suppress(Refusal):
+            return _adjoin(block, first, second, stops_last=True)
+    return _adjoin(block, first, second, stops_last=False)
+
+
+def _adjoin(block: Block, first: int, second: int, *, stops_last: bool) -> tuple[Block, Block]:
+    """With `stops_last`, a timer that runs during the first loop is stopped only after the second."""
     up: list[Stmt] = []
     stay = [block[first]]
     for stmt in block[first + 1 : second]:
-        if any(_obstacle(other, stmt) for other in stay):
+        is_late = stops_last and not effects(up) and any(effect.stops for effect in effects((stmt,)))
+        if is_late or any(_obstacle(other, stmt) for other in stay):
             if cause := _obstacle(stmt, block[second]):
                 raise Refusal(
                     "dependence", stmt.origin, f"line {stmt.origin.line} must stay between the loops: {cause}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
@@ -12,11 +13,13 @@ from optimizer.frontend.closures import key_of
 from optimizer.frontend.cxxtree import Written, written
 from optimizer.frontend.generics import Generic
 from optimizer.frontend.models import SAME_ARRAY
-from optimizer.frontend.typetable import Unsupported, is_record, is_reference, pointee
+from optimizer.frontend.spellings import is_function
+from optimizer.frontend.streams import is_insertion, is_standard_stream, lower_insertion
+from optimizer.frontend.typetable import ClangType, Unsupported, is_record, is_reference, pointee
 from optimizer.ir.expr import ZERO, Address, Apply, Binary, Const, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.simplify import bound, constant, convert
-from optimizer.ir.stmt import Assign, Block, Call, Jump, Source, Stmt
+from optimizer.ir.stmt import Assign, Block, Call, Jump, Naming, Source, Stmt
 from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import statements
 
@@ -40,16 +43,23 @@ class Calls:
         unit, lower, call = self._unit, self._lower, written(node)
         if call and call.kind == "CONSTRUCTOR":
             return lower.copy_of(node)
+        if call and not wanted and is_insertion(call):
+            lower.out.append(lower_insertion(unit, lower, call))
+            return Const(0, VOID)
         if call and (kind := unit.template_kind(call.declaration)):
             if kind == "exchanges":
                 return self._exchange(call)
             if not wanted and self._fills_empty(node, call):
                 return Const(0, VOID)
             return Generic(unit, lower).call(node, call, alone=alone, wanted=wanted)
+        if call is None and node.children and is_function(type_ := _called_type(node.children[0])):
+            return self._through_pointer(node, type_, alone=alone, wanted=wanted)
         if call is None or (callee := unit.callee(call.declaration)) is None:
             name = f"`{node.cursor.spelling}`" if node.cursor.spelling else "a function"
             raise Unsupported(f"it calls {name} through a pointer or a virtual table", "unknown-call")
         declaration = call.declaration
+        if unit.is_cxx and not unit.is_instance and clang.template_of(declaration) is not None:
+            lower.relies_on |= unit.types.template_values(declaration, call.name and call.name.cursor)
         if callee.name == "__builtin_expect":
             return lower.value(call.arguments[0], alone=alone)
         if callee.name == SAME_ARRAY and unit.is_instance:
@@ -66,10 +76,26 @@ class Calls:
         pure = unit.routines.pure(callee, clang.span_of(declaration))
         if pure and all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments))):
             return Apply(pure, arguments, returned)
-        result = direct or self.emit(callee, arguments, returned, alone=alone, wanted=wanted)
+        result = direct or self.emit(callee, arguments, returned, alone=alone, wanted=wanted, naming=self._naming(call))
         if wanted and is_reference(declaration.result_type):
             return lower.element(result, lower.type_of(node.type))
         return result
+
+    def _through_pointer(self, node: Node, type_: ClangType, *, alone: bool, wanted: bool) -> Expr:
+        unit, lower, (pointer, *operands) = self._unit, self._lower, node.children
+        name = node.cursor.spelling or next((n.cursor.spelling for n in pointer.walk() if n.cursor.spelling), "")
+        try:
+            address = lower.scalar(pointer)
+            arguments = (address, *self._values(operands, list(type_.argument_types())))
+            returned = lower.type_of(type_.get_result())
+        except Unsupported:
+            raise Unsupported(f"it calls `{name}` through a pointer", "unknown-call") from None
+        targets = cache(lambda: list(unit.targets.of(pointer, address.type)))
+        callee = Callee(name, None, external=False, inline_copy=False, targets=targets)
+        result = self.emit(callee, arguments, returned, alone=alone, wanted=wanted)
+        return (
+            lower.element(result, lower.type_of(node.type)) if wanted and is_reference(type_.get_result()) else result
+        )
 
     def pointed_at(self, pointer: Node) -> Expr | None:
         """The value of `*call(...)`, if an annotation gives a meaning to just that."""
@@ -80,7 +106,16 @@ class Calls:
         has_meaning = self._unit.routines.templates.kind(name, is_system=True)
         return Generic(self._unit, self._lower).call_as(name, call) if has_meaning else None
 
-    def emit(self, callee: Callee, arguments: tuple[Expr, ...], returned: Type, *, alone: bool, wanted: bool) -> Expr:
+    def emit(
+        self,
+        callee: Callee,
+        arguments: tuple[Expr, ...],
+        returned: Type,
+        *,
+        alone: bool,
+        wanted: bool,
+        naming: Naming | None = None,
+    ) -> Expr:
         if function := self._formula(callee):
             values = dict(zip(function.parameters, arguments, strict=False))
             fits = [p.type for p in function.parameters] == [argument.type for argument in arguments]
@@ -88,8 +123,34 @@ class Calls:
                 return value
         result = Symbol("result", returned) if wanted and returned != VOID else None
         # A template's meaning is trusted not to depend on the order within its expressions.
-        self._lower.out.append(Call(result, callee, arguments, alone or self._unit.is_instance, self._lower.origin))
+        is_sequenced = alone or self._unit.is_instance
+        self._lower.out.append(Call(result, callee, arguments, is_sequenced, self._lower.origin, naming))
         return result or Const(0, VOID)
+
+    def _naming(self, call: Written) -> Naming | None:
+        unit, declaration = self._unit, call.declaration
+        if unit.is_instance or call.kind != "FUNCTION_DECL" or clang.template_of(declaration) is not None:
+            return None
+        if unit.is_guest and declaration.linkage.name != "EXTERNAL":  # Each file has its own.
+            return None
+        parameters = [each.type for each in declaration.get_arguments()]
+        if not declaration.spelling.isidentifier() or any(map(is_reference, parameters)):
+            return None
+        arguments = []
+        for argument in call.arguments:
+            inner, type_ = argument.bare, clang.canonical(argument.type)
+            if inner.kind == "DECL_REF_EXPR" and is_standard_stream(inner.referenced):
+                arguments.append(inner.referenced.spelling)
+            elif unit.is_cxx and type_.kind.name == "ENUM":
+                if not re.fullmatch(r"[\w:]+", name := type_.spelling):
+                    return None
+                arguments.append(f"(::{name}){{}}")
+            else:
+                arguments.append("{}")
+        text = f"::{unit.qualified(declaration)}" if unit.is_cxx else declaration.spelling
+        if clang.kind_of(declaration.lexical_parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC"):
+            return None
+        return Naming(text, clang.span_of(declaration.canonical), tuple(arguments))
 
     def _fills_empty(self, node: Node, call: Written) -> bool:
         """The first assignment to a container that was declared empty is its construction."""
@@ -166,14 +227,17 @@ class Calls:
     def _object(self, call: Written) -> Iterator[Expr]:
         if call.has_object:
             owner = self._lower.type_of(call.declaration.semantic_parent.type)
-            yield self._lower.object_of(call.receiver, owner, call.declaration.spelling)
+            yield self._lower.object_of(call.receiver, owner)
         elif call.receiver:
             raise Unsupported("it calls a static method through an object")
 
     def _arguments(self, call: Written) -> Iterator[Expr]:
-        lower, parameters = self._lower, list(call.declaration.get_arguments())
-        for position, operand in enumerate(call.arguments):
-            if position < len(parameters) and is_reference(parameters[position].type):
+        return self._values(call.arguments, [parameter.type for parameter in call.declaration.get_arguments()])
+
+    def _values(self, operands: list[Node], parameters: list[ClangType]) -> Iterator[Expr]:
+        lower = self._lower
+        for position, operand in enumerate(operands):
+            if position < len(parameters) and is_reference(parameters[position]):
                 yield lower.bind(operand)
             elif not isinstance(lower.type_of(operand.type), Record):
                 yield lower.scalar(operand)
@@ -181,6 +245,10 @@ class Calls:
                 yield lower.place(operand.bare)  # Nothing changes a lambda, so a copy may be the lambda itself.
             else:
                 yield lower.copy_of(operand)
+
+
+def _called_type(pointer: Node) -> ClangType:
+    return clang.canonical(pointer.type if is_function(pointer.type) else pointee(pointer.type))
 
 
 def _flat(block: Block) -> Iterator[Stmt]:

@@ -27,6 +27,7 @@ LOOPS = frozenset({"FOR_STMT", "WHILE_STMT", "CXX_FOR_RANGE_STMT"})
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
 _LEAVES = frozenset({"DECL_REF_EXPR", "INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF"})
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
+_TYPE_ARGUMENT, _INTEGER_ARGUMENT = 1, 4
 
 
 class _Ranges(Structure):
@@ -53,6 +54,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "EvalResult_dispose": (None, c_void_p),
     "Cursor_isFunctionInlined": (c_uint, cindex.Cursor),
     "Cursor_isInlineNamespace": (c_uint, cindex.Cursor),
+    "Cursor_getTemplateArgumentKind": (c_int, cindex.Cursor, c_uint),
+    "isVirtualBase": (c_uint, cindex.Cursor),
     "Cursor_isVariadic": (c_uint, cindex.Cursor),
     "Cursor_getVarDeclInitializer": (cindex.Cursor, cindex.Cursor),
     "Location_isInSystemHeader": (c_int, cindex.SourceLocation),
@@ -209,6 +212,10 @@ def qualified(declaration: Cursor) -> str:
     return "::".join(part for part in reversed(parts) if part)
 
 
+def is_virtual_base(specifier: Cursor) -> bool:
+    return bool(native("isVirtualBase")(specifier))
+
+
 def kind_of(cursor: Cursor) -> str:
     return KINDS.get(cursor._kind_id, "UNKNOWN")
 
@@ -225,6 +232,15 @@ def same(one: Cursor | None, other: Cursor | None) -> bool:
 def template_of(declaration: Cursor) -> Cursor | None:
     found = cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)
     return None if found is None else found.get_definition() or found
+
+
+def template_arguments(function: Cursor) -> list[Any]:
+    """Of an instance: a type, an integer, or None for any other kind."""
+    plain = cindex.Cursor.from_buffer_copy(function)
+    plain._kind_id, plain._tu = cindex.CursorKind.FUNCTION_DECL.value, function._tu  # libclang turns methods away.
+    getters = {_TYPE_ARGUMENT: plain.get_template_argument_type, _INTEGER_ARGUMENT: plain.get_template_argument_value}
+    kinds = (native("Cursor_getTemplateArgumentKind")(plain, at) for at in range(plain.get_num_template_arguments()))
+    return [getters[kind](at) if kind in getters else None for at, kind in enumerate(kinds)]
 
 
 def children(cursor: Cursor) -> list[Cursor]:

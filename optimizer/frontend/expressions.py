@@ -5,14 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
+from optimizer.frontend.bases import upcast
 from optimizer.frontend.calls import Calls
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
 from optimizer.frontend.records import Records
-from optimizer.frontend.typetable import ClangType, Unsupported, has_rows, is_array, is_reference, pointee, scalars_in
+from optimizer.frontend.spellings import is_function
+from optimizer.frontend.typetable import (
+    ClangType,
+    Unsupported,
+    has_rows,
+    has_values,
+    is_array,
+    is_reference,
+    pointee,
+    scalars_in,
+)
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import (
     COMPARISONS,
@@ -30,7 +43,7 @@ from optimizer.ir.expr import (
 )
 from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
-from optimizer.ir.types import INT, LONG, VOID, Int, Other, Pointer, Real, Record, Span, Type, is_scalar
+from optimizer.ir.types import INT, LONG, VOID, Code, Int, Other, Pointer, Real, Record, Span, Type, is_code, is_scalar
 from optimizer.ir.walk import assigned
 
 if TYPE_CHECKING:
@@ -39,8 +52,9 @@ if TYPE_CHECKING:
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
 _CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
 _PLACES = ("DECL_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR")
+_BUILD_STRINGS = frozenset({"__FILE__", "__FILE_NAME__", "__BASE_FILE__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
 _DESCRIPTIONS = {
-    "StmtExpr": "a statement inside an expression, as `assert` does",
+    "StmtExpr": "a statement inside an expression",
     "UNEXPOSED_EXPR": "a kind of expression that is not modelled",
     "INIT_LIST_EXPR": "an initializer in braces",
 }
@@ -122,9 +136,7 @@ class Expressions:
         if kind == "PAREN_EXPR" or operator == "__extension__":
             return self.value(node.children[0], alone=alone)
         if kind == "STRING_LITERAL":
-            if not re.fullmatch(r'"[A-Za-z0-9 ]*"', text := node.cursor.spelling):
-                raise Unsupported("it uses a string")
-            return Text(text[1:-1], self.type_of(node.type))
+            return self._string(node)
         if kind in ("GNU_NULL_EXPR", "CXX_NULL_PTR_LITERAL_EXPR"):
             return Const(0, Pointer(VOID))
         type_ = self.type_of(node.type)
@@ -137,7 +149,11 @@ class Expressions:
         if kind in _LITERALS or kind == "CXX_UNARY_EXPR":
             return self._literal(node, type_)
         if kind == "DECL_REF_EXPR" and node not in self._variables.references:
+            if is_code(type_):
+                return self._unit.targets.address(node.referenced)
             return self._enumerator(node, type_)
+        if kind == "UNARY_OPERATOR" and is_function((node if operator == "*" else node.children[0]).type):
+            return self.value(node.children[0])
         if operator == "*" and kind == "UNARY_OPERATOR" and (pointed := self.calls.pointed_at(node.children[0])):
             return pointed
         if kind in _PLACES or operator == "*" and kind == "UNARY_OPERATOR":  # noqa: RUF021
@@ -165,9 +181,10 @@ class Expressions:
         if symbol := self._variables.references.get(node):
             declaration = node.referenced
             self.type_of(declaration.type)
+            self._rely_on_qualifiers(node)
             if symbol.declared:
                 self.relies_on.add(symbol.declared)
-            if has_rows(declaration.type):
+            if has_rows(declaration.type) or (self._unit.is_cxx and self._is_sized(declaration.type)):
                 self.relies_on |= self._unit.types.constants(declaration)
             if symbol in self._variables.foreign:
                 raise Unsupported(f"it uses `{symbol.name}`, which is declared `extern` inside the function")
@@ -182,12 +199,24 @@ class Expressions:
         if node.kind == "MEMBER_REF_EXPR" and clang.kind_of(node.referenced) == "FIELD_DECL":
             field = self._unit.types.field(node.referenced, self.relies_on)
             operand = next((child for child in node.children if child.is_expression), None)
+            if field.is_reference:
+                pointer = self.type_of(node.referenced.type)
+                return self.element(fold(Element(self.object_of(operand, field.owner), ZERO, pointer, (field,))), type_)
             if field.is_getter and isinstance(type_, Pointer):
                 type_ = Pointer(type_.target, const=True)
-            return _as_place(fold(Element(self.object_of(operand, field.owner, field.name), ZERO, type_, (field,))))
+            return _as_place(fold(Element(self.object_of(operand, field.owner), ZERO, type_, (field,))))
         if node.kind == "CALL_EXPR":
             return _as_place(self.calls.lower(node, alone=alone, wanted=True))
         raise Unsupported(f"it holds {_describe(node.kind)}")
+
+    def _rely_on_qualifiers(self, name: Node) -> None:
+        """In another build, the `T` of `T::name` may be another instance of its template."""
+        for qualifier in clang.children(name.cursor) if self._unit.is_cxx else ():
+            self.relies_on |= self._unit.types.constants(qualifier)
+
+    def _is_sized(self, type_: ClangType) -> bool:
+        """A library's objects tell their sizes at run time."""
+        return has_values(type_) and not any(map(self._unit.types.model, (type_, pointee(type_))))
 
     def scalar(self, node: Node, *, alone: bool = False) -> Expr:
         value = self.value(node, alone=alone)
@@ -201,7 +230,7 @@ class Expressions:
             return self.records.captured(*self.closure, declaration)
         return self._variables.of(declaration)
 
-    def object_of(self, operand: Node | None, owner: Type, member: str) -> Expr:
+    def object_of(self, operand: Node | None, owner: Type) -> Expr:
         """A pointer to the object whose member this is."""
         if operand is None:
             pointer = self.receiver
@@ -209,9 +238,16 @@ class Expressions:
             pointer = self.value(operand)
         else:
             pointer = self.bind(operand.bare)
-        if pointer is None or pointer.type != Pointer(owner):
-            raise Unsupported(f"it uses `{member}`, a member of a base class or of an unnamed struct")
-        return pointer
+        if pointer is None:
+            raise Unsupported("it uses a member of an unnamed struct")
+        return self._as_base(pointer, owner)
+
+    def _as_base(self, pointer: Expr, base: Type) -> Expr:
+        if pointer.type == Pointer(base):
+            return pointer
+        if not (self._unit.is_cxx and isinstance(base, Record)) or self._unit.is_instance:
+            raise Unsupported("it uses a member of a base class or of an unnamed struct")
+        return upcast(pointer, base, self._unit.types, self.relies_on)
 
     def copy_of(self, node: Node) -> Symbol:
         """Of a struct."""
@@ -235,6 +271,8 @@ class Expressions:
         is_same = self.type_of(inner.type) == self.type_of(node.type)
         is_struct = isinstance(self.type_of(node.type), Record)
         is_place = self._is_object(inner) or (is_struct and inner.kind == "CALL_EXPR")
+        if is_struct and is_place and not is_same:
+            return self._as_base(self.bind(inner), self.type_of(node.type))
         if is_same and is_place and not (is_struct and self.records.closure_of(inner)):
             return self.address(self.place(inner))
         if is_same and inner.kind == "CONDITIONAL_OPERATOR" and (chosen := self._chosen_object(inner)):
@@ -287,7 +325,7 @@ class Expressions:
         return self._move(self.value(base), self.scalar(index), base)
 
     def _move(self, pointer: Expr, steps: Expr, spelt: Node) -> Expr:
-        if not isinstance(pointer.type, Pointer) or isinstance(pointer.type.target, Other):
+        if not isinstance(pointer.type, Pointer) or isinstance(pointer.type.target, Other | Code):
             raise Unsupported("it does arithmetic on a pointer to a type that is not modelled")
         row = scalars_in(pointee(spelt.type))
         if row is None:
@@ -311,7 +349,11 @@ class Expressions:
             raise Unsupported("it casts to a pointer to arrays")
         if not node.is_implicit and self._unit.is_cxx and self._is_object(operand):
             raise Unsupported("it casts to a reference")
-        return self._convert(self.scalar(operand, alone=alone), type_)
+        value = self.scalar(operand, alone=alone)
+        if node.is_implicit and self._unit.is_cxx and isinstance(type_, Pointer) and isinstance(value.type, Pointer):  # noqa: SIM102
+            if isinstance(type_.target, Record) and isinstance(value.type.target, Record):
+                return self._as_base(value, type_.target)
+        return self._convert(value, type_)
 
     def _convert(self, value: Expr, type_: Type) -> Expr:
         if isinstance(value.type, Int | Real) and isinstance(type_, Int | Real):
@@ -324,6 +366,17 @@ class Expressions:
         elif isinstance(type_, Int) and type_.bits == 1 and is_scalar(value.type):
             return convert(truth(value), type_)
         raise Unsupported("it casts a pointer to another type")
+
+    def _string(self, node: Node) -> Text:
+        spelt, (file, _, start) = clang.name_of(node.cursor), node.position
+        if not spelt.startswith('"'):
+            raise Unsupported("it uses a wide string")
+        if file and not self._unit.is_instance:
+            text = self._unit.text_of(file)
+            words = self._unit.words_reached(file, text.previous_boundary(start), text.code.find(b";", start))
+            if Path(file).name in spelt or words & _BUILD_STRINGS:
+                raise Unsupported("it uses the name of its file or the time of its build", "macro")
+        return Text(re.sub(r"(?<=\?)\?", r"\?", spelt[1:-1]), self.type_of(node.type))
 
     def _is_empty_call(self, node: Node) -> bool:
         span = clang.span_of(node.cursor)
@@ -352,11 +405,14 @@ class Expressions:
     def _enumerator(self, node: Node, type_: Type) -> Expr:
         declaration = node.referenced
         if declaration is None or clang.kind_of(declaration) != "ENUM_CONSTANT_DECL":
-            if self._unit.is_instance and (value := clang.evaluate(node.cursor)) is not None:
+            is_argument = declaration is None or clang.kind_of(declaration) == "TEMPLATE_NON_TYPE_PARAMETER"
+            is_known = self._unit.is_instance or (is_argument and isinstance(type_, Int))
+            if is_known and (value := clang.evaluate(node.cursor)) is not None:
                 return constant(value, type_)
             name = node.cursor.spelling
             raise Unsupported(f"it uses `{name}` as a value" if name else "it uses a template's argument")
         self.relies_on |= self._unit.types.constants(declaration.semantic_parent)
+        self._rely_on_qualifiers(node)
         return constant(declaration.enum_value, type_)
 
     def _unary(self, node: Node, operator: str, type_: Type, *, alone: bool) -> Expr:
@@ -476,7 +532,7 @@ def is_rare(condition: Node) -> bool:
 
 def _unsequenced(stmt: Stmt) -> Stmt:
     if isinstance(stmt, Call):
-        return Call(stmt.result, stmt.callee, stmt.arguments, False, stmt.origin)
+        return replace(stmt, sequenced=False)
     return stmt.map_blocks(lambda block: tuple(map(_unsequenced, block)))
 
 

@@ -41,6 +41,8 @@ class Located:
     """Of all that they call."""
     obstacle: str = ""
     """Why it cannot be inlined, to follow "which"."""
+    stored: tuple[tuple[str, str], ...] = ()
+    """For `&` and the key of a pointer: the symbol and the group of each function that the project stores in it."""
 
 
 Locate = Callable[[str], Located | None]
@@ -59,14 +61,28 @@ class Guests:
 
     def callee(self, caller: Unit, declaration: clang.Cursor, unknown: Callee) -> Callee:
         """`unknown` is what it would be if the project did not define it."""
+        return self._callee(caller, declaration, declaration.mangled_name, unknown)
+
+    def stored(self, holder: str) -> tuple[tuple[str, str], ...]:
+        found = self._locate(f"&{holder}")
+        return found.stored if found else ()
+
+    def by_symbol(self, caller: Unit, symbol: str, use: clang.Cursor) -> Callee:
+        """Of a function that the caller does not declare."""
+        return self._callee(caller, use, symbol, Callee(symbol, None, external=True, inline_copy=False, in_guest=True))
+
+    def host_variable(self, symbol: str) -> clang.Cursor | None:
+        return self._host_variables.get(symbol)
+
+    def _callee(self, caller: Unit, declaration: clang.Cursor, symbol: str, unknown: Callee) -> Callee:
         routines = self.host.routines
-        if routines.is_standard(unknown) or (found := self._locate(declaration.mangled_name)) is None:
+        if routines.is_standard(unknown) or (found := self._locate(symbol)) is None:
             return unknown
         loops = found.loops or any(map(routines.may_loop, found.names))
         if obstacle := found.obstacle or _built_apart(self.host.command, found.command):
             return replace(unknown, external=False, obstacle=obstacle, loops=loops)
         lowered: list[Function] = []
-        lower = partial(self._lower, caller, declaration, found.command, lowered)
+        lower = partial(self._lower, caller, declaration, symbol, found.command, lowered)
         return replace(unknown, definition=lower, loops=loops)
 
     def at_host(self, span: Span) -> Span | None:
@@ -94,12 +110,12 @@ class Guests:
         return found
 
     def _lower(
-        self, caller: Unit, declaration: clang.Cursor, command: CompileCommand, lowered: list[Function]
+        self, caller: Unit, declaration: clang.Cursor, symbol: str, command: CompileCommand, lowered: list[Function]
     ) -> Function:
         if not lowered:
-            found = self._definition(command, declaration.mangled_name)
+            found = self._definition(command, symbol)
             if isinstance(found, str):
-                why = Unsupported(f"it calls `{declaration.spelling}`, which {found}", "unknown-call")
+                why = Unsupported(f"it calls `{declaration.spelling or symbol}`, which {found}", "unknown-call")
                 found = opaque_function(caller, declaration, why)
             lowered.append(found)
         return lowered[0]

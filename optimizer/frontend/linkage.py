@@ -42,12 +42,15 @@ def is_exported(function: clang.Cursor) -> bool:
 
 
 def is_interposable(definition: clang.Cursor, command: CompileCommand) -> bool:
+    return is_exported(definition) and clang.template_of(definition) is None and may_be_replaced(definition, command)
+
+
+def may_be_replaced(definition: clang.Cursor, command: CompileCommand) -> bool:
+    """Of a function or a variable with external linkage."""
     placement = _last(command, r"-f(no-)?(pic|PIC|pie|PIE)")
     return (
         placement in ("-fpic", "-fPIC")
         and _last(command, r"-f(no-)?semantic-interposition") != "-fno-semantic-interposition"
-        and is_exported(definition)
-        and clang.template_of(definition) is None
         and clang.native("getCursorVisibility")(definition) == _DEFAULT_VISIBILITY
     )
 

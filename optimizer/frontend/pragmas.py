@@ -53,7 +53,9 @@ def read_clauses(
     first = pragmas[0].start
     first = min([first, *(c.start for c in text.conditionals if since <= c.start < first < c.end < start)])
     code = re.sub(rb"(?m)^[ \t]*#.*", b"", text.lexed[first:start])
-    if code.strip() or not text.is_balanced(first, start):
+    # A pragma may end a conditional that has other statements too. Its loop must not stand in a later branch.
+    around = (each for each in text.conditionals if each.start < start < each.end)
+    if code.strip() or any(first <= directive.start < start for each in around for directive in each.directives):
         raise Unsupported("a pragma governs it in some build", "pragma")
     clauses = Clauses(first)
     for pragma in pragmas:

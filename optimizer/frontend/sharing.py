@@ -9,7 +9,7 @@ from optimizer.frontend.pragmas import Clauses
 from optimizer.frontend.typetable import Unsupported, is_array, is_reference
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import Element, Symbol
-from optimizer.ir.stmt import Assign, Block, Call, Pragma, Source, Stmt
+from optimizer.ir.stmt import Assign, Block, Call, Effect, Pragma, Source, Stmt
 from optimizer.ir.types import is_scalar
 
 
@@ -45,6 +45,8 @@ def check_replicated(block: Block, own: Set[Symbol], variables: Variables) -> No
                     raise _in_memory(symbol)
         elif isinstance(stmt, Call):
             raise Unsupported(f"every thread of its team calls `{stmt.callee.name}`", "pragma")
+        elif isinstance(stmt, Effect):
+            raise Unsupported(f"every thread of its team prints to `{stmt.name}`", "pragma")
         elif isinstance(stmt, Assign):
             target = stmt.target
             if isinstance(target, Element) or (target.declared and target not in own):

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
-from optimizer.frontend.checks import check_of
+from optimizer.frontend.blanks import Blank, blanks
+from optimizer.frontend.checks import check_of, reports
 from optimizer.frontend.clang import Node
+from optimizer.frontend.conduct import FunctionConducts
 from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.pragmas import governing, read_clauses
@@ -31,6 +34,9 @@ _LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _WITH_BODY = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "SWITCH_STMT", "CXX_FOR_RANGE_STMT")
 _ENDS_WITH_STATEMENT = (*_WITH_BODY, *_LABELS, "UNEXPOSED_STMT")
+_ALIASES = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "USING_DECLARATION", "USING_DIRECTIVE")
+_SEALED = Pragma(False, False, None, frozenset(), frozenset(), frozenset(), frozenset())
+"""For a statement after an empty macro, which another build may turn into a pragma."""
 _MAX_ARRAY_BYTES = 1 << 16
 """A region's call site holds a second copy of each local array on the stack."""
 _OPAQUE_STATEMENTS = {
@@ -93,8 +99,9 @@ class _Statements:
         span = clang.span_of(cursor)
         body = self._root.children[-1]
         block = self._statement(body, len(self._text.raw), opens=False, after=self._text.previous_token(body.start))
+        conducts = FunctionConducts(self._unit, cursor)
         names = frozenset(symbol.name for symbol in self._variables.locals)
-        return Function(self._unit.qualified(cursor), tuple(parameters), self._result, block, span, names)
+        return Function(self._unit.qualified(cursor), tuple(parameters), self._result, block, span, names, conducts)
 
     def _enter(self, method: clang.Cursor, receiver: Symbol) -> None:
         """In a lambda, `this` is that of the function around it."""
@@ -128,10 +135,15 @@ class _Statements:
         outer, self._lower.relies_on = self._lower.relies_on, set()
         outer_helpers, self._lower.helpers = self._lower.helpers, set()
         declarations = pragma = None
+        is_blank = False
         with self._lower.collecting() as body:
             self._lower.origin = origin
             try:
-                governor = self._governor(after, start)
+                prefix = self._blanks(after, start) if end else []
+                governor = self._governor(prefix[-1].end if prefix else after, start)
+                if prefix and not governor:
+                    start, is_blank = prefix[0].start, node.kind == "NULL_STMT"
+                    pragma = None if is_blank or node.kind == "DECL_STMT" else _SEALED
                 if governor and after is not None and end:
                     try:
                         start, pragma = self._under_pragmas(node, after, limit)
@@ -146,14 +158,29 @@ class _Statements:
                     self._dispatch(node, limit)
             except Unsupported as unsupported:
                 self._lower.origin = origin
-                body[:] = [self._opaque(node, unsupported, self._inner_blocks(node, limit), start, end)]
+                blocks = () if pragma else self._inner_blocks(node, limit)
+                body[:] = [self._opaque(node, unsupported, blocks, start, end)]
         relies_on, self._lower.relies_on = self._lower.relies_on, outer
         outer |= relies_on
         helpers, self._lower.helpers = frozenset(self._lower.helpers), outer_helpers
         if node.kind == "DECL_STMT":
             declarations = declarations or ()
         opens &= file == self._file
-        return (Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma, helpers),)
+        source = Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma, helpers)
+        return (replace(source, is_blank=True) if is_blank else source,)
+
+    def _blanks(self, after: int | None, start: int) -> list[Blank]:
+        is_plain = after is not None and self._team is None and self._unit.has_macros
+        return blanks(self._unit, self._file, after or 0, start) if is_plain else []
+
+    def _blank_statements(self, after: int | None, start: int, *, is_last: bool = False) -> int | None:
+        """Lowers those that lead the text between two statements, and tells where they end."""
+        for blank in takewhile(lambda each: is_last or each.is_statement, self._blanks(after, start)):
+            origin = Origin(self._file, self._text.line(blank.start))
+            self._lower.out.append(
+                Source((), blank.start, after := blank.end, True, None, frozenset(), origin, is_blank=True)
+            )
+        return after
 
     def _under_pragmas(self, node: Node, after: int, limit: int) -> tuple[int, Pragma]:
         """Lowers the statement as one thread would run it, and tells where its pragmas start."""
@@ -215,12 +242,15 @@ class _Statements:
         after = node.start + 1 if literal else None
         limits = [*(child.start for child in node.children[1:]), limit]
         for child, child_limit in zip(node.children, limits, strict=False):
+            if child.kind != "NULL_STMT" and child.position[0] == self._file:
+                after = self._blank_statements(after, child.start)
             block = self._statement(child, child_limit, opens=literal and after is not None, after=after)
             self._lower.out += block
             last = block[-1]
             after = last.end if literal and isinstance(last, Source) else None
         # A pragma such as `omp barrier` needs no statement after it.
         closing = clang.span_of(node.cursor).end - 1
+        after = self._blank_statements(after, closing, is_last=True)
         if literal and (why := self._governor(after, closing)):
             origin = Origin(self._file, self._text.line(closing))
             words = self._unit.words_reached(self._file, node.start if after is None else after, closing)
@@ -266,10 +296,12 @@ class _Statements:
         if node.kind == "DECL_STMT" and why.code == "unmodelled":
             arrays = {self._variables.of(child.cursor) for child in node.children if child.kind == "VAR_DECL"}
             mentions -= {array for array in arrays if array.length} - set(map(self._variables.references.get, nodes))
-        has_work = not blocks and any(map(self._may_loop, nodes))
+        has_work = any(map(self._may_loop, [node] if blocks else nodes))
         # Control may enter at a label that stays hidden in it.
         label = "*" if not blocks and any(inner.kind in _LABELS for inner in nodes) else ""
-        return Opaque(why.cause, tuple(ordered(mentions)), blocks, self._lower.origin, label, why.code, has_work)
+        return Opaque(
+            why.cause, tuple(ordered(mentions)), blocks, self._lower.origin, label, why.code, has_work, reports(node)
+        )
 
     def _may_loop(self, node: Node) -> bool:
         unit, call = self._unit, written(node)
@@ -292,7 +324,7 @@ class _Statements:
 
     def _dispatch(self, node: Node, limit: int) -> None:
         lower, kind, origin = self._lower, node.kind, self._lower.origin
-        if self._unit.is_cxx and (check := check_of(node)) and not self._semicolons(node):
+        if (check := check_of(node, is_cxx=self._unit.is_cxx)) and not self._semicolons(node):
             self._check(node, *check)
         elif node.is_expression:
             lower.effect(node)
@@ -447,6 +479,11 @@ class _Statements:
         return [child for child in statement.children if child.kind == "VAR_DECL" or not self._unit.is_instance]
 
     def _declare(self, node: Node) -> Declaration:
+        if (
+            node.kind in _ALIASES and not any(each.is_expression for each in node.walk())
+        ) or node.kind == "STATIC_ASSERT":
+            last_use = clang.span_of(self._root.cursor).end * (node.kind in _ALIASES)
+            return Declaration(Symbol(node.cursor.spelling, VOID, last_use=last_use), None, plain=False, converts=False)
         if node.kind != "VAR_DECL":
             raise Unsupported("it declares a type or a function")
         symbol, declared, lower = self._variables.of(node.cursor), node.type, self._lower

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
+from bisect import bisect_left
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from optimizer.frontend import clang, linkage
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.originals import Original, parse_original
+from optimizer.frontend.pointers import Stores, candidates, exported
+from optimizer.frontend.text import SourceText
+
+_UNCALLED = re.compile(rb"\b[A-Za-z_]\w*+(?!\s*\()")
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,8 @@ class Survey:
     """The real paths of the included files that define functions, and how often each is included."""
     files: frozenset[str]
     """The real paths of all that the compiler reads."""
+    stored: tuple[tuple[str, str, str], ...] = ()
+    """The key of a pointer, and the symbol and the group of a function that it stores there."""
 
 
 def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
@@ -50,9 +59,26 @@ def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
             exports[cursor.mangled_name] = _summary(cursor, own)
             if linkage.is_interposable(cursor, command):
                 interposable.add(cursor.mangled_name)
+    stored = list(exported(Stores(_naming_functions(parsed, str(command.file), text))))
+    for each in (each for _, each in stored if "." in each.symbol and each.table):
+        exports[each.symbol] = _summary(each.function.get_definition(), own)
+        if each.table and linkage.may_be_replaced(each.table[0], command):
+            interposable.add(each.symbol)
     counts = Counter(os.path.realpath(file) for file, _ in clang.project_includes(parsed))
     headers = {file: counts[file] for file in map(os.path.realpath, sorted(holders)) if file in counts}
-    return Survey(exports, frozenset(interposable), headers, frozenset(map(os.path.realpath, clang.files_of(parsed))))
+    files = frozenset(map(os.path.realpath, clang.files_of(parsed)))
+    return Survey(exports, frozenset(interposable), headers, files, tuple((k, s.symbol, s.group) for k, s in stored))
+
+
+def _naming_functions(parsed: clang.TranslationUnit, main: str, text: bytes) -> Iterator[clang.Cursor]:
+    """The file's definitions in whose text a function stands without arguments."""
+    code = SourceText(text).lexed
+    functions = {clang.name_of(cursor).encode() for cursor in linkage.functions(parsed.cursor)}
+    if places := [word.start() for word in _UNCALLED.finditer(code) if word[0] in functions]:
+        for cursor in candidates(clang.children(parsed.cursor)):
+            span = clang.span_of(cursor)
+            if span.file == main and bisect_left(places, span.start) < bisect_left(places, span.end):
+                yield cursor
 
 
 def _summary(function: clang.Cursor, own: dict[int, tuple[Summary, list[clang.Cursor]]]) -> Summary:

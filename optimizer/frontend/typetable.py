@@ -8,7 +8,8 @@ from typing import Any
 
 from optimizer.frontend import clang
 from optimizer.frontend.models import Model
-from optimizer.ir.types import VOID, Field, Int, Other, Pointer, Real, Record, Span, Type
+from optimizer.frontend.spellings import is_function, spelling_of
+from optimizer.ir.types import VOID, Code, Field, Int, Other, Pointer, Real, Record, Span, Type
 
 ClangType = Any
 
@@ -76,6 +77,15 @@ def has_rows(type_: ClangType) -> bool:
     return is_array(pointee(type_))
 
 
+def has_values(type_: ClangType) -> bool:
+    """Whether it is an instance of a class template with a number among its arguments, or leads to one."""
+    type_ = clang.canonical(type_)
+    if type_._kind_id in (_POINTER, _REFERENCE):
+        return has_values(type_.get_pointee())
+    count = type_.get_num_template_arguments() if type_._kind_id == _RECORD else 0
+    return any(not (each := type_.get_template_argument_type(at))._kind_id or has_values(each) for at in range(count))
+
+
 def scalars_in(type_: ClangType) -> int | None:
     """1 for what is no array; None for an array of variable length."""
     count, type_ = 1, clang.canonical(type_)
@@ -95,6 +105,7 @@ class TypeTable:
         """`may_alias` says whether generated code may use the name of a typedef. `model` takes a class."""
         self.stand_ins: dict[int, tuple[Record, Model | None]] = {}
         """In meanings: the program's type that each struct stands for."""
+        self.declarations: dict[Record, clang.Cursor] = {}
         self._model = model
         self._models: dict[int, Model | None] = {}
         self._is_cxx = is_cxx
@@ -129,7 +140,7 @@ class TypeTable:
         return clang.identity(clang.canonical(type_).get_declaration()) in self.stand_ins
 
     def constants(self, holder: clang.Cursor) -> frozenset[Span]:
-        """The text of `holder`, and of the enumerations and variables that the compiler folds into it."""
+        """The text of `holder`, and of the declarations that the compiler folds into it."""
         if (key := bytes(holder)) not in self._constants:
             found: dict[bytes, Span] = {}
             pending = [holder]
@@ -137,21 +148,24 @@ class TypeTable:
                 cursor = pending.pop()
                 if not clang.in_system_header(cursor) and bytes(cursor) not in found:
                     found[bytes(cursor)] = clang.span_of(cursor)
-                    for node in clang.Node.tree(cursor).walk():
-                        used = node.referenced if node.kind == "DECL_REF_EXPR" else None
-                        if used is not None and clang.kind_of(used) == "ENUM_CONSTANT_DECL":
-                            pending.append(used.semantic_parent)
-                        elif used is not None and clang.kind_of(used) == "VAR_DECL" and _is_folded(used):
-                            pending.append(used)
+                    pending += _deciding(cursor, is_root=True)
+                    pending += (each for part in clang.descendants(cursor) for each in _deciding(part, is_root=False))
             self._constants[key] = frozenset(found.values())
         return self._constants[key]
+
+    def template_values(self, function: clang.Cursor, name: clang.Cursor | None) -> set[Span]:
+        """The text that may have given numbers to the template of a call: their defaults, and its angle brackets."""
+        templates = (clang.template_of(each) for each in (function, function.semantic_parent))
+        parts = [part for template in templates if template is not None for part in clang.children(template)]
+        holders = [part for part in parts if clang.kind_of(part) == "TEMPLATE_NON_TYPE_PARAMETER"]
+        return set().union(*map(self.constants, [*holders, name] if holders and name else holders))
 
     def field(self, declaration: clang.Cursor, relies_on: set[Span]) -> Field:
         owner = declaration.semantic_parent
         if declaration.is_bitfield() or clang.kind_of(owner) == "UNION_DECL" or not declaration.spelling.isidentifier():
             raise Unsupported("it uses a union, a bit-field or an unnamed member")
         record = self.convert(owner.type, relies_on)
-        if not isinstance(record, Record) or is_reference(declaration.type) or self.is_iterator(declaration.type):
+        if not isinstance(record, Record) or self.is_iterator(declaration.type):
             raise Unsupported(f"it uses the member `{declaration.spelling}`, whose type is not modelled")
         if model := self.stand_ins.get(clang.identity(owner), (None, None))[1]:
             if declaration.spelling not in model.members:
@@ -163,7 +177,8 @@ class TypeTable:
             return replace(getter, swap=model.swap, count=count, is_inline=model.is_inline)
         relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
-        return Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
+        field = Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
+        return replace(field, is_getter=True, is_reference=True) if is_reference(declaration.type) else field
 
     def _convert(self, type_: ClangType, spans: set[Span]) -> Type:
         canonical = clang.canonical(type_)
@@ -176,7 +191,7 @@ class TypeTable:
             declaration = type_.get_declaration()
             if any(child._kind_id in range(400, 500) for child in clang.children(declaration)):
                 return Other(type_.spelling)  # An attribute, such as `may_alias`.
-            if has_rows(declaration.underlying_typedef_type) or is_array(type_):
+            if has_rows(declaration.underlying_typedef_type) or is_array(type_) or has_values(type_):
                 spans |= self.constants(declaration)
             elif not clang.in_system_header(declaration):
                 spans.add(clang.span_of(declaration))
@@ -189,6 +204,10 @@ class TypeTable:
             target = type_.element_type if kind in _ARRAYS else type_.get_pointee()
             const = canonical.is_const_qualified() if kind in _ARRAYS else False
             converted = self.convert(target, spans)
+            if is_function(target) and kind != _POINTER:
+                return Other(type_.spelling)
+            if is_function(target):
+                return converted
             if is_array(target):
                 return (
                     replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
@@ -196,6 +215,9 @@ class TypeTable:
             if (isinstance(converted, Int) and converted.enum) or self.is_iterator(target):
                 return Other(type_.spelling)
             return Pointer(converted, const or clang.canonical(target).is_const_qualified())
+        if is_function(type_) and not canonical.is_function_variadic():
+            signature = tuple(self.convert(each, spans) for each in (type_.get_result(), *canonical.argument_types()))
+            return Pointer(Code(signature, *(spelling_of(type_) or ("", frozenset()))))
         if self._is_cxx and canonical._kind_id == _RECORD:
             for at in range(type_.get_num_template_arguments()):
                 if (argument := type_.get_template_argument_type(at))._kind_id:
@@ -231,7 +253,9 @@ class TypeTable:
             name = ""
         elif self._is_cxx:
             name = f"::{name}"
-        return Record(declaration.get_usr(), name, clang.span_of(declaration))
+        record = Record(declaration.get_usr(), name, clang.span_of(declaration))
+        self.declarations[record] = declaration
+        return record
 
     def _has_plain_arguments(self, instance: ClangType) -> bool:
         """Whether all that its name holds can be named wherever its template can."""
@@ -242,3 +266,20 @@ class TypeTable:
             or each._kind_id in (0, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS)
             for each in arguments
         )
+
+
+def _deciding(part: clang.Cursor, *, is_root: bool) -> list[clang.Cursor]:
+    """The declarations that may give a number to this part of a constant or of a type."""
+    used = part.referenced if clang.kind_of(part) in ("DECL_REF_EXPR", "TYPE_REF", "TEMPLATE_REF") else None
+    if used is None:
+        return []
+    kind = clang.kind_of(used)
+    if kind == "ENUM_CONSTANT_DECL":
+        return [used.semantic_parent]
+    if kind in ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE"):
+        parts = clang.children(used.get_definition() or used)
+        return [each for each in parts if clang.kind_of(each) in ("CXX_BASE_SPECIFIER", "TEMPLATE_NON_TYPE_PARAMETER")]
+    if kind in clang.FUNCTIONS:
+        return [definition] if not is_root and (definition := used.get_definition()) else []
+    is_alias = kind in ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "TYPE_ALIAS_TEMPLATE_DECL")
+    return [used] if is_alias or (kind == "VAR_DECL" and _is_folded(used)) else []

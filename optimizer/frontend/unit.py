@@ -6,11 +6,12 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
-from optimizer.frontend import clang, linkage
+from optimizer.frontend import clang, linkage, specializations
 from optimizer.frontend.agreement import carry_over, is_alike
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
@@ -20,13 +21,15 @@ from optimizer.frontend.guests import Guests, Locate
 from optimizer.frontend.models import CALLBACK, Model, Request, Templates, record_alias
 from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.placement import start_of
+from optimizer.frontend.pointers import Stores, candidates, exported
 from optimizer.frontend.preprocessor import Premises, Preprocessor
 from optimizer.frontend.statements import lower_function, opaque_function
+from optimizer.frontend.targets import Targets
 from optimizer.frontend.text import SourceText, words_of
 from optimizer.frontend.typetable import TypeTable, Unsupported, has_rows, is_array
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import Const, Expr, Pure, Symbol
-from optimizer.ir.function import Callee, Function
+from optimizer.ir.function import Callee, Function, TypeTest
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import Span
 
@@ -45,6 +48,8 @@ class Routines(Protocol):
 
     def body(self, callee: Callee) -> Function | None:
         """If that is what the call means, and it is not being lowered."""
+
+    def effects(self, callee: Callee) -> str: ...
 
     def is_meaning(self, function: Function) -> bool: ...
 
@@ -92,10 +97,11 @@ class Unit:
         """The lambdas of the functions that have been lowered, by their types."""
         may_alias = self._may_alias if symbolic and not self.is_guest else lambda _: False
         self.types = TypeTable(is_cxx=self.is_cxx, may_alias=may_alias, model=self._model)
+        self.targets = Targets(self, is_meaning=not symbolic)
         self.text_of: Callable[[str], SourceText] = cache(self._read)
         self._parsed = parsed
         self._texts = texts
-        self._symbolic = symbolic
+        self._symbolic = self.has_macros = symbolic
         self._callees: dict[int, Callee] = {}
         self._template_kinds: dict[int, str] = {}
         self._functions: dict[int, Function] = {}
@@ -146,6 +152,14 @@ class Unit:
         own = self.guests.at_host(declaration) if declaration and self.guests else None
         return self.preprocessor.precedes(own or declaration, offset)
 
+    def includes(self, span: Span | None) -> bool:
+        """A meaning or a guest may have read headers that this file does not."""
+        return span is None or span.file in self.files or os.path.realpath(span.file) in self._real_files
+
+    @cached_property
+    def _real_files(self) -> set[str]:
+        return set(map(os.path.realpath, self.files))
+
     def digest(self, spans: Collection[Span], macros: Mapping[str, str]) -> str:
         """Of the project's tokens in `spans`, and of the macros' bodies. Layout and comments do not count."""
         texts = [f"{name} {body}".encode(errors="surrogateescape") for name, body in macros.items()]
@@ -166,6 +180,9 @@ class Unit:
         return symbol if is_same and symbol.type == self.types.convert(declaration.type, set()) else None
 
     def export(self, symbol: str) -> Callee | None:
+        if "." in symbol:
+            stored = (each for _, each in exported(Stores(candidates(self.top_level))) if each.symbol == symbol)
+            return next((self.callee(each.function) for each in stored), None)
         return self.callee(self._exports.get(symbol))
 
     @cached_property
@@ -199,6 +216,16 @@ class Unit:
     def top_level(self) -> list[clang.Cursor]:
         return clang.children(self._parsed.cursor)
 
+    def declarations(self) -> Iterator[clang.Cursor]:
+        """The project's, at namespace scope."""
+
+        def visit(cursors: Sequence[clang.Cursor]) -> Iterator[clang.Cursor]:
+            for cursor in cursors:
+                if cursor._kind_id not in _PREPROCESSING and not clang.in_system_header(cursor):
+                    yield from visit(clang.children(cursor)) if clang.kind_of(cursor) in _SCOPES else (cursor,)
+
+        return (cursor for cursor in visit(self.top_level) if clang.position(cursor.location)[0])
+
     def definitions(self) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
         """The main file's functions, each with the declaration at namespace scope that holds it."""
 
@@ -217,11 +244,42 @@ class Unit:
     def functions(self) -> Iterator[tuple[Function, Span]]:
         """Each with the declaration that holds it. A static function may be inserted where that span starts."""
         for cursor, holder in self.definitions():
-            function, span = self.lower(cursor), clang.span_of(holder)
+            function = self.lower(cursor)
             if (why := self._why_closed(cursor)) and self.routines.has_work(function.body):
                 function = opaque_function(self, cursor, why)
-            start = start_of(self.text_of(span.file), span.start, self.preprocessor)
-            yield function, Span(span.file, start, span.end)
+            yield function, self._whole(holder)
+        for (first, *others), whole in self._templates():
+            yield replace(first, siblings=tuple(others)), whole
+
+    def _templates(self) -> Iterator[tuple[list[Function], Span]]:
+        """Those that are used, each with its instances that have work to do."""
+        patterns = specializations.templates(self.top_level, self.main) if self.is_cxx else {}
+        found: dict[int, list[Function]] = {offset: [] for offset in patterns}
+        for cursor in specializations.instances(self.top_level) if patterns else ():
+            file, offset = specializations.place(cursor)
+            if file != self.main or offset not in found or len(found[offset]) == specializations.MAX_INSTANCES:
+                continue
+            if _has_body(cursor) and self.routines.has_work((function := self.lower(cursor)).body):
+                try:
+                    found[offset].append(replace(function, type_test=self._type_test(cursor, *patterns[offset])))
+                except Unsupported as why:
+                    found[offset].append(opaque_function(self, cursor, why))
+        return ((functions, self._whole(patterns[offset][1])) for offset, functions in found.items() if functions)
+
+    def _type_test(self, instance: clang.Cursor, template: clang.Cursor, holder: clang.Cursor) -> TypeTest:
+        if why := self._why_closed(instance):
+            raise why
+        if any(flag == "-ansi" or flag.endswith(("++98", "++03")) for flag in self.command.flags):
+            raise Unsupported("a template is rewritten only from C++11 on", "template")
+        test, start = specializations.type_test(instance, template), self._whole(holder).start
+        own = clang.span_of(holder)
+        if not all((span.file, span.end) == (own.file, own.end) or self.can_name(span, start) for span in test.needs):
+            raise Unsupported(f"its template is used with {test}, and stands before those types", "template")
+        return test
+
+    def _whole(self, declaration: clang.Cursor) -> Span:
+        span = clang.span_of(declaration)
+        return Span(span.file, start_of(self.text_of(span.file), span.start, self.preprocessor), span.end)
 
     def _why_closed(self, function: clang.Cursor) -> Unsupported | None:
         """Why it may not call a static function."""

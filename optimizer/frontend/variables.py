@@ -91,7 +91,13 @@ class Variables:
             value = clang.evaluate(declaration)
             symbol.hint = None if value is None else constant(value, symbol.type)
         if not is_local and self._unit.is_cxx:
-            symbol.spelling = name = "::" + self._unit.qualified(declaration)
+            scope = self._unit.types.convert(declaration.semantic_parent.type, set())
+            is_member = isinstance(scope, Record) and bool(scope.name)
+            symbol.spelling = name = (
+                f"{scope.name}::{name}"
+                if isinstance(scope, Record) and is_member
+                else "::" + self._unit.qualified(declaration)
+            )
         if is_reference(declared):
             symbol.spelling = f"&{name}"
         if isinstance(symbol.type, Pointer) and has_rows(declared):

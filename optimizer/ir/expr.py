@@ -6,13 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from optimizer.ir.types import INT, LONG, Field, Int, Span, Type
 
+if TYPE_CHECKING:
+    from optimizer.ir.function import Callee
+
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
-Storage = Literal["automatic", "static", "macro", "receiver", "shape", "array", "table", "heap", "machine", "short"]
+Storage = Literal[
+    "automatic", "static", "macro", "receiver", "shape", "array", "table", "heap", "machine", "short", "code"
+]
 
 _serials = count()
 
@@ -79,6 +84,8 @@ class Symbol(Expr):
     """The value that it most likely has. Using it takes a guard."""
     getters: tuple[Field, ...] = ()
     """For a table of containers: at each level, what gives the first element of one."""
+    callee: Callee | None = None
+    """A symbol whose storage is `code` is the address of this function."""
     serial: int = field(default_factory=_serials.__next__)
 
     def __repr__(self) -> str:
@@ -98,7 +105,7 @@ class Const(Expr):
 
 @dataclass(frozen=True, slots=True)
 class Text(Expr):
-    """A string literal of plain letters, such as a BLAS option."""
+    """A string literal, with its escapes as C spells them."""
 
     value: str
     type: Type
@@ -380,6 +387,11 @@ def symbols(expr: Expr) -> frozenset[Symbol]:
 
 def loads(expr: Expr) -> list[Element]:
     return [node for node in nodes(expr) if isinstance(node, Element)]
+
+
+def is_message(expr: Expr) -> bool:
+    """A string literal, or a choice among such."""
+    return isinstance(expr, Text) or (isinstance(expr, Select) and is_message(expr.then) and is_message(expr.orelse))
 
 
 def int_type(expr: Expr) -> Int:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from optimizer.ir.conduct import Conducts
 from optimizer.ir.expr import Symbol
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import Span
@@ -19,6 +20,25 @@ class Function:
     body: Block
     span: Span
     local_names: frozenset[str]
+    conducts: Conducts | None = None
+    type_test: TypeTest | None = None
+    """For an instance of a template."""
+    siblings: tuple[Function, ...] = ()
+    """The other instances, for the first."""
+
+
+@dataclass(frozen=True)
+class TypeTest:
+    """What tells one instance of a template from the others, in the template's own text."""
+
+    types: tuple[tuple[str, str], ...]
+    """Each name there, and the type that it stands for."""
+    values: tuple[tuple[str, int], ...]
+    needs: frozenset[Span]
+    """The declarations of those types."""
+
+    def __str__(self) -> str:
+        return ", ".join(f"{name} = {value}" for name, value in (*self.types, *self.values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +56,13 @@ class Callee:
     """For a definition in another file: whether it has work, known without lowering it."""
     in_guest: bool = False
     """Whether the call is in another file."""
+    targets: Callable[[], Sequence[Target]] | None = None
+    """For a call through a pointer, which is then the first argument: the functions that it likely leads to."""
+
+
+@dataclass(frozen=True)
+class Target:
+    address: Symbol
+    callee: Callee
+    group: str
+    """Equal for the functions that one table is filled with."""

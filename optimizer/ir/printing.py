@@ -22,7 +22,7 @@ from optimizer.ir.expr import (
     Unary,
 )
 from optimizer.ir.region import table_subscripts
-from optimizer.ir.types import INT, LONG, Int, Pointer, Real, Type
+from optimizer.ir.types import INT, LONG, Code, Int, Pointer, Real, Type
 
 POSTFIX, UNARY, PRODUCT, SUM, COMPARISON, BITWISE, LOGICAL, SELECT = 15, 14, 13, 12, 10, 8, 4, 3
 Printed = tuple[str, int]
@@ -43,6 +43,8 @@ class Printer:
 
     def type(self, type_: Type) -> str:
         match type_:
+            case Pointer(Code(name=name)):
+                return f"__typeof__({name}) *"
             case Pointer(Pointer() as target, const):
                 return f"{self.type(target)}{'const ' if const else ''}*"
             case Pointer(target, const):
@@ -96,9 +98,9 @@ class Printer:
             getters = (f".{getter.name}" for getter in element.base.getters)
             return self(element.base) + "".join(map("".join, zip_longest(subscripts, getters, fillvalue=""))), POSTFIX
         index = self.integer(element.index)
-        if path and index == "0":
-            return f"{self(element.base, POSTFIX)}->{path}", POSTFIX
-        return f"{self(element.base, POSTFIX)}[{index}]{'.' if path else ''}{path}", POSTFIX
+        step = "->" if path and index == "0" else f"[{index}]{'.' if path else ''}"
+        text = f"{self(element.base, POSTFIX)}{step}{path}"
+        return (f"&{text}", UNARY) if path and element.path[-1].is_reference else (text, POSTFIX)
 
     def poly(self, poly: Poly, wide: str = "long") -> Printed:
         """Arithmetic is done in `wide`. A lone atom keeps its type, if that is signed."""

@@ -69,6 +69,8 @@ def negate(condition: Expr) -> Expr:
 
 def truth(expr: Expr) -> Expr:
     """0 or 1."""
+    if isinstance(expr, Text):
+        return TRUE
     if isinstance(expr, Cast) and isinstance(expr.type, Int):
         is_bool = isinstance(expr.operand.type, Int) and expr.operand.type.bits == 1
         if expr.type.bits == 1 or is_bool or _is_truth(expr.operand):
@@ -238,7 +240,7 @@ def _fold_element(element: Element) -> Expr:
     match element.base:
         case Binary("+", base, offset):
             return _fold_element(Element(base, add_offsets(offset, element.index), element.type, element.path))
-        case Text(value) if isinstance(index, int) and 0 <= index <= len(value):
+        case Text(value) if isinstance(index, int) and 0 <= index <= len(value) and "\\" not in value:
             return constant(ord((value + "\0")[index]), element.type)
         case Address(Symbol() as variable) if index == 0 and not element.path and variable.type == element.type:
             return variable

@@ -1,5 +1,5 @@
 """Statements. The front end emits the raw ones; the normal form has `Assign`, `Reduce`, `If`, `Loop`, `While`,
-`break` and `Exit` alone."""
+`Effect`, `break` and `Exit` alone."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from operator import is_
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from optimizer.ir.expr import Change, Element, Expr, Poly, Symbol
-from optimizer.ir.types import Span
+from optimizer.ir.types import INT, Span
 
 if TYPE_CHECKING:
     from optimizer.ir.function import Callee
@@ -239,11 +239,13 @@ class While(Stmt):
 
 @dataclass(frozen=True, slots=True)
 class Jump(Stmt):
-    """A `return` follows the assignment of the function's result."""
+    """A `return` follows the assignment of the function's result, and a `halt` the call that ends the program."""
 
-    kind: Literal["break", "continue", "return", "goto"]
+    kind: Literal["break", "continue", "return", "goto", "halt"]
     origin: Origin = field(compare=False)
     label: str = ""
+    asides: int = 0
+    """How many of the statements that its region leaves in place come before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,6 +266,16 @@ class Exit(Stmt):
 
 
 @dataclass(frozen=True, slots=True)
+class Naming:
+    """How a fast path can make a call just as the user's code does."""
+
+    text: str
+    declared: Span
+    arguments: tuple[str, ...]
+    """For each, its whole text, or one that ends in `{}` where its value goes."""
+
+
+@dataclass(frozen=True, slots=True)
 class Call(Stmt):
     result: Symbol | None
     callee: Callee
@@ -271,10 +283,46 @@ class Call(Stmt):
     sequenced: bool
     """False if the language leaves open whether the rest of its expression is evaluated before or after it."""
     origin: Origin = field(compare=False)
+    naming: Naming | None = None
 
     @property
     def exprs(self) -> tuple[Expr, ...]:
         return self.arguments
+
+    def map(self, change: Change) -> Stmt:
+        return replace(self, arguments=tuple(map(change, self.arguments)))
+
+
+OUTSIDE = Symbol("clocks and output", INT)
+"""Every `Effect` counts as writing it, which keeps them in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Effect(Stmt):
+    """A call that the fast path makes as it stands. It touches no memory of the region."""
+
+    result: Symbol | None
+    kind: Literal["clock", "io", "exits"]
+    name: str
+    pieces: tuple[str, ...]
+    """Its text before, between and after the arguments."""
+    arguments: tuple[Expr, ...]
+    origin: Origin = field(compare=False)
+    needs: tuple[Span, ...] = ()
+    """The declarations of what the text names."""
+    state: frozenset[str] = frozenset()
+    """The names of the variables that it keeps."""
+    stops: bool = False
+    """Whether it seems to stop a timer."""
+
+    @property
+    def exprs(self) -> tuple[Expr, ...]:
+        return self.arguments
+
+    @property
+    def cause(self) -> str:
+        does = {"clock": "reads a clock", "io": "does input or output", "exits": "ends the program"}[self.kind]
+        return f"it {'prints to' if '<<' in self.pieces[0] else 'calls'} `{self.name}`, which {does}"
 
     def map(self, change: Change) -> Stmt:
         return replace(self, arguments=tuple(map(change, self.arguments)))
@@ -300,6 +348,16 @@ class Clause(Stmt):
 
 
 @dataclass(frozen=True, slots=True)
+class Cold(Stmt):
+    """Opens a side of a branch that a guard should rule out. With a cause, it stands for a side that cannot be
+    modelled, and a guard must."""
+
+    origin: Origin = field(compare=False)
+    cause: str = ""
+    code: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Opaque(Stmt):
     """Code that the IR does not model. It may read `mentions`, and run its blocks in any order, any number of times."""
 
@@ -312,6 +370,8 @@ class Opaque(Stmt):
     code: str = "unmodelled"
     has_work: bool = False
     """Whether it hides a loop."""
+    reports: bool = False
+    """Whether it holds a message, or may end the program."""
 
     @property
     def exprs(self) -> tuple[Expr, ...]:
@@ -368,6 +428,8 @@ class Source(Stmt):
     """Its text is then part of the statement, and nothing may be inserted anywhere within."""
     helpers: frozenset[Span] = frozenset()
     """The functions whose values stand in `body` in place of their calls."""
+    is_blank: bool = False
+    """Whether it is a macro that is empty in this build."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -54,6 +54,18 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
+class Code:
+    """A function. It decays to a pointer."""
+
+    signature: tuple[Type, ...]
+    """The result, then the parameters."""
+    name: str = field(compare=False)
+    """Empty if code at file scope cannot name the type."""
+    needs: frozenset[Span] = field(default=frozenset(), compare=False)
+    """The declarations of the types in its name."""
+
+
+@dataclass(frozen=True, slots=True)
 class Other:
     """A type whose values the IR does not model."""
 
@@ -73,6 +85,10 @@ class Field:
     """For the getter of a container's elements: that of their number."""
     is_inline: bool = field(default=False, compare=False)
     """Whether those elements are all that the container consists of."""
+    is_reference: bool = field(default=False, compare=False)
+    """It then counts as a getter, whose value is the address of what it refers to."""
+    base: Record | None = field(default=None, compare=False)
+    """Set if it is the part of the object that is of this base class."""
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -86,7 +102,7 @@ class Span:
     """The main file of the translation unit that read them, unless that is the one being rewritten."""
 
 
-Type = Int | Real | Pointer | Record | Other
+Type = Int | Real | Pointer | Record | Code | Other
 
 BOOL = Int("_Bool", 1, signed=False)
 CHAR = Int("char", 8, signed=True)
@@ -99,6 +115,10 @@ VOID = Other("void")
 
 def is_scalar(type_: Type) -> bool:
     return isinstance(type_, Int | Real | Pointer)
+
+
+def is_code(type_: Type) -> bool:
+    return isinstance(type_, Pointer) and isinstance(type_.target, Code)
 
 
 def size_of(type_: Type) -> int:

@@ -7,7 +7,21 @@ from dataclasses import replace
 
 from optimizer.ir.expr import Address, Change, Element, Expr, Symbol, symbols
 from optimizer.ir.simplify import number, substitute
-from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Call, Exit, If, Jump, Loop, Reduce, Stmt, While, remembered
+from optimizer.ir.stmt import (
+    ALWAYS_OPEN,
+    Assign,
+    Block,
+    Call,
+    Effect,
+    Exit,
+    If,
+    Jump,
+    Loop,
+    Reduce,
+    Stmt,
+    While,
+    remembered,
+)
 
 
 def statements(block: Iterable[Stmt]) -> list[Stmt]:
@@ -43,12 +57,16 @@ def has_loop(block: Iterable[Stmt]) -> bool:
     return any(isinstance(stmt, Loop | While) for stmt in statements(block))
 
 
+def effects(block: Iterable[Stmt]) -> list[Effect]:
+    return [stmt for stmt in statements(block) if isinstance(stmt, Effect)]
+
+
 def target_of(stmt: Stmt) -> Symbol | Element | None:
     if isinstance(stmt, Assign | Reduce):
         return stmt.target
     if isinstance(stmt, Loop):
         return stmt.index
-    return stmt.result if isinstance(stmt, Call) else None
+    return stmt.result if isinstance(stmt, Call | Effect) else None
 
 
 def assigned(block: Iterable[Stmt]) -> set[Symbol]:
@@ -185,7 +203,7 @@ def replace_places(
         if isinstance(stmt, Loop):
             sums = frozenset(map(variable, stmt.private_sums))
             stmt = replace(stmt, index=variable(stmt.index), private_sums=sums)
-        elif isinstance(stmt, Call) and stmt.result:
+        elif isinstance(stmt, Call | Effect) and stmt.result:
             stmt = replace(stmt, result=variable(stmt.result))
         return (stmt,)
 

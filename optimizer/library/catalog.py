@@ -14,7 +14,7 @@ from typing import Literal
 from optimizer import yamlfile
 from optimizer.errors import InputError
 from optimizer.frontend.models import Model
-from optimizer.library.schema import AnnotationFile
+from optimizer.library.schema import AnnotationFile, Effects
 
 MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
 
@@ -45,6 +45,8 @@ class Clause:
 
     text: str
     line: int
+    is_rule: bool = False
+    """Whether a call that breaks it is at fault, and not merely beyond the meaning."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Routine:
     usually: tuple[Clause, ...]
     open_sums: bool
     threaded: bool  # The library may run it on its own threads.
-    effects: Literal["", "pure", "io", "clock", "allocates", "releases", "threads", "exchanges"]
+    effects: Effects | Literal[""]
     sets_errno: bool
     builtin: bool  # gcc and clang both have `__builtin_<name>`.
     cost: int  # Rough cycles of a pure call.
@@ -67,6 +69,7 @@ class Routine:
     internal: bool  # A shared part of other meanings, which the library does not have.
     libmvec: str
     tuned: bool = True  # The library's own loops are better than a compiler makes of the meaning.
+    keeps: bool = False  # It may hold on to a pointer that it is given.
 
 
 @dataclass(frozen=True)
@@ -135,11 +138,12 @@ class _Source:
             library=self.library,
             line=line,
             means=_substitute(entry.means, self.values, self.library.path, line),
-            requires=self._clauses("requires", entry.requires),
+            requires=self._clauses("covers", entry.covers) + self._clauses("requires", entry.requires),
             usually=self._clauses("usually", entry.usually),
             open_sums=(entry.summation or file.summation) == "open",
             threaded=file.threaded if entry.threaded is None else entry.threaded,
             effects=entry.effects or "",
+            keeps=entry.keeps,
             sets_errno=entry.sets_errno,
             builtin=entry.builtin,
             cost=entry.cost,
@@ -155,7 +159,7 @@ class _Source:
             line = self.document.text_line("functions", self.index, key, position)
             # A variant that does without a clause gives its placeholder an empty value.
             if filled := _substitute(text, self.values, self.library.path, line).strip():
-                clauses.append(Clause(filled, line))
+                clauses.append(Clause(filled, line, is_rule=key == "requires"))
         return tuple(clauses)
 
 

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from optimizer.analysis.liveness import Liveness
-from optimizer.ir.expr import Address, Binary, Const, Element, Expr, Symbol, Text, nodes, symbols
-from optimizer.ir.function import Function
+from optimizer.ir.expr import Address, Apply, Binary, Const, Element, Expr, Symbol, Text, nodes, symbols
+from optimizer.ir.function import Function, Target
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import bound, convert, number
-from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Opaque, Origin, Source, Stmt, While
-from optimizer.ir.types import INT, Pointer, Record, Span
-from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
+from optimizer.ir.simplify import bound, compare, convert, negate, number
+from optimizer.ir.stmt import Assign, Block, Call, Clause, Cold, Effect, If, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.types import INT, Int, Pointer, Real, Record, Span, is_code
+from optimizer.ir.walk import assigned, effects, mentions, ordered, rewrite, statements, stores
 from optimizer.library.allocations import allocation, release
+from optimizer.library.cold import is_cold
+from optimizer.library.effects import kept
 from optimizer.library.instances import ALLOCATE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
@@ -23,6 +26,9 @@ MAX_STATEMENTS = 2000
 """In one statement of the user's, once its calls are inlined."""
 _TEMPLATE_WEIGHT = 0.1
 """Nearly all statements of a template's meaning pass members along, and vanish."""
+_FAILED_WEIGHT = 0.25
+"""Of statements that were inlined in vain. They bound the time that a statement takes."""
+_MAX_GUESSES = 4
 
 
 @dataclass
@@ -34,20 +40,25 @@ class Inlined:
     """The variables of the inlined functions."""
     helpers: set[Span] = field(default_factory=set)
     relies_on: set[Span] = field(default_factory=set)
+    guessed: set[Symbol] = field(default_factory=set)
+    """The functions that its calls through pointers are taken to reach."""
+    groups: dict[str, None] = field(default_factory=dict)
+    """Of all that they might."""
 
 
 LiveAfter = Callable[[Source], Collection[Symbol]]
 
 
-def inline(source: Source, routines: Routines, live_after: LiveAfter) -> Inlined:
-    """`live_after` answers for the statements of the function that holds `source`."""
-    inliner = _Inliner(routines, live_after, has_work=routines.has_work((source,)))
+def inline(source: Source, routines: Routines, live_after: LiveAfter, group: str = "") -> Inlined:
+    """`live_after` answers for the statements of the function that holds `source`. Calls through pointers are taken
+    to reach the functions of `group`, where it has one."""
+    inliner = _Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
 
 
 class _Inliner:
-    def __init__(self, routines: Routines, live_after: LiveAfter, *, has_work: bool) -> None:
+    def __init__(self, routines: Routines, live_after: LiveAfter, group: str, *, has_work: bool) -> None:
         """Only a statement with loops takes over the arrays that it allocates."""
         self._has_work = has_work
         self._live_after = live_after
@@ -55,6 +66,11 @@ class _Inliner:
         self._routines = routines
         self._active: list[Function] = []
         self._size = 0.0
+        self._group = group
+        self._passed: dict[Expr, Symbol] = {}
+        """The functions that the helpers in hand have been given."""
+        self._loose = 0
+        """The calls with effects that the statement in hand makes in an open order."""
 
     def block(self, block: Block, library: Origin | None) -> Block:
         """Within a meaning, every statement gets the origin `library`."""
@@ -62,10 +78,10 @@ class _Inliner:
         pending = list(reversed(block))
         while pending:
             stmt = pending.pop()
-            effects = self._routines.effects(stmt.callee) if isinstance(stmt, Call) and self._has_work else ""
-            if isinstance(stmt, Call) and effects == "allocates" and pending and (own := allocation(stmt, pending[-1])):
+            kind = self._routines.effects(stmt.callee) if isinstance(stmt, Call) and self._has_work else ""
+            if isinstance(stmt, Call) and kind == "allocates" and pending and (own := allocation(stmt, pending[-1])):
                 pending[-1:] = reversed(own)
-            elif isinstance(stmt, Call) and effects == "releases" and (own := release(stmt)):
+            elif isinstance(stmt, Call) and kind == "releases" and (own := release(stmt)):
                 pending += own
             else:
                 result += self._statement(stmt, library)
@@ -76,7 +92,9 @@ class _Inliner:
             if library is None:
                 self.result.relies_on |= stmt.relies_on
                 self.result.helpers |= stmt.helpers
+            outer, self._loose = self._loose, 0
             body = self.block(stmt.body, library)
+            self._loose = outer
             return sequential(body, stmt.pragma, self._live(stmt), stmt.origin) if stmt.pragma else body
         if library:
             stmt = replace(stmt, origin=library)  # type: ignore[type-var]
@@ -97,9 +115,76 @@ class _Inliner:
             return (Clause("threads", stmt.arguments, stmt.callee.name, stmt.origin),)
         if isinstance(stmt, Call):
             clause = self._routines.clause(stmt)
-            return (clause,) if clause else self._call(stmt, self._routines.meaning(stmt), library)
+            return (clause,) if clause else self._any_call(stmt, library)
+        if isinstance(stmt, If) and library is None:
+            then = self._side(stmt.then, stmt.condition, stmt.origin)
+            return (replace(stmt, then=then, orelse=self._side(stmt.orelse, negate(stmt.condition), stmt.origin)),)
         stmt = stmt.map_blocks(lambda inner: self.block(inner, library))
         return (replace(stmt, body=without("continue", stmt.body)) if isinstance(stmt, While) else stmt,)
+
+    def _side(self, side: Block, condition: Expr, origin: Origin) -> Block:
+        """One that hardly ever runs need not be modelled."""
+        helper = self._active[-1] if self._active else None
+        body = self._tried(lambda: self.block(side, None))
+        if not isinstance(body, Refusal):
+            return (Cold(origin), *body) if is_cold(side, condition, helper, self._routines, is_modelled=True) else body
+        has_label = any(isinstance(stmt, Opaque) and stmt.label for stmt in statements(side))
+        if has_label or not is_cold(side, condition, helper, self._routines, is_modelled=False):
+            raise body
+        return (Cold(body.origin or origin, body.cause, body.code),)
+
+    def _tried(self, attempt: Callable[[], Block]) -> Block | Refusal:
+        """A refusal leaves no trace."""
+        result = self.result
+        depth, size, loose = len(self._active), self._size, self._loose
+        helpers, relies_on, guessed = set(result.helpers), set(result.relies_on), set(result.guessed)
+        try:
+            return attempt()
+        except Refusal as refusal:
+            del self._active[depth:]
+            self._size, self._loose = size + (self._size - size) * _FAILED_WEIGHT, loose
+            result.helpers, result.relies_on, result.guessed = helpers, relies_on, guessed
+            return refusal
+
+    def _any_call(self, call: Call, library: Origin | None) -> Block:
+        if call.callee.targets:
+            return self._through_pointer(call, call.callee.targets, library)
+        body = kept(call, self._routines, self.result.helpers)
+        body = body or self._call(call, self._routines.meaning(call), library)
+        self._loose += not call.sequenced and bool(effects(body))
+        if self._loose > 1:
+            raise Refusal(
+                "unsequenced", call.origin, "the language leaves open in which order it reads clocks or prints"
+            )
+        return body
+
+    def _through_pointer(self, call: Call, targets: Callable[[], Sequence[Target]], library: Origin | None) -> Block:
+        """As a call of the first likely function that can be modelled. A guard must rule out any other."""
+        pointer, name = call.arguments[0], call.callee.name
+        given = self._passed.get(pointer, pointer)
+        if isinstance(given, Symbol) and given.callee:
+            likely = [Target(given, given.callee, "")]
+        else:
+            likely = sorted(targets(), key=lambda target: target.group != self._group)
+            self.result.groups |= dict.fromkeys(target.group for target in targets())
+        refusals = []
+        for target in list({target.address: target for target in likely}.values())[:_MAX_GUESSES]:
+            body = self._tried(partial(self._reaching, replace(call, arguments=call.arguments[1:]), target, library))
+            if not isinstance(body, Refusal):
+                self.result.guessed.add(target.address)
+                cause = f"it calls `{name}` through a pointer that no guard can test before the code runs"
+                other = (Cold(call.origin, cause, "unknown-call"),)
+                return (If(compare("!=", pointer, target.address), other, (), call.origin), *body)
+            refusals.append(body)
+        cause = f"it calls `{name}` through a pointer, and no function that can be named here is stored in it"
+        raise refusals[0] if refusals else Refusal("unknown-call", call.origin, cause)
+
+    def _reaching(self, call: Call, target: Target, library: Origin | None) -> Block:
+        call, declared = replace(call, callee=target.callee), target.address.declared
+        pure = self._routines.pure(call.callee, declared) if declared else None
+        if pure and call.result and all(isinstance(each.type, Int | Real) for each in (call.result, *call.arguments)):
+            return (Assign(call.result, Apply(pure, call.arguments, call.result.type), call.origin),)
+        return self._any_call(call, library)
 
     def _live(self, source: Source) -> Collection[Symbol]:
         if not self._active:
@@ -116,6 +201,10 @@ class _Inliner:
         elif not self._routines.is_meaning(function):
             library = None  # A template may call back into the program.
             self.result.helpers.add(function.span)
+        for parameter, argument in zip(function.parameters, meaning.arguments, strict=True):
+            given = self._passed.get(argument, argument) if is_code(argument.type) else None
+            self._passed.pop(parameter, None)
+            self._passed |= {parameter: given} if isinstance(given, Symbol) and given.callee else {}
         self._active.append(function)
         body = without("return", self.block(function.body, library))
         self._active.pop()
@@ -164,6 +253,8 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
         if isinstance(stmt, Assign):
             return (Assign(place(stmt.target), change(stmt.value), stmt.origin),)
         stmt = stmt.map(change)
+        if isinstance(stmt, Effect) and stmt.result and isinstance(result := place(stmt.result), Symbol):
+            return (replace(stmt, result=result),)
         if isinstance(stmt, If) and (known := number(stmt.condition)) is not None:
             return stmt.then if known else stmt.orelse
         return (stmt,)

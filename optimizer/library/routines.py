@@ -25,8 +25,10 @@ from optimizer.library.instances import CLAUSE, Instances
 _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
 _STANDARD = ("libc", "libm")
 _EFFECTS = {
+    "computes": "works in its library",
     "io": "does input or output",
     "clock": "reads a clock",
+    "exits": "ends the program",
     "allocates": "allocates",
     "releases": "frees memory",
 }
@@ -58,7 +60,7 @@ class Routines:
         """A user's annotation always holds. A shipped one yields to a function of the project's own."""
         found = self._catalog.get(callee.name.removeprefix("__builtin_"), ())
         is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
-        return found if found and (is_foreign or not found[0].library.shipped) else ()
+        return found if found and not callee.targets and (is_foreign or not found[0].library.shipped) else ()
 
     def is_standard(self, callee: Callee) -> bool:
         found = self.annotations(callee)
@@ -81,6 +83,8 @@ class Routines:
         return None
 
     def borrows(self, callee: Callee, position: int) -> str | None:
+        if self.effects(callee) == "computes":
+            return None if self.annotations(callee)[0].keeps else "write"
         overloads = list(self._overloads(callee))
         if not overloads or any(self._may_keep(function) for function, _ in overloads):
             return None
@@ -163,17 +167,23 @@ class Routines:
     def starts_threads(self, callee: Callee) -> bool:
         """Whether a library may run it, or something that it calls, on threads of its own."""
         if callee not in self._threads:
-            self._threads[callee] = any(routine.threaded and routine.means for routine in self.annotations(callee))
+            self._threads[callee] = any(routine.threaded for routine in self.annotations(callee)) and (
+                self.effects(callee) == "computes" or self._has_loop(callee)
+            )
             if callee.definition and callee.loops is not False and not self.annotations(callee):
                 calls = (stmt for stmt in statements(callee.definition().body) if isinstance(stmt, Call))
                 self._threads[callee] = any(self.starts_threads(call.callee) for call in calls)
-        return self._threads[callee] and self._has_loop(callee)
+            elif callee.targets:
+                self._threads[callee] = any(self.starts_threads(target.callee) for target in callee.targets())
+        return self._threads[callee]
 
     def _has_loop(self, callee: Callee) -> bool:
         if callee not in self._loops:
             self._loops[callee] = False
             if any(routine.means for routine in self.annotations(callee)) or callee.name in self._parsed:
                 self._loops[callee] = any(self.has_work(function.body) for function, _ in self._overloads(callee))
+            elif callee.targets:
+                self._loops[callee] = any(self._has_loop(target.callee) for target in callee.targets())
             elif callee.loops is not None:
                 self._loops[callee] = callee.loops
             elif callee.definition:

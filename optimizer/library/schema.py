@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from optimizer.yamlfile import Strict
 
 Summation = Literal["open", "ordered"]
+Effects = Literal["pure", "computes", "io", "clock", "exits", "allocates", "releases", "threads", "exchanges"]
 
 
 class Entry(Strict):
@@ -19,12 +20,14 @@ class Entry(Strict):
     variants: tuple[dict[str, str], ...] = ()
     means: str = ""
     requires: tuple[str, ...] = ()
+    covers: tuple[str, ...] = ()
     usually: tuple[str, ...] = ()
     summation: Summation | None = None
     threaded: bool | None = None
     tuned: bool | None = None
     internal: bool = False
-    effects: Literal["pure", "io", "clock", "allocates", "releases", "threads", "exchanges"] | None = None
+    effects: Effects | None = None
+    keeps: bool = False
     sets_errno: bool = False
     builtin: bool = False
     cost: int = Field(default=20, ge=0)
@@ -40,10 +43,12 @@ class Entry(Strict):
             raise ValueError("an entry needs either `means` or `effects`")
         if self.means and self.names:
             raise ValueError("`means` defines one function: give it a `name`, and use `variants` for several")
-        if self.effects and (extra := given & {"requires", "usually", "summation"}):
+        if self.effects and (extra := given & {"requires", "covers", "usually", "summation"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
         if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec"}):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
+        if self.keeps and self.effects != "computes":
+            raise ValueError("`keeps` needs `effects: computes`")
         return self
 
 

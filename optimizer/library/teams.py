@@ -10,11 +10,13 @@ from optimizer.ir.expr import TRUE, Binary, Cast, Expr, Symbol, symbols
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Assign, Block, If, Origin, Pragma, Stmt, While
 from optimizer.ir.types import Real
-from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, target_of
+from optimizer.ir.walk import assigned, effects, mentions, ordered, reads, rewrite, target_of
 
 
 def sequential(body: Block, pragma: Pragma, live: Collection[Symbol], origin: Origin) -> Block:
     """`body` is the statement with its calls inlined. What is `live` may be read after it."""
+    for effect in effects(body):
+        raise Refusal("effects", effect.origin, effect.cause)
     changed = assigned(body)
     for symbol in ordered(mentions(body)):
         if symbol in pragma.private | pragma.firstprivate and symbol in changed and symbol in live:

@@ -11,8 +11,8 @@ from optimizer.analysis.accesses import Access, Storage, accesses, storage_of
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.ranges import Ranges
 from optimizer.analysis.subscripts import Limits, limits, row_and_column, strides, union
-from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Symbol, loads, symbols
-from optimizer.ir.region import Assume, Disjoint, Extent, Let, Region, Scan, is_fixed
+from optimizer.ir.expr import ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
+from optimizer.ir.region import Assume, Disjoint, Extent, Let, Refusal, Region, Scan, is_fixed
 from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Assign, Block, Loop, Origin
 from optimizer.ir.types import LONG, VOID, Pointer, Real, Type
@@ -36,6 +36,9 @@ class _Search:
         return max(map(_depth, self.limits)) + sum(bool(loads(start) or loads(stop)) for _, start, stop in self.loops)
 
 
+_Searches = dict[_Search, dict[Storage, Access]]
+
+
 def separate(region: Region, *, strict_aliasing: bool) -> Region:
     return _Extents(region, strict_aliasing=strict_aliasing).guarded()
 
@@ -55,8 +58,9 @@ class _Extents:
         self._indices: list[Symbol] = []
 
     def guarded(self) -> Region:
+        self._check_choices()
         direct: dict[Storage, list[Limits]] = defaultdict(list)
-        searches: dict[_Search, dict[Storage, Access]] = defaultdict(dict)
+        searches: _Searches = defaultdict(dict)
         reached: dict[Storage, list[Limits]] = defaultdict(list)
         unknown: set[Storage] = set()
         sure: set[_Search] = set()
@@ -90,7 +94,7 @@ class _Extents:
         if tabled:
             guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
         # An index array is read only once the arrays that lead to it are known to keep their values.
-        for search in sorted(searches, key=lambda search: search.level):
+        for search in sorted(_joined(searches, sure), key=lambda search: search.level):
             first = next(iter(searches[search].values()))
             if search not in sure:
                 raise unbounded(first)
@@ -104,6 +108,16 @@ class _Extents:
             if storage in self._written and storage not in unknown
         )
         return replace(self._region, guards=tuple(guards), scanned=tuple(scanned))
+
+    def _check_choices(self) -> None:
+        """`p = c ? a : b` is `b` whenever `c` fails, and then no guard can hold the two apart."""
+        for guard in self._region.guards:
+            if isinstance(guard, Let) and isinstance(guard.value, Select) and (guard.symbol, ()) in self._types:
+                for other, _ in self._rivals((guard.symbol, ())):
+                    if other in guard.value.operands:
+                        access = next(each for each in self._found if each.storage[0] is guard.symbol)
+                        cause = f"it uses `{other.name}` under two names, of which a condition chooses one"
+                        raise Refusal("varying-pointer", access.stmt.origin, cause)
 
     @cached_property
     def _ranges(self) -> Ranges:
@@ -138,7 +152,8 @@ class _Extents:
         """A small constant factor, as in `y[2 * i + j]`, is no length of a row."""
         indices = {loop.index for loop in access.loops}
         scope = Scope.of(access.bounds)
-        for stride in strides(subscript, indices):
+        likely = sorted(strides(subscript, indices), key=lambda each: not _is_walked(each, access.loops))
+        for stride in likely:
             row, column = row_and_column(subscript, stride)
             is_column = not indices.isdisjoint(symbols(column)) and (stride.constant or _SHORTEST_ROW) >= _SHORTEST_ROW
             if is_column and self._leaves_row(column, stride, access):
@@ -198,6 +213,35 @@ class _Extents:
 
     def _extent(self, storage: Storage, edges: Limits) -> Extent:
         return Extent(*(Element(storage[0], limit, self._types[storage], storage[1] or ()) for limit in edges))
+
+
+def _is_walked(stride: Poly, around: Sequence[Loop]) -> bool:
+    """Whether it is a product, such as the size of a plane, that one loop runs through."""
+    return len(stride.terms[0][0]) > 1 and any(loop.trips == stride for loop in around)
+
+
+def _joined(searches: _Searches, sure: set[_Search]) -> _Searches:
+    """Those of `nodes[4 * k]` to `nodes[4 * k + 3]`, which lead to the same arrays, become one of `nodes[k]`."""
+    groups: dict[tuple[_Search, Poly, int, frozenset[Storage]], dict[int, _Search]] = defaultdict(dict)
+    for search, reached in searches.items():
+        load, *others = {load for limit in search.limits for load in loads(limit)} or (None,)
+        if load and not others and search in sure and len(search.loops) == 1:
+            (index, _, _), at = search.loops[0], Poly.of(load.index)
+            low, high = (limit.put({load: replace(load, index=Poly.of(index))}) for limit in search.limits)
+            is_alone = all(index not in symbols(limit.put({load: ZERO})) for limit in search.limits)
+            if is_alone and (width := (at.slope(index) or ZERO).constant):
+                flat = replace(search, limits=(low, high))
+                groups[flat, at - at.offset, width, frozenset(reached)][at.offset] = search
+    for (flat, row, width, _), members in groups.items():
+        ((index, start, stop),) = flat.loops
+        if width > 1 and sorted(members) == list(range(min(members), min(members) + width)):
+            first, last = (row.put({index: edge}) + min(members) for edge in (start, stop))
+            sure.add(whole := replace(flat, loops=((index, first, last),)))
+            for search in members.values():
+                for storage, access in searches.pop(search).items():
+                    if access.writes or storage not in searches[whole]:
+                        searches[whole][storage] = access
+    return searches
 
 
 def _is_apart(storage: Storage) -> bool:

@@ -8,7 +8,21 @@ from optimizer.analysis.facts import conjuncts, inequalities
 from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, nodes
 from optimizer.ir.region import Allocate, Refusal, Threads
 from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
-from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Clause, Exit, If, Jump, Loop, Reduce, Stmt, While
+from optimizer.ir.stmt import (
+    ALWAYS_OPEN,
+    Assign,
+    Block,
+    Clause,
+    Cold,
+    Effect,
+    Exit,
+    If,
+    Jump,
+    Loop,
+    Reduce,
+    Stmt,
+    While,
+)
 from optimizer.ir.types import INT, LONG, Int, Real
 from optimizer.ir.walk import assigned, ends, escapes, statements
 from optimizer.normalize.counting import Count, count, cycle, turns
@@ -55,6 +69,13 @@ class Flow:
             case Clause():
                 self._discharge(stmt, place)
                 return (), place
+            case Cold() if stmt.cause:
+                raise Refusal(stmt.code, stmt.origin, stmt.cause)
+            case Cold():
+                return (), place
+            case Effect():
+                known = {symbol: value for symbol, value in place.known.items() if symbol is not stmt.result}
+                return (stmt.map(lambda argument: self._values.of(argument, place)),), replace(place, known=known)
             case Exit():
                 results = ((output, self._values.of(value, place)) for output, value in stmt.results)
                 return (replace(stmt, results=tuple(pair for pair in results if pair[0] is not pair[1])),), place
@@ -80,6 +101,12 @@ class Flow:
         condition = self._values.condition(stmt.condition, place)
         if (known := number(condition)) is not None:
             return self.block(stmt.then if known else stmt.orelse, place)
+        if _is_cold(stmt.orelse) and not _is_cold(stmt.then):
+            stmt, condition = If(negate(stmt.condition), stmt.orelse, stmt.then, stmt.origin), negate(condition)
+        if _is_cold(stmt.then):
+            if self._rules_out(stmt.condition, place):
+                return self.block(stmt.orelse, place)
+            stmt = replace(stmt, rare=True)
         is_steady = self._values.is_steady(condition)
         sides = []
         for block, claim in ((stmt.then, condition), (stmt.orelse, negate(condition))):
@@ -97,6 +124,10 @@ class Flow:
                 choice = self._values.settled(Select(condition, value, other, symbol.type), symbol.name)
                 merged |= {} if choice is None else {symbol: choice}
         return new, replace(place, known=merged, reached_if=None if escapes(new) else place.reached_if)
+
+    def _rules_out(self, raw: Expr, place: Place) -> bool:
+        opposite = negate(self._values.condition(raw, place, may_guard=True))
+        return self._values.assumptions.assume(opposite)
 
     def _loop(self, loop: While, before: Place) -> Result:
         changed = assigned((loop,))
@@ -192,6 +223,10 @@ class Flow:
     def _holds_throughout(self, condition: Expr, place: Place) -> bool:
         parts = inequalities(condition)
         return bool(parts) and all(self._values.assumptions.require(part, place.scope) for part in parts)
+
+
+def _is_cold(side: Block) -> bool:
+    return bool(side) and isinstance(side[0], Cold)
 
 
 def _last(symbol: Symbol, states: list[dict[Symbol, Expr]], counted: Count) -> Expr:

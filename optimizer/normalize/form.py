@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,7 +13,7 @@ from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.types import Int, Real
+from optimizer.ir.types import Int, Pointer, Real
 from optimizer.ir.walk import assigned, loops, map_exprs, mentions, ordered, stores
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import separate
@@ -53,10 +53,41 @@ def normalize(
 
 
 def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Semantics) -> tuple[Block, Values]:
+    """Where an input is most likely a pointer that the region also finds in an object, the two become one buffer."""
+    names: dict[Expr, Symbol] = {}
+    aliases: dict[Symbol, Symbol] = {}
+    while True:
+        body, values = _passes(closed, definitions, semantics, names, aliases)
+        if not (new := {name: own for name, own in _aliases(definitions, values) if name not in aliases}):
+            return body, values
+        aliases |= new
+
+
+def _aliases(definitions: Mapping[Symbol, Expr], values: Values) -> Iterator[tuple[Symbol, Symbol]]:
+    for symbol, definition in definitions.items():
+        if isinstance(symbol.type, Pointer) and isinstance(symbol.type.target, Int | Real):
+            with suppress(Refusal):
+                value = values.of(definition, Place().unsure())
+                is_other = isinstance(value, Symbol) and value in values.assumptions.fixed and value is not symbol
+                if (
+                    isinstance(value, Symbol)
+                    and is_other
+                    and value.type == symbol.type
+                    and (value.spelling or not value.declared)
+                ):
+                    yield value, symbol
+
+
+def _passes(
+    closed: Closed,
+    definitions: Mapping[Symbol, Expr],
+    semantics: Semantics,
+    names: dict[Expr, Symbol],
+    aliases: Mapping[Symbol, Symbol],
+) -> tuple[Block, Values]:
     """The first pass takes all memory for constant. It is repeated if the region writes what it relied on,
     or turns out to walk a table."""
     written: set[Storage] = set()
-    names: dict[Expr, Symbol] = {}
     tables: dict[Symbol, Symbol] = {}
     promotion: Promotion | None = None
     while True:
@@ -70,6 +101,9 @@ def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Sem
         known = Place(
             {symbol: hint for symbol, hint in likely if values.assumptions.assume(compare("==", symbol, hint))}
         )
+        values.aliases = aliases
+        given = (symbol for symbol in closed.inputs if symbol.spelling and symbol in aliases)
+        known.known.update({symbol: values.alias(symbol) for symbol in given})
         flow = Flow(values, reassociate=semantics.reassociate)
         body, _ = flow.block(promotion.body if promotion else closed.body, known)
         _recall(definitions, values)
@@ -107,6 +141,8 @@ def _recall(definitions: Mapping[Symbol, Expr], values: Values) -> None:
     place = Place().unsure()
     for symbol, definition in definitions.items():
         with suppress(Refusal):
+            if not isinstance(symbol.type, Int):
+                continue
             value = values.of(definition, place)
             if values.assumptions.can_guard(whole := values.integers(place).residue(value, 0)) and whole.operands:
                 values.assumptions.assume(compare("==", Poly.of(symbol), whole))

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
-from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
+from optimizer.ir.expr import ZERO, Address, Cast, Element, Expr, Symbol, nodes
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import compare, number
+from optimizer.ir.simplify import compare, fold, number
 from optimizer.ir.stmt import Assign, Block, Clause, Stmt
 from optimizer.ir.types import SIZE, Field, Int, Other, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import all_reads, assigned, put, reads, replace_places, rewrite, statements, stores, target_of
@@ -60,6 +60,7 @@ class Members:
         body = self._exchanged(body)
         body = replace_places(body, self._place)
         body = rewrite(body, lambda stmt: (stmt.map(self._arrays),))
+        body = _without_bases(body) if self.caller.is_cxx else body
         # These loads are safe wherever the region starts, though the program may make them under a condition.
         cells = [(e, cell) for e, cell in self._inputs.items() if is_scalar(e.type) and not e.path[-1].is_getter]
         first = body[0].origin
@@ -72,7 +73,7 @@ class Members:
         if (root := self._root(place)) is None:
             return place
         if place.path[-1].is_getter:
-            value = self._input(place, root, place.type, self._spell(place))
+            value = self._input(place, root, place.type, "&" * place.path[-1].is_reference + self._spell(place))
             if place.path[-1].swap and root in self.cells and len(place.path) == 1:
                 self.owners[value] = self.cells[root]
             self._count(value, place)
@@ -121,7 +122,9 @@ class Members:
         root = place.buffer
         text = root.spelling.removeprefix("&") or f"(*{root.name})"
         for each in place.path[:depth]:
-            if each.access == "public" or each.owner == self.caller.own_class:
+            if each.base:
+                text = f"(({each.name} &){text})"
+            elif each.access == "public" or each.owner == self.caller.own_class:
                 text = f"{text}.{each.name}"
             else:
                 self.hidden += [] if each in self.hidden else [each]
@@ -154,6 +157,40 @@ class Members:
                     test = compare("!=", values[one], values[other])
                     start.append(Clause("requires", (test,), "distinct arrays", replace(places[one], routine="swap")))
         return (*start, *replace_places(body, lambda place: variables.get(place, place))) if variables else body
+
+
+def _without_bases(body: Block) -> Block:
+    """An object that is reached through a pointer is cast to its base class."""
+
+    def cast(expr: Expr) -> Expr:
+        expr = expr.map(cast) if expr.operands else expr
+        place = expr.place if isinstance(expr, Address) else expr
+        if not isinstance(place, Element) or not (parts := [at for at, f in enumerate(place.path) if f.base]):
+            return expr
+        pointer, index, start = place.base, place.index, 0
+        for at in parts:
+            field = place.path[at]
+            assert field.base
+            whole = Element(pointer, index, field.owner, place.path[start:at])
+            pointer = Cast(fold(Address(whole, Pointer(field.owner))), Pointer(field.base))
+            index, start = ZERO, at + 1
+        place = Element(pointer, ZERO, place.type, place.path[start:])
+        return fold(Address(place, expr.type)) if isinstance(expr, Address) else place
+
+    def one(stmt: Stmt) -> Block:
+        if isinstance(stmt, Assign) and isinstance(target := cast(stmt.target), Element):
+            return (Assign(target, cast(stmt.value), stmt.origin),)
+        return (stmt.map(cast),)
+
+    has_base = any(field.base for stmt in statements(body) for place in _all_places(stmt) for field in place.path)
+    return rewrite(body, one) if has_base else body
+
+
+def _all_places(stmt: Stmt) -> Iterator[Element]:
+    """Those under `&` too."""
+    yield from _places(stmt)
+    addresses = (node for expr in stmt.exprs for node in nodes(expr) if isinstance(node, Address))
+    yield from (node.place for node in addresses if isinstance(node.place, Element))
 
 
 def without_own_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, set[Symbol]]:
@@ -230,9 +267,13 @@ def _is_root(pointer: Expr) -> bool:
 
 
 def _input(place: Element, root: Symbol, type_: Type, spelling: str) -> Symbol:
-    names = [each.name for each in place.path if not (each.is_getter and isinstance(place.type, Pointer))]
+    names = [each.name for each in place.path if not (each.base or _is_elements(each, place))]
     name = "_".join(name.strip("_()") for name in (root.name, *names) if name != "this") or root.name
     return Symbol(name, type_, root.storage, spelling, root.declared)
+
+
+def _is_elements(field: Field, place: Element) -> bool:
+    return field.is_getter and not field.is_reference and isinstance(place.type, Pointer)
 
 
 def _places(stmt: Stmt) -> Iterator[Element]:

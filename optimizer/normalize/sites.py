@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from optimizer.analysis.liveness import Liveness
+from optimizer.frontend.placement import widened
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
+from optimizer.ir.conduct import Conduct
 from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
@@ -17,8 +19,11 @@ from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Exit, Jump, Opaque, Source, Stmt, While
 from optimizer.ir.types import Int, Pointer, Span, is_scalar
 from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
+from optimizer.library.effects import with_stops
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
+from optimizer.normalize.asides import set_aside
+from optimizer.normalize.definitions import Definitions
 from optimizer.normalize.neighbours import formulas
 from optimizer.normalize.objects import Caller
 from optimizer.normalize.places import Closed, close
@@ -27,6 +32,7 @@ _KEYWORDS = frozenset(
     words_of("char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof")
     + words_of("static struct unsigned void while")
 )
+_OLD_C = re.compile(r"-ansi|-std=(c89|c90|gnu89|gnu90|iso9899:199[04].*)|-W(error=)?declaration-after-statement")
 
 
 @dataclass(frozen=True)
@@ -36,20 +42,27 @@ class Site:
     start: int
     end: int
     flat: tuple[Source, ...]
-    """Declarations that must stay in their scope."""
+    """Declarations that must stay in their scope, and the asides."""
     closed: Closed
     scratch: frozenset[Symbol]
     definitions: dict[Symbol, Expr]
-    """What the function assigns to those of the integer inputs that it assigns only once."""
+    """What the function assigns to those of the inputs that it assigns only once."""
     helpers: frozenset[Span]
     relies_on: frozenset[Span]
+    asides: Mapping[Source, Conduct]
+    guessed: frozenset[Symbol]
+    """The functions that its calls through pointers are taken to reach."""
+    groups: tuple[str, ...]
+    """Of all that they might."""
 
 
 class Sites:
     """Of one function."""
 
-    def __init__(self, unit: Unit, function: Function, routines: Routines) -> None:
+    def __init__(self, unit: Unit, function: Function, routines: Routines, group: str = "") -> None:
+        """`group` chooses among the functions that a pointer may lead to."""
         self.function = function
+        self._group = group
         self._unit = unit
         self._routines = routines
         self._text = unit.text_of(unit.main)
@@ -62,26 +75,29 @@ class Sites:
             return (replace(stmt, origin=replace(stmt.origin, site=source.start)),)  # type: ignore[type-var]
 
         if source not in self._inlined:
-            found = inline(source, self._routines, lambda inner: self._liveness.leaving(inner, None))
-            self._inlined[source] = replace(found, body=rewrite(found.body, mark))
+            found = inline(source, self._routines, lambda inner: self._liveness.leaving(inner, None), self._group)
+            self._inlined[source] = replace(found, body=with_stops(rewrite(found.body, mark), self.function.body))
         return self._inlined[source]
 
-    def site(self, sources: Sequence[Source]) -> Site:
-        start, end = sources[0].start, sources[-1].end
-        assert end is not None
-        self._check_text(sources, start, end)
-        parts = [self.inlined(source) for source in sources]
+    def site(self, run: Sequence[Source]) -> Site:
+        assert run[-1].end is not None
+        start, end = widened(self._text, run[0].start, run[-1].end)
+        self._check_text(run, start, end)
+        asides, parts = set_aside(self.function, run, self.inlined)
+        sources = [source for source in run if source not in asides]
         body = tuple(stmt for part in parts for stmt in part.body)
+        if not body:
+            raise Refusal("no-gain", None, "it does nothing")
         own = mentions(sources)
         inside = {s for s in own if s.storage == "automatic" and s.declared and start <= s.declared.end - 1 < end}
-        flat = self._flat(sources, end)
-        kept = {each.symbol for source in flat for each in source.declarations or ()}
+        flat = self._flat(run, asides, start, end)
+        kept = {each.symbol for source in flat if source not in asides for each in source.declarations or ()}
         kept = {symbol for symbol in kept if is_scalar(symbol.type)}
         temporaries = {s for s in mentions(body) if s.storage == "automatic" and not s.declared}
         owned = (inside - kept).union(temporaries - {self.function.result}, *(part.owned for part in parts))
 
-        def live(jump: Jump | None) -> set[Symbol]:
-            return self._liveness.leaving(sources[-1], jump) | {symbol for symbol in kept if symbol.exposed}  # type: ignore[return-value]
+        def live(jump: Jump | None) -> frozenset[Symbol]:
+            return self._liveness.leaving(run[-1], jump).union((s for s in kept if s.exposed), mentions(asides))
 
         declared = kept | ({self.function.result} if self.function.result else set())
         closed = close(body, owned, declared, live, self._caller(start))
@@ -99,15 +115,20 @@ class Sites:
             if (self._is_scratch if variable is symbol else self._is_scratch_object)(variable, sources)
             if not _is_handed_on(symbol, closed.body) and not self._may_repeat(sources[0], variable)
         )
-        helpers = frozenset(span for part in parts for span in part.helpers)
+        helpers = frozenset[Span]().union(
+            *(each.helpers for each in parts), *(each.helpers for each in asides.values())
+        )
         relies_on = {span for part in parts for span in part.relies_on}
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
         guessed = formulas(self.function.body, closed.inputs, lambda array: self._is_lent(array, sources))
         closed = replace(closed, first_values=self._first_values(closed.inputs, sources), formulas=(*guessed.items(),))
-        defined = (symbol for symbol in closed.inputs if symbol in self._definitions)
-        known = {symbol: closed.members.known(self._definitions[symbol]) for symbol in defined}
+        defined = ((symbol, self._definitions.of(symbol, run[0])) for symbol in closed.inputs)
+        known = {symbol: closed.members.known(value) for symbol, value in defined if value}
         return Site(
-            self.function, tuple(sources), start, end, flat, closed, scratch, known, helpers, frozenset(relies_on)
+            *(self.function, tuple(run), start, end, flat, closed, scratch, known, helpers, frozenset(relies_on)),
+            asides,
+            frozenset(symbol for part in parts for symbol in part.guessed),
+            tuple({group: None for part in parts for group in part.groups}),
         )
 
     def _first_values(self, inputs: Sequence[Symbol], sources: Sequence[Source]) -> tuple[tuple[Symbol, Expr], ...]:
@@ -139,15 +160,16 @@ class Sites:
             if start < first < end and (names := (later & text.words(first, last)) - self._unit.taken_names):
                 raise blame(sources, first, "macro", f"another build may declare `{min(names)}` in it")
 
-    def _flat(self, sources: Sequence[Source], end: int) -> tuple[Source, ...]:
+    def _flat(self, sources: Sequence[Source], asides: Collection[Source], start: int, stop: int) -> tuple[Source, ...]:
         flat: list[Source] = []
+        end = stop
         for source in reversed(sources):
-            if any(self._last_use(each.symbol) >= end for each in source.declarations or ()):
+            if source in asides or any(self._last_use(each.symbol) >= end for each in source.declarations or ()):
                 flat.append(source)
                 end = source.start
-        start = sources[0].start
         is_awkward = flat and (
-            any(directive.name != "pragma" for directive in self._text.directives_in(start, sources[-1].end or 0))
+            not all(self._text.is_balanced(each.start, each.end or each.start) for each in sources)
+            or not self._text.is_balanced(start, stop)
             or not self._text.code.endswith((b";", b"{", b"}"), 0, self._text.previous_token(start))
             or (
                 self._unit.is_cxx
@@ -155,8 +177,11 @@ class Sites:
             )
             or not all(source.opens and source.end for source in sources)
         )
+        is_mixed = self._unit.is_cxx or not any(map(_OLD_C.fullmatch, self._unit.command.flags))
         for source in flat:
-            for each in source.declarations or ():
+            if source in asides and (is_awkward or not is_mixed):
+                raise blame(sources, source.start, "effects", "no declaration can be put before it")
+            for each in () if source in asides else source.declarations or ():
                 symbol = each.symbol
                 may_be_constant = (
                     self._unit.is_cxx and symbol.const and isinstance(symbol.type, Int) and not symbol.hint
@@ -166,12 +191,17 @@ class Sites:
                     is_awkward
                     or is_needed
                     or not each.plain
+                    or (self.function.type_test and (not is_scalar(symbol.type) or self._is_deduced(source)))
                     or (may_be_constant and not self._routines.has_work((source,)))
                 ):
                     raise blame(
                         sources, source.start, "declaration", f"later code needs `{symbol.name}` as it is declared"
                     )
         return tuple(reversed(flat))
+
+    def _is_deduced(self, source: Source) -> bool:
+        words = self._unit.words_reached(self._unit.main, source.start, source.end or 0)
+        return not words.isdisjoint(("auto", "constexpr"))
 
     def _last_use(self, symbol: Symbol) -> int:
         if symbol in self._always:
@@ -202,17 +232,8 @@ class Sites:
         return [symbol for symbol in mentions(self.function.body) if symbol.storage == "automatic" and symbol.declared]
 
     @cached_property
-    def _definitions(self) -> dict[Symbol, Expr]:
-        every = list(statements(self.function.body))
-        writes = Counter([*map(target_of, every), *self.function.parameters])
-        hidden = {symbol for stmt in every if isinstance(stmt, Opaque) for symbol in stmt.mentions if not symbol.const}
-        return {
-            stmt.target: stmt.value
-            for stmt in every
-            if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and isinstance(stmt.target.type, Int)
-            if writes[stmt.target] == 1 and stmt.target not in hidden
-            if all(writes[symbol] <= 1 for symbol in symbols(stmt.value))
-        }
+    def _definitions(self) -> Definitions:
+        return Definitions(self.function, self._routines, lambda source: self.inlined(source).body)
 
     @cached_property
     def _always(self) -> frozenset[Symbol]:
@@ -241,6 +262,9 @@ class Sites:
             if names := (words & by_name.keys()) - {symbol.name for symbol in used}:
                 found[source] = frozenset(symbol for name in names for symbol in by_name[name])
         return found
+
+    def live_after(self, source: Source) -> frozenset[Symbol]:
+        return self._liveness.leaving(source, None)
 
     @cached_property
     def _liveness(self) -> Liveness:

@@ -76,6 +76,8 @@ class Values:
         self.counts: Mapping[Symbol, Symbol] = {}
         self.even: dict[Element, Symbol] = {}
         """The lengths of first rows that stand for those of all rows."""
+        self.aliases: Mapping[Symbol, Symbol] = {}
+        """For pointers in objects, the inputs that most likely equal them."""
         self._written = written
         self._inline: set[Symbol] = set()
         self._names = names
@@ -232,7 +234,11 @@ class Values:
                 return element
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
-        return self.named(element, "_".join([element.buffer.name, *(each.name for each in element.path)]))
+        return self.alias(self.named(element, "_".join([element.buffer.name, *(each.name for each in element.path)])))
+
+    def alias(self, pointer: Symbol) -> Symbol:
+        other = self.aliases.get(pointer)
+        return other if other and self.assumptions.assume(compare("==", pointer, other)) else pointer
 
     def _inline_row(self, element: Element) -> Expr | None:
         """Containers that consist of their elements lie one after the other, as the rows of a matrix do."""

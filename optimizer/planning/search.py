@@ -10,7 +10,9 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Block, Call, Opaque, Source, While
 from optimizer.ir.types import Record
 from optimizer.library.routines import Routines
+from optimizer.normalize.asides import is_timer
 from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
+from optimizer.planning.effects import Apart
 from optimizer.planning.plan import NoGain
 
 MAX_RUN = 24
@@ -69,7 +71,7 @@ class Search(Generic[T]):
         try:
             self._sites.inlined(source)
         except Refusal as refusal:
-            return refusal
+            return None if is_timer(self._sites.function, source) else refusal
         return None if source.opens and source.end else Refusal("macro", source.origin, "a macro hides where it ends")
 
     def _works_itself(self, source: Source) -> bool:
@@ -77,7 +79,7 @@ class Search(Generic[T]):
         own = own_statements(source)
         is_loop = any(isinstance(stmt, While) or (isinstance(stmt, Opaque) and stmt.code == "pragma") for stmt in own)
         return is_loop or self._routines.has_work(
-            s for s in own if isinstance(s, Call) or (isinstance(s, Opaque) and not s.inner)
+            s for s in own if isinstance(s, Call) or (isinstance(s, Opaque) and (s.has_work or not s.inner))
         )
 
     def _run(self, run: Sequence[Source], loops: Loops, *, explained: bool, cut_for: Refusal | None = None) -> None:
@@ -111,6 +113,8 @@ class Search(Generic[T]):
         """Before the statement to blame. Where the whole gains nothing, around one that dwarfs the others."""
         if len(run) == 1:
             return ()
+        if isinstance(refusal, Apart):
+            return tuple(at for at, source in enumerate(run) if source.start in refusal.starts)
         if isinstance(refusal, NoGain):
             depths = {
                 at: _depth(self._sites.inlined(source).body) for at, source in enumerate(run) if self._has_work(source)

@@ -20,6 +20,8 @@ from optimizer.frontend.toolchain import semantic_flags
 MAX_SIZE = 4000
 """Nodes of the syntax trees of a helper in another file and of all that it calls: some 200 lines."""
 
+MAX_TARGETS = 8
+"""Of the functions that other files store in one pointer."""
 _DEFINITION = re.compile(rb"\b([A-Za-z_]\w*+)\s*+\((?:[^(){};]++|\([^(){};]*+\))*+\)[\w\s]*+\{")
 
 
@@ -30,10 +32,13 @@ class Index:
         self._unread = unread
         self._definers: dict[str, list[CompileCommand]] = defaultdict(list)
         self._readers: dict[str, list[CompileCommand]] = defaultdict(list)
+        self._stored: dict[str, dict[str, tuple[str, CompileCommand]]] = defaultdict(dict)
         self._real = {command: os.path.realpath(command.file) for command in surveys}
         for command, survey in surveys.items():
             for symbol in survey.exports:
                 self._definers[symbol].append(command)
+            for holder, symbol, group in survey.stored:
+                self._stored[holder].setdefault(symbol, (group, command))
             for file in survey.files:
                 self._readers[file].append(command)
         self.locate = cache(self._locate)
@@ -70,6 +75,9 @@ class Index:
         return kept + self.includers(path)
 
     def _locate(self, symbol: str) -> Located | None:
+        if symbol.startswith("&") and (found := list(self._stored.get(symbol[1:], {}).items())[:MAX_TARGETS]):
+            stored = tuple((function, group) for function, (group, _) in found)
+            return Located(found[0][1][1], loops=False, names=frozenset(), stored=stored)
         if not (commands := self._definers.get(symbol)):
             return None
         first = commands[0]

@@ -8,6 +8,15 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class Traffic:
+    """Estimated bytes between memory and the cache, if each unknown size is `length`."""
+
+    before: int
+    after: int
+    length: int
+
+
+@dataclass(frozen=True)
 class Finding:
     """One region that was rewritten, or one site that was left alone."""
 
@@ -29,6 +38,24 @@ class Finding:
     guards: tuple[str, ...] = ()
     missing_flags: tuple[str, ...] = ()
     """Compiler flags that the fast path needs and the file's command lacks."""
+    clock_lines: tuple[int, ...] = ()
+    """Where it reads a clock. Work may have moved across those reads."""
+    gain: float | None = None
+    """The estimated speedup."""
+    traffic: Traffic | None = None
+    share: float | None = None
+    """The most of the profile's time that it accounts for."""
+
+
+@dataclass(frozen=True)
+class Misuse:
+    """A call that breaks a rule. `start` and `end` are bytes of the user's text."""
+
+    rule: str
+    function: str
+    start: int
+    end: int
+    message: str
 
 
 @dataclass(frozen=True)
@@ -43,6 +70,9 @@ class Rewrite:
     """The files that this one does not include, but whose text is built into its fast paths."""
     consulted: tuple[Path, ...] = ()
     """Files other than sources whose content, or absence, shaped the output."""
+    misuses: tuple[Misuse, ...] = ()
+    functions: tuple[str, ...] = ()
+    """Those that it defines, if the run names any."""
 
     @property
     def changed(self) -> bool:

@@ -1,0 +1,5 @@
+format: 1
+library: test-clock
+functions:
+  - {name: fake_clock, effects: clock}
+  - {name: trace, effects: io}

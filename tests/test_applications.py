@@ -175,7 +175,7 @@ static void run(const char *name, double kernel(int, int, double *, double *, co
     const int size = 48 * n + 9;
     double *x = numbers(size), *y = numbers(size), total[2] = {0, 0};
     int *mesh = malloc(size * sizeof *mesh);
-    for (int i = 0; i < size; i++) x[i] = i * i % 7, y[i] = i % 5 - 2, mesh[i] = i * 11 % (n + 1);  // NOANNOPT
+    for (int i = 0; i < size; i++) x[i] = i % 7 * i % 7, y[i] = i % 5 - 2, mesh[i] = i * 11 % (n + 1);  // NOANNOPT
     omp_set_num_threads(3);
     printf("== %s\\n", name);
     printf("%.17g\\n", kernel(n, k, x, y, mesh));
@@ -184,7 +184,7 @@ static void run(const char *name, double kernel(int, int, double *, double *, co
     free(x), free(y), free(mesh);
 }
 """
-SIZES = [(0, 1), (1, 2), (5, 0), (37, 1), (37, 2), (37, 3), (37, 4), (901, 2), (901, 3)]
+SIZES = [(0, 1), (1, 2), (5, 0), (37, 1), (37, 2), (37, 3), (37, 4), (901, 2), (901, 3), (2001, 1)]
 
 
 @pytest.fixture(scope="module")

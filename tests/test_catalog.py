@@ -73,7 +73,7 @@ def test_a_routine_holds_its_entry_and_lines(load):
               real total(int n, const int *step) { return n * *step; }
         """)["total"]
     assert routine.means == "real total(int n, const int *step) { return n * *step; }\n"
-    assert routine.requires == (Clause("n >= LEAST", 11), Clause("*step != 0", 12))
+    assert routine.requires == (Clause("n >= LEAST", 11, is_rule=True), Clause("*step != 0", 12, is_rule=True))
     assert routine.usually == (Clause("n > 8", 13),)
     assert (routine.line, routine.open_sums, routine.threaded, routine.effects) == (15, True, True, "")
     library = routine.library

@@ -190,7 +190,7 @@ functions:
       }
   - name: row_jump
     means: |
-      void row_jump(int n) { switch (n) { default: break; } }
+      void row_jump(int n) { __asm__("nop"); }
 """
 ROWS_MAIN = r"""
 #include <stdio.h>

@@ -290,7 +290,7 @@ def test_rotg_on_zeros_and_ties(compiled, pair):
 
 def test_routines_with_effects_exist_in_their_libraries(compiled):
     names = {name for name, (routine, *_) in CATALOG.items() if routine.effects}
-    elsewhere = {"omp_get_wtime", "MPI_Wtime", "isinf_sign", "isfinite", "isnormal", "signbit"}
+    elsewhere = {"omp_get_wtime", "omp_set_num_threads", "MPI_Wtime", "isinf_sign", "isfinite", "isnormal", "signbit"}
     assert {name for name in names if not hasattr(compiled, name)} <= elsewhere
 
 

@@ -194,7 +194,7 @@ static inline void blend(int n, real *y, const real *x)
 
 def with_header(other_real, other_top=""):
     step = '#include "vec.h"\ntypedef double real;\n#include "step.h"\n'
-    step += "void (*chosen)(int, real *, const real *) = blend;\n"
+    step += "void (*volatile chosen)(int, real *, const real *) = blend;\n"
     step += "void step(vec *y, const vec *x) { chosen(y->n, y->data, x->data); }\n"
     other = f'{other_top}\ntypedef {other_real} real;\n#include "step.h"\n'
     other += "void (*second)(int, real *, const real *) = blend;\n"

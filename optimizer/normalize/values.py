@@ -229,7 +229,9 @@ class Values:
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
             return element
         is_loaded = self._names.get(element) in self.assumptions.fixed
-        if not is_loaded and not (element.path and (element.base, element.index) in self._objects):  # noqa: SIM102
+        is_variable = element.buffer.spelling.startswith("&") and element.index == ZERO
+        is_member = element.path and (is_variable or (element.base, element.index) in self._objects)
+        if not is_loaded and not is_member:  # noqa: SIM102
             if place.reached_if is None or not all(map(self.assumptions.assume, place.reached_if)):
                 return element
         self._objects.add((element.base, element.index))

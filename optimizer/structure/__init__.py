@@ -1,0 +1,1 @@
+"""Sparse matrices and graphs as data: reading, describing and generating them."""

@@ -1,4 +1,4 @@
-# Dense Eigen. An expression is a small struct that gives its coefficients one by one; a statement is a loop over them.
+# Eigen. An expression is a small struct that gives its coefficients one by one; a statement is a loop over them.
 # The fast path never resizes: where sizes differ, or operands overlap other than exactly, Eigen runs the statement.
 format: 1
 library: eigen
@@ -167,6 +167,47 @@ prelude: |
     return total;
   }
 
+  // A compressed sparse matrix, times a factor. Its lines are rows or columns.
+  template <class T, int ByRows, class I> struct Compressed {
+    using Value = typename number<T>::type;
+    enum { is_row = 0, is_column = 0, by_rows = ByRows };
+    const T *values;
+    const I *starts, *places;
+    long rows, cols;
+    T factor;
+    Compressed sparse() const { return *this; }
+    Compressed<T, !ByRows, I> transposed() const { return {values, starts, places, cols, rows, factor}; }
+    Compressed times(T x) const { return {values, starts, places, rows, cols, factor * x}; }
+    template <int Rule, class D> void check(const D &to) const { ANNOPT_REQUIRES(disjoint(values, to.data)); }
+  };
+  template <class S> using IfSparse = typename S::Value;
+
+  // By the column `c` alone, or by all.
+  template <class Op, int Alone, class D, class A, class R>
+  void multiply_columns(const D &to, const A &a, const R &right, long c) {
+    for (long i = 0; i < (A::by_rows ? a.rows : a.cols); i++) {
+      for (long k = a.starts[i]; k < a.starts[i + 1]; k++) {
+        long row = A::by_rows ? i : a.places[k], column = A::by_rows ? a.places[k] : i;
+        if constexpr (Alone) {
+          to.at(row, c) = Op::of(to.at(row, c), a.factor * a.values[k] * right.at(column, c));
+        } else {
+          for (long j = 0; j < right.cols; j++)
+            to.at(row, j) = Op::of(to.at(row, j), a.factor * a.values[k] * right.at(column, j));
+        }
+      }
+    }
+  }
+  template <class Op, class D, class T, int ByRows, class I, class R>
+  void multiply(const D &to, const Compressed<T, ByRows, I> &a, const R &right) {
+    if constexpr (R::is_column) {
+      multiply_columns<Op, 1>(to, a, right, 0);
+    } else if constexpr (R::by_rows) {
+      multiply_columns<Op, 0>(to, a, right, 0);
+    } else {
+      for (long c = 0; c < right.cols; c++) multiply_columns<Op, 1>(to, a, right, c);
+    }
+  }
+
   // `to` gains or loses the product.
   template <class Op, class D, class L, class R> void multiply(const D &to, const L &left, const R &right) {
     if constexpr (L::is_row && !R::is_column) {
@@ -210,7 +251,7 @@ prelude: |
   template <class V, class L, class R> auto in_memory(const Held<V, L, R> &held) { return held.value; }
 
   template <class L, class R> struct Product {
-    using Scalar = typename L::Scalar;
+    using Scalar = typename R::Scalar;
     enum { is_row = L::is_row, is_column = R::is_column, by_rows = 0, is_outer = L::is_column && R::is_row };
     L left;
     R right;
@@ -391,6 +432,23 @@ types:
           }
           long m = M::fixed_rows < 0 ? rows : M::fixed_rows, n = M::fixed_cols < 0 ? cols : M::fixed_cols;
           return laid_out<Layout>(data, m, n, pitch);
+        }
+      };
+
+  - name: Eigen::SparseMatrix
+    members:
+      {values: valuePtr(), starts: outerIndexPtr(), places: innerIndexPtr(), rows: rows(), cols: cols(),
+       is_compressed: isCompressed()}
+    means: |
+      template <class T, int Options, class I> struct SparseMatrix {
+        using Value = T;
+        T *values;
+        I *starts, *places;
+        long rows, cols;
+        bool is_compressed;
+        Compressed<T, Options % 2, I> sparse() const {
+          ANNOPT_REQUIRES(is_compressed);
+          return {values, starts, places, rows, cols, 1};
         }
       };
 
@@ -601,6 +659,33 @@ functions:
       template <class L, class R> auto inner(const Product<L, R> &p) {
         return folded<Plus>(binary<Times>(p.left.transposed(), p.right), 0);
       }
+
+  # Sparse matrices
+  - name: Eigen::SparseMatrixBase::operator*
+    means: |
+      template <class S, class R, class = IfSparse<S>, class = IfExpression<R>> auto times(const S &a, const R &right) {
+        return product(a.sparse(), right.operand());
+      }
+  - name: Eigen::SparseMatrixBase::operator*
+    means: template <class S> auto times(const S &a, IfSparse<S> x) { return a.sparse().times(x); }
+  - name: Eigen::operator*
+    means: template <class S> auto times(IfSparse<S> x, const S &a) { return a.sparse().times(x); }
+  - name: Eigen::SparseMatrixBase::${name}
+    variants:
+      - {name: transpose, value: transposed()}
+      - {name: adjoint, value: transposed()}
+      - {name: operator-, value: times(-1)}
+    means: template <class S, class = IfSparse<S>> auto changed(const S &a) { return a.sparse().${value}; }
+  - name: Eigen::SparseMatrix::${name}
+    variants:
+      - {name: rows, value: a.rows}
+      - {name: cols, value: a.cols}
+      - {name: outerSize, value: "O % 2 ? a.rows : a.cols"}
+      - {name: innerSize, value: "O % 2 ? a.cols : a.rows"}
+      - {name: valuePtr, value: a.values}
+      - {name: outerIndexPtr, value: a.starts}
+      - {name: innerIndexPtr, value: a.places}
+    means: template <class T, int O, class I> auto part(const SparseMatrix<T, O, I> &a) { return ${value}; }
 
   # Reductions
   - name: Eigen::*::${name}

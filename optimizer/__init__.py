@@ -33,10 +33,40 @@ if TYPE_CHECKING:
     from optimizer.report.jsonreport import json_report
     from optimizer.report.outcome import Outcome
     from optimizer.report.summary import summary
+    from optimizer.structure.descriptor import Descriptor
+    from optimizer.structure.descriptor import descriptor_schema
+    from optimizer.structure.descriptor import descriptor_yaml
+    from optimizer.structure.descriptor import load_descriptor
+    from optimizer.structure.survey import describe
+    from optimizer.structure.survey import Description
+    from optimizer.structure.reading import read_matrix
+    from optimizer.structure.synthetic import synthesize
+    from optimizer.structure.spy import spy_plot
+    from optimizer.structure.summary import structure_summary
+    from optimizer.operators.linear import linear_operator
+    from optimizer.operators.graphs import pagerank
+    from optimizer.operators.graphs import describe_graph
+    from optimizer.operators.layers import sparse_linear
+    from optimizer.operators.compiled import CompilerError
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Descriptor",
+    "descriptor_schema",
+    "descriptor_yaml",
+    "load_descriptor",
+    "describe",
+    "Description",
+    "read_matrix",
+    "synthesize",
+    "spy_plot",
+    "structure_summary",
+    "linear_operator",
+    "pagerank",
+    "describe_graph",
+    "sparse_linear",
+    "CompilerError",
     "Baseline",
     "Benchmark",
     "Diagnostic",
@@ -73,6 +103,9 @@ __all__ = [
 _MODULES = {
     "Baseline": "checking.baseline",
     "Benchmark": "harness.results",
+    "CompilerError": "operators.compiled",
+    "Description": "structure.survey",
+    "Descriptor": "structure.descriptor",
     "Diagnostic": "checking.diagnostics",
     "Finding": "report.findings",
     "InputError": "errors",
@@ -88,10 +121,18 @@ _MODULES = {
     "benchmark_json": "harness.results",
     "benchmark_table": "harness.table",
     "check": "checking.review",
+    "describe": "structure.survey",
+    "describe_graph": "operators.graphs",
+    "descriptor_schema": "structure.descriptor",
+    "descriptor_yaml": "structure.descriptor",
     "explain": "checking.explanation",
     "generate_kernel": "kernels.generate",
     "json_report": "report.jsonreport",
+    "linear_operator": "operators.linear",
+    "load_descriptor": "structure.descriptor",
     "optimize": "batch",
+    "pagerank": "operators.graphs",
+    "read_matrix": "structure.reading",
     "revert": "inplace",
     "review_fixes": "checking.fixes",
     "review_json": "checking.jsonform",
@@ -99,7 +140,11 @@ _MODULES = {
     "review_summary": "checking.text",
     "review_text": "checking.text",
     "save": "inplace",
+    "sparse_linear": "operators.layers",
+    "spy_plot": "structure.spy",
+    "structure_summary": "structure.summary",
     "summary": "report.summary",
+    "synthesize": "structure.synthetic",
     "unified_diff": "report.diff",
 }
 

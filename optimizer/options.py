@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from optimizer.backend.rendering import load_templates
 from optimizer.files import read_source
+from optimizer.ir.region import Hint
 from optimizer.library.catalog import Catalog, Routine, load_catalog
 from optimizer.planning.patterns import shipped
 from optimizer.planning.schedule import Schedule
@@ -47,6 +48,8 @@ class Options:
     """The least percentage of the profile's time for which code is optimized."""
     config: Path | bool = True
     """The configuration file for all sources. True is the one nearest to each, and False is none."""
+    data: Mapping[str, Path] = field(default_factory=dict, hash=False)
+    """For sparse matrices, by the names of their variables: a file with such a matrix, or its descriptor."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):
@@ -70,6 +73,7 @@ class Setup:
     profile: Profile | None = None
     config: Config | None = None
     """Set once `options` has its settings."""
+    hints: tuple[Hint, ...] = ()
     _configured: dict[Path | None, Setup] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def for_file(self, path: Path) -> Setup:
@@ -98,9 +102,9 @@ class Setup:
     def fingerprint(self, path: Path) -> str:
         """Of all that can change what `pipeline.rewrite` makes of this file."""
         own = self.for_file(path)
-        options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True)
+        options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True, data={})
         narrowed = (options.functions or own.profile) and own.wanted(read_source(path), path).earlier
-        parts = (options, own.catalog.digests, own.schedule, own.profile and own.profile.digest, narrowed or ())
+        parts = (options, own.catalog.digests, own.schedule, own.profile and own.profile.digest, narrowed or (), own.hints)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _with(self, config: Config) -> Setup:
@@ -119,7 +123,7 @@ class Setup:
         )
         catalog = _catalog(options) if settings.annotations else self.catalog
         profile = self.profile or _profile(options)
-        return Setup(options, catalog, self.schedule, False, _preferred(options, catalog), profile, config)
+        return Setup(options, catalog, self.schedule, False, _preferred(options, catalog), profile, config, self.hints)
 
 
 def prepare(options: Options) -> Setup:
@@ -135,7 +139,15 @@ def prepare(options: Options) -> Setup:
     shipped()
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
-    return Setup(options, _catalog(options), schedule, profile=_profile(options))
+    return Setup(options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options))
+
+
+def _hints(options: Options) -> tuple[Hint, ...]:
+    if not options.data:
+        return ()
+    from optimizer.structure.choice import hint  # It loads SciPy.
+
+    return tuple(hint(name, Path(path)) for name, path in options.data.items())
 
 
 def _catalog(options: Options) -> Catalog:

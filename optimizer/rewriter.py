@@ -50,6 +50,8 @@ class _Region:
     premises: Premises
     around: Loops
     call: Recognized | None
+    others: tuple[_Region, ...] = ()
+    """For other ways in which its sparse matrices may be stored."""
 
 
 class Rewriter:
@@ -119,9 +121,9 @@ class Rewriter:
 
     def _for_each_table(self, first: _Region, holder: Span) -> list[_Region]:
         """Its calls through pointers may reach other functions than those that it has taken them for."""
-        site, versions = first.site, [first]
+        site, versions = first.site, [first, *first.others]
         tried = {site.guessed}
-        for group in site.groups if len(site.groups) > 1 and (None in _exits(first) or not site.flat) else ():
+        for group in site.groups if len(site.groups) > 1 and _chains(first) else ():
             with suppress(Refusal):
                 sites = Sites(self.unit, site.function, self._routines, group)
                 other = sites.site(site.sources)
@@ -149,11 +151,21 @@ class Rewriter:
         return edits.apply(self._text, [top, *self._insertions], line_directives=numbered, style=style)
 
     def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
-        function, schedule = site.function, self._setup.schedule
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
         self._selection.check(sites, site)
-        region = normalize(site.closed, site.scratch, site.definitions, self._semantics)
+        found, refusals = [], []
+        for region in normalize(site.closed, site.scratch, site.definitions, self._semantics):
+            try:
+                found.append(self._planned(site, replace(region, hints=self._setup.hints), around, holder))
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if not found:
+            raise refusals[0]
+        return replace(found[0], others=tuple(each for each in found[1:] if all(map(_chains, (found[0], each)))))
+
+    def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
+        function, schedule = site.function, self._setup.schedule
         check_effects(site, region)
         is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
         # Threads do not pay for one row, or one step of a search, among many.
@@ -249,6 +261,11 @@ class Rewriter:
 
 def _exits(region: _Region) -> set[Jump | None]:
     return {stmt.jump for stmt in statements(region.plan.region.body) if isinstance(stmt, Exit)}
+
+
+def _chains(region: _Region) -> bool:
+    """Whether its call site can try further fast paths."""
+    return None in _exits(region) or not region.site.flat
 
 
 def _join(sites: list[list[_Region]], new: _Region) -> None:

@@ -7,6 +7,7 @@ recipe:
   - reshape
   - version
   - fuse
+  - panel
   - tile
   - sink
   - interchange
@@ -20,3 +21,5 @@ recipe:
   - clip
   - localize
   - vectorize-outer
+  - reformat
+  - levels

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from optimizer.analysis.facts import conjuncts, difference, inequalities
 from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, symbols
+from optimizer.ir.packing import Forget, Inspect, Multiply, member
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import ALWAYS_OPEN, OUTSIDE, Assign, Effect, If, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Field
@@ -140,6 +141,10 @@ def _collect(block: Iterable[Stmt], way: _Way, found: list[Access]) -> None:
             continue
         if isinstance(stmt, Effect):
             found += [Access(place, True, stmt, *way) for place in (OUTSIDE, stmt.result) if place]
+        elif isinstance(stmt, Multiply):
+            found += [Access(place, bool(writes), stmt, *way) for writes, place in enumerate(stmt.reached)]
+        elif isinstance(stmt, Inspect | Forget):
+            found += [Access(member(stmt.packing.handle, name), True, stmt, *way) for name in ("entries", "turn")]
         elif isinstance(stmt, Loop):
             conditions = None if escapes(stmt.body) else way.conditions
             _collect(stmt.body, _Way((*way.loops, stmt), (*way.bounds, stmt), conditions, way.repeats), found)

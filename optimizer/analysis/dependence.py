@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from optimizer.analysis.accesses import Access
-from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.facts import Facts, Scope, rise_of
 from optimizer.analysis.subscripts import is_within, row_and_column, strides
 from optimizer.ir.expr import ZERO, Binary, Const, Expr, Monomial, Poly, Symbol, symbols
 from optimizer.ir.stmt import Loop
@@ -46,6 +46,8 @@ class Dependences:
             return True
         if list(order) == ["<"] and _is_next_step(first, second):
             return True
+        if self._are_rows_apart(first, second, order, indices):
+            return False
         dimensions = self._dimensions(first, second, first.subscript, second.subscript, indices)
         for left, right in dimensions:
             if (left - right).constant and self._is_steady(left, indices):
@@ -55,6 +57,18 @@ class Dependences:
                 if relation != "=" and self._pins(left, right, mine, theirs, indices):
                     return False
         return _is_satisfiable(self._system(first, second, dimensions, order))
+
+    def _are_rows_apart(self, first: Access, second: Access, order: Order, indices: Collection[Symbol]) -> bool:
+        """Whether each stays within its own row of a sparse matrix whose offsets never fall."""
+        if not (self._facts.rises and order and order[0] != "=" and min(len(first.loops), len(second.loops)) > 1):
+            return False
+        sides = set()
+        for access in (first, second):
+            rows, row = access.loops[:2]
+            rest = access.subscript - row.index + row.start.offset
+            rise = rise_of(rows.index, rows.start, rows.stop, row.start, row.stop)
+            sides.add((rise, rest) if rise in self._facts.rises and self._is_steady(rest, indices) else None)
+        return len(sides) == 1 and None not in sides
 
     def _is_steady(self, expr: Expr, indices: Collection[Symbol]) -> bool:
         return symbols(expr).isdisjoint(indices) and symbols(expr).isdisjoint(self._written)

@@ -19,14 +19,17 @@ from optimizer.ir.expr import (
     Symbol,
     Unary,
     int_type,
+    loads,
     symbols,
 )
-from optimizer.ir.region import Assume, Guard, Let
-from optimizer.ir.simplify import extreme, negate, number, quotient
+from optimizer.ir.region import Assume, Guard, Let, Scan
+from optimizer.ir.simplify import extreme, negate, number, quotient, substitute
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import LONG, Int, Real
 
 Interval = tuple[int, int]
+Rise = tuple[Poly, Poly, Poly]
+"""See `Scan.rise`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,13 @@ def inequalities(condition: Expr) -> list[Poly]:
     return forms.get(condition.op, [])
 
 
+def rise_of(row: Symbol, first: Poly, stop: Poly, start: Poly, end: Poly) -> Rise | None:
+    """For a loop from `start` to `end` in each row, if it ends where that of the next row starts."""
+    if not loads(start) or Poly.of(substitute(start, {row: Poly.of(row) + 1})) != end:
+        return None
+    return Poly.of(substitute(start - start.offset, {row: Poly.of(Scan.ROW)})), first, stop
+
+
 class Facts:
     """What the guards of a region establish. A proof that fails says nothing."""
 
@@ -91,8 +101,11 @@ class Facts:
         self._conditions: set[Expr] = set()
         self._known: list[Poly] = []
         self._limits: dict[Expr, Interval] = {}
+        self.rises: set[Rise] = set()
         for guard in guards:
-            if isinstance(guard, Assume):
+            if isinstance(guard, Scan) and guard.rise:
+                self.rises.add(guard.rise)
+            elif isinstance(guard, Assume):
                 self.learn(guard.condition)
             elif isinstance(guard, Let) and isinstance(guard.value, Poly):
                 self.define(guard.symbol, guard.value)

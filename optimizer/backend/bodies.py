@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from optimizer.analysis.lanes import fit, uses_vectors
 from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.analysis.work import is_short
 from optimizer.backend.calls import call_lines, effect_lines
 from optimizer.backend.lanes import Lanes, register_tile
+from optimizer.backend.packing import Packer, multiply
 from optimizer.backend.polish import with_row_offsets
 from optimizer.backend.prefetch import prefetch
 from optimizer.backend.rendering import Lines, indented, render
@@ -17,6 +19,7 @@ from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
 from optimizer.ir.expr import Expr, Poly, Symbol
 from optimizer.ir.machine import LONGEST_SHORT
+from optimizer.ir.packing import Forget, Inspect, Multiply
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Call, Effect, Exit, If, Jump, Loop, Prefetch, Reduce, Stmt, While
@@ -34,6 +37,11 @@ class Nests:
     """How far apart the threads' copies of each allocated buffer are."""
     lines: Lines = field(default_factory=list)
     count: int = 0
+
+    @cached_property
+    def packer(self) -> Packer:
+        has_threads = any(loop.parallel for loop in loops(self.region.body))
+        return Packer(self.stem, self.outline, self.lines, has_threads=has_threads)
 
     def outline(self, loop: Loop, caller: Speller) -> Invoke:
         self.count += 1
@@ -86,12 +94,14 @@ class Writer:
         kept: frozenset[Symbol] = frozenset(),
         nests: Nests | None = None,
         leave: Callable[[Exit], Lines] | None = None,
+        is_scan: bool = False,
     ) -> None:
         """`kept` has the variables of `body` that the caller declares. With `nests`, loops go into functions."""
         self._speller = speller
         self._body = body
         self._nests = nests
         self._leave = leave
+        self._is_scan = is_scan
         self._declared = set(kept)
         self._in_lanes = 0
 
@@ -131,6 +141,11 @@ class Writer:
                 return effect_lines(stmt, speller)
             case Prefetch():
                 return [prefetch(stmt, speller)]
+            case Multiply():
+                return [multiply(stmt, speller)]
+            case Inspect() | Forget():
+                assert self._nests
+                return self._nests.packer.statement(stmt, speller)
             case Jump():
                 return ["break;"]
         assert isinstance(stmt, Exit)
@@ -139,9 +154,10 @@ class Writer:
 
     def _loop(self, loop: Loop) -> Lines:
         speller = self._speller
-        stays = any(isinstance(s, Exit | Effect) or (isinstance(s, Loop) and s.parallel) for s in statements(loop.body))
+        inner = statements(loop.body)
+        stays = any(isinstance(s, Exit | Effect | Inspect) or (isinstance(s, Loop) and s.parallel) for s in inner)
         if self._nests and not stays:
-            self._declared |= private(self._body, loop) | {inner.index for inner in loops((loop,))}
+            self._declared |= private(self._body, loop) | {each.index for each in loops((loop,))}
             invoke = self._nests.outline(loop, speller)
             if loop.parallel:
                 return team(loop, invoke, speller, self._nests.region, self._nests.pitches)
@@ -150,10 +166,10 @@ class Writer:
             self._declared |= assigned((loop,))
             return register_tile(loop, speller)
         own = private(self._body, loop) - {loop.index}
-        offsets, loop = ({}, loop) if has_loop(loop.body) else with_row_offsets(loop)
+        offsets, loop = ({}, loop) if has_loop(loop.body) or self._is_scan else with_row_offsets(loop)
         named = ", ".join(f"{speller.name(name)} = {speller.integer(value)}" for name, value in offsets.items())
         if loop.vector and uses_vectors(loop):
-            self._declared |= {inner.index for inner in loops(loop.body)}
+            self._declared |= {each.index for each in loops(loop.body)}
             lines = Lanes(loop, speller).lines(lambda: self._loop_body(loop, own))
             return [lines[0], *indented([f"const long {named};"] if named else []), *lines[1:]]
         sums = ", ".join(map(speller.name, ordered(loop.private_sums & assigned(loop.body))))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK
+from optimizer.backend import packing
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.calls import prototypes, weak_references, written_by_calls
 from optimizer.backend.guards import GuardWriter, essential
@@ -18,6 +19,7 @@ from optimizer.backend.teams import work
 from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.text import words_of
 from optimizer.ir.expr import Symbol
+from optimizer.ir.packing import Multiply
 from optimizer.ir.region import Disjoint, Let, Region, Rows, Scan
 from optimizer.ir.stmt import Block, Exit, Jump
 from optimizer.ir.types import Int, Pointer, Type, size_of
@@ -48,6 +50,7 @@ def fast_path(
     region = with_named_quotients(with_joint_teams(region))
     file.vector_calls, file.variants = region.reassociate, {}
     written = {store.buffer for store in stores(region.body)} | written_by_calls(region.body)
+    written |= {stmt.sums.buffer for stmt in statements(region.body) if isinstance(stmt, Multiply)}
     speller = Speller(file, typedefs, written)
     leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
     exits = tuple(dict.fromkeys(stmt.jump for stmt in leaving))
@@ -69,8 +72,8 @@ def fast_path(
 
     scans = tuple(stmt for guard in region.guards if isinstance(guard, Scan) for stmt in guard.body)
     results = frozenset(symbol for guard in region.guards if isinstance(guard, Scan) for symbol in guard.results)
-    scanner = Writer(speller, scans, kept=results)
-    guards = GuardWriter(speller, scanner.block)
+    scanner = Writer(speller, scans, kept=results, is_scan=True)
+    guards = GuardWriter(speller, scanner.block, has_threads=any(loop.parallel for loop in loops(region.body)))
     checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
     enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
     unnamed = {speller.name(g.symbol) for g in region.guards if isinstance(g, Let)} & set(words_of("".join(enough)))
@@ -80,6 +83,11 @@ def fast_path(
             checks, enough = checks + enough, []
         checks += guards.lines(guard)
     allocation, release = guards.allocation()
+    for matrix in packing.packings(region.body):
+        declaration, start = packing.declaration(matrix, speller)
+        declarations.append(declaration)
+        allocation.append(start)
+        release.append(packing.forget(matrix, speller))
     nests = Nests(region, name, guards.pitches)
     writer = Writer(speller, region.body, nests=nests, leave=leave)
     body = writer.block(region.body)
@@ -108,9 +116,9 @@ def fast_path(
 
 
 def prelude(file: FileNames) -> Lines:
-    return wrapped(
-        render("prelude", platform=PLATFORM, p=file.prefix, support=file.support, min_work=MIN_PARALLEL_WORK)
-    )
+    packed = {real: packing.support(file, real) for real in ("float", "double") if f"packed_{real}" in file.support}
+    values = {"platform": PLATFORM, "p": file.prefix, "support": file.support, "min_work": MIN_PARALLEL_WORK}
+    return wrapped(render("prelude", packed=packed, **values))
 
 
 def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:

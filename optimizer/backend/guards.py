@@ -8,15 +8,17 @@ from operator import mul
 
 from optimizer.analysis.facts import Facts, difference
 from optimizer.backend.calls import declared_name
-from optimizer.backend.rendering import Lines, render
+from optimizer.backend.memos import remembered
+from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Select, Symbol, nodes
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
 from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, Threads, table_subscripts
 from optimizer.ir.simplify import negate
-from optimizer.ir.stmt import Block
-from optimizer.ir.types import LONG, Pointer, Type
+from optimizer.ir.stmt import Block, If, Loop
+from optimizer.ir.types import LONG, OFFSET, Pointer, Type
+from optimizer.ir.walk import has_loop
 
 
 def essential(guards: Iterable[Guard]) -> list[Guard]:
@@ -45,7 +47,8 @@ def describe(guards: Iterable[Guard]) -> tuple[str, ...]:
 
 
 class GuardWriter(Printer):
-    def __init__(self, speller: Speller, statements: Callable[[Block], Lines]) -> None:
+    def __init__(self, speller: Speller, statements: Callable[[Block], Lines], *, has_threads: bool) -> None:
+        self._has_threads = has_threads
         self.declarations: Lines = []
         self._speller = speller
         self._statements = statements
@@ -56,6 +59,10 @@ class GuardWriter(Printer):
 
     def lines(self, guard: Guard) -> Lines:
         match guard:
+            case Let(symbol) if symbol.type == Pointer(OFFSET):
+                release = self._speller.file.helper("release", "release")
+                self.declarations.append(f"long *{self.name(symbol)} __attribute__((__cleanup__({release}))) = 0;")
+                return []
             case Let(symbol, value):
                 type_ = self._speller.type_of(symbol)
                 self.declarations.append(f"{self._speller.declare(type_, self.name(symbol))};")
@@ -78,7 +85,29 @@ class GuardWriter(Printer):
                 self._allocations.append(guard)
                 return []
         self.declarations += self._speller.variables(guard.results)
-        return self._statements(guard.body)
+        lines = self._scan(guard.body, guard.results)
+        if guard.fills:
+            name, length = self.name(guard.fills[0]), self._speller.integer(guard.fills[1], UNARY)
+            array = f"{name} = (long *)__builtin_malloc((unsigned long){length} * sizeof(long));"
+            return [array, f"if (!{name}) return 0;", *lines]
+        return remembered(guard, lines, self._speller) if guard.is_constant else lines
+
+    def _scan(self, block: Block, results: tuple[Symbol, ...]) -> Lines:
+        """Threads share a long search for a least and a greatest subscript."""
+        *start, last = block
+        if not self._has_threads or len(results) != 2 or not isinstance(last, If | Loop):
+            return self._statements(block)
+        if isinstance(last, If):
+            inner = indented(self._scan(last.then, results))
+            return [*self._statements(tuple(start)), f"if ({self._speller(last.condition)}) {{", *inner, "}"]
+        trips = self._speller.integer(last.trips, UNARY)
+        return self._statements(tuple(start)) + render(
+            "scan",
+            prefix=self._speller.file.helper("threads", ""),
+            work=f"(double){trips} * {8 if has_loop(last.body) else 0.5}",
+            results=list(map(self.name, results)),
+            loop=self._statements((last,)),
+        )
 
     def allocation(self) -> tuple[Lines, Lines]:
         """The statements that come after all other guards, and those that come before each `return`."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from optimizer.backend.rendering import Lines, render
-from optimizer.ir.expr import Pure, Symbol
-from optimizer.ir.printing import SUM, Printer
+from optimizer.ir.expr import Element, Pure, Symbol
+from optimizer.ir.packing import SUPPORT
+from optimizer.ir.printing import SUM, Printed, Printer
 from optimizer.ir.stmt import Loop
-from optimizer.ir.types import Int, Pointer, Real, Type
+from optimizer.ir.types import Int, Pointer, Real, Record, Type
 from optimizer.ir.walk import ordered
 
 _KEYWORDS = frozenset(
@@ -59,6 +60,19 @@ class FileNames:
         self.support.add(part)
         return self.prefix + name
 
+    def packed(self, name: str) -> str:
+        """Of the support for packed matrices. `name` ends in the type of their values."""
+        real = name.rpartition("_")[2]
+        self.support |= {real, f"packed_{real}", "unrolled", "pages"}
+        return f"{self.prefix}packed_{name}"
+
+    def local(self, word: str) -> str:
+        """A variable or a member of the support code."""
+        if word not in self.taken:
+            return word
+        self.avoided.add(word)
+        return self.prefix + "own_" + word
+
     def variant(self, routine: Pure, type_: str, arity: int) -> str:
         scalar, version = routine.name.removeprefix("__builtin_"), routine.libmvec.replace(".", "")
         name = self.helper(f"variant_{type_}", f"each_{scalar}")
@@ -78,8 +92,13 @@ class Speller(Printer):
         self._names: dict[Symbol, str] = {}
         self._used: set[str] = set()
 
-    def another(self) -> Speller:
-        return Speller(self.file, self._typedefs, self._written)
+    def another(self, also_written: Iterable[Symbol] = ()) -> Speller:
+        return Speller(self.file, self._typedefs, {*self._written, *also_written})
+
+    def element(self, element: Element) -> Printed:
+        if element.path and (field := element.path[0]).owner.name.startswith(SUPPORT):
+            element = replace(element, path=(replace(field, name=self.file.local(field.name)),))
+        return super().element(element)
 
     def name(self, symbol: Symbol) -> str:
         if symbol.storage == "macro":
@@ -102,6 +121,8 @@ class Speller(Printer):
         return name
 
     def type(self, type_: Type) -> str:
+        if isinstance(type_, Record) and type_.name.startswith(SUPPORT):
+            return self.file.packed(type_.name.removeprefix(SUPPORT))
         if isinstance(type_, Int) and type_.enum:
             return ("" if type_.signed else "unsigned ") + _INTEGERS[type_.bits]
         if isinstance(type_, Int | Real) and type_.alias not in self._typedefs:

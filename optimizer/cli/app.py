@@ -13,6 +13,7 @@ import optimizer
 from optimizer.cli.bench import bench
 from optimizer.cli.cc import cc
 from optimizer.cli.check import check
+from optimizer.cli.describe import describe
 from optimizer.cli.explain import explain
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
@@ -26,6 +27,7 @@ for _command in (optimize, check, explain):
 app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
 app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
+app.command()(describe)
 app.command()(bench)
 
 

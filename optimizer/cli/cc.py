@@ -21,6 +21,7 @@ def cc(
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
+    data: shared.Data = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

@@ -54,6 +54,7 @@ def check(
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    data: shared.Data = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

@@ -21,6 +21,7 @@ def explain(
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    data: shared.Data = None,
     threads: shared.Threads = None,
     profile: shared.Profile = None,
     hot: shared.Hot = None,

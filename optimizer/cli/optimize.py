@@ -37,6 +37,7 @@ def optimize(
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    data: shared.Data = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Literal
@@ -72,6 +73,10 @@ Hot = Annotated[
 Config = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Read FILE in place of the nearest .annopt.yaml.")
 ]
+Data = Annotated[
+    list[str] | None,
+    typer.Option("--data", metavar="NAME=FILE", help="A matrix like the one in NAME, or its descriptor. Repeatable."),
+]
 NoConfig = Annotated[bool, typer.Option("--no-config", help="Read no .annopt.yaml.")]
 
 
@@ -91,6 +96,11 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
                 globs.compiled(tuple(given[name]))
         except ValueError as error:
             context.fail(f"--{name}: {error}.")
+    data = {}
+    for name, _, file in (each.partition("=") for each in given.get("data") or ()):
+        if not (file and re.fullmatch(r"[^\W\d]\w*((\.|->|::)[^\W\d]\w*)*", name)) or name in data:
+            context.fail("--data takes NAME=FILE, with the name of a variable, and each name once.")
+        data[name] = Path(file)
     paths = {name: Path(given[name]) for name in ("schedule", "profile", "config") if given.get(name)}
     return optimizer.Options(
         fp=None if fp is None else "strict" if fp is FloatingPoint.STRICT else "reassociate",
@@ -105,6 +115,7 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         profile=paths.get("profile"),
         hot=given.get("hot"),
         config=paths.get("config") or not given.get("no_config"),
+        data=data,
     )
 
 

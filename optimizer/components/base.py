@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import accesses, footprint
 from optimizer.ir.expr import Expr, Symbol
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.stmt import Block, If, Loop, Stmt
+from optimizer.ir.stmt import Block, If, Loop, Stmt, While
 from optimizer.ir.walk import holds, loops, ordered, rename, replace_statement, rewrite, statements
 
 Chosen = Callable[[Loop], bool]
@@ -64,6 +64,11 @@ def holder(body: Block, inner: Stmt) -> tuple[Block, int]:
     """The block that has the statement, and its position there."""
     blocks = (body, *(block for stmt in statements(body) for block in stmt.blocks))
     return next((block, at) for block in blocks for at, stmt in enumerate(block) if stmt is inner)
+
+
+def repetitions(region: Region, inner: Stmt) -> list[Loop | While]:
+    """The loops around it, counted or not, outermost first."""
+    return [stmt for stmt in statements(region.body) if isinstance(stmt, Loop | While) and holds(stmt, inner)]
 
 
 def copy(block: Block, suffix: str, private: Iterable[Symbol] = ()) -> Block:

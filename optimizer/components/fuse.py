@@ -13,6 +13,7 @@ from optimizer.analysis.legality import check_movable, check_order, conflicts, f
 from optimizer.analysis.work import is_heavy
 from optimizer.components.base import Chosen, Component, find, holder, inapplicable, with_block
 from optimizer.components.branches import lift, sink
+from optimizer.components.entries import is_repeated_scatter
 from optimizer.components.reorder import adjoin, shared
 from optimizer.ir.expr import Poly
 from optimizer.ir.region import Refusal, Region
@@ -63,6 +64,9 @@ def _pairs(region: Region, chosen: Chosen) -> list[tuple[Loop, Loop]]:
 
 def _join_if_it_pays(region: Region, first: Loop, second: Loop) -> Region:
     """A loop with much to do per iteration must not lose its threads or lanes."""
+    for scatter, other in ((first, second), (second, first)):
+        if not has_loop(other.body) and is_repeated_scatter(region, scatter):
+            raise inapplicable(scatter, "does better as a gather")
     fused = _join(region, first, second)
     busy = [loop for loop in (first, second) if has_loop(loop.body) or is_heavy(loop.body)]
     if busy and not is_parallel(fused, find(fused, first.name)) and any(is_parallel(region, loop) for loop in busy):

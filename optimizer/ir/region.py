@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from optimizer.ir.expr import Element, Expr, Poly, Symbol
 from optimizer.ir.stmt import Block, Origin
+from optimizer.ir.types import LONG
 
 
 class Refusal(Exception):
@@ -51,6 +53,14 @@ class Scan:
 
     body: Block
     results: tuple[Symbol, ...]
+    is_constant: bool = False
+    """Whether the user has promised that those arrays never change."""
+    fills: tuple[Symbol, Poly] | None = None
+    """An array that it allocates and writes, and its length."""
+    rise: tuple[Poly, Poly, Poly] | None = None
+    """With the guard that follows, it shows that this offset never falls as `ROW` goes from the second to the third."""
+
+    ROW: ClassVar[Symbol] = Symbol("row", LONG)
 
 
 TABLE_PITCH = 1 << 44
@@ -103,6 +113,16 @@ Guard = Let | Assume | Disjoint | Scan | Rows | Allocate | Threads
 
 
 @dataclass(frozen=True)
+class Hint:
+    """What `--data` says of a matrix."""
+
+    name: str
+    formats: tuple[str, ...]
+    """Empty if none would pay."""
+    is_constant: bool
+
+
+@dataclass(frozen=True)
 class Region:
     """Under its guards, distinct buffers do not overlap where either is written."""
 
@@ -117,6 +137,7 @@ class Region:
     scanned: tuple[Extent, ...] = ()
     """All that is written of each buffer whose subscripts are read from an array."""
     reassociate: bool = False
+    hints: tuple[Hint, ...] = ()
     steps: tuple[str, ...] = field(default=(), compare=False)
 
     @property

@@ -109,6 +109,8 @@ CHAR = Int("char", 8, signed=True)
 INT = Int("int", 32, signed=True)
 LONG = Int("long", 64, signed=True)
 SIZE = Int("unsigned long", 64, signed=False)
+OFFSET = Int("long", 48, signed=False)
+"""A `long` that a guard has shown to be small and not negative."""
 DOUBLE = Real("double", 64)
 VOID = Other("void")
 

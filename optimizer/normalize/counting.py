@@ -175,7 +175,7 @@ def _inductions(loop: While, before: Place, inside: Place, values: Values) -> li
     effects = _effects((*loop.test, *loop.body, *loop.step))
     integers, found = values.integers(inside), []
     for variable in ordered(effects.keys() & before.known.keys()):
-        if not isinstance(variable.type, Int | Pointer) or (parts := _steps(effects[variable], variable)) is None:
+        if not isinstance(variable.type, Int | Pointer) or (parts := steps(effects[variable], variable)) is None:
             continue
         if any(not symbols(load).isdisjoint(effects) for _, amount in parts for load in loads(amount)):
             continue
@@ -194,18 +194,18 @@ def _inductions(loop: While, before: Place, inside: Place, values: Values) -> li
     return found
 
 
-def _steps(expr: Expr, variable: Symbol) -> list[tuple[int, Expr]] | None:
+def steps(expr: Expr, variable: Symbol) -> list[tuple[int, Expr]] | None:
     """The signed amounts that `expr` adds to `variable`, if that is all it does."""
     match expr:
         case Symbol() if expr is variable:
             return []
         case Cast(operand, Int(bits=bits)) if isinstance(operand.type, Int) and isinstance(variable.type, Int):
-            return _steps(operand, variable) if bits >= max(int_type(variable).bits, 2) else None
+            return steps(operand, variable) if bits >= max(int_type(variable).bits, 2) else None
         case Binary("+" | "-" as op, left, right):
-            if (steps := _steps(left, variable)) is not None:
-                return [*steps, (1 if op == "+" else -1, right)]
-            if op == "+" and (steps := _steps(right, variable)) is not None:
-                return [*steps, (1, left)]
+            if (found := steps(left, variable)) is not None:
+                return [*found, (1 if op == "+" else -1, right)]
+            if op == "+" and (found := steps(right, variable)) is not None:
+                return [*found, (1, left)]
     return None
 
 

@@ -3,55 +3,57 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from operator import is_
 
 from optimizer.analysis.accesses import Access, Storage, accesses, storage_of
-from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.facts import Facts, Scope, rise_of
 from optimizer.analysis.ranges import Ranges
 from optimizer.analysis.subscripts import Limits, limits, row_and_column, strides, union
-from optimizer.ir.expr import ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
-from optimizer.ir.region import Assume, Disjoint, Extent, Let, Refusal, Region, Scan, is_fixed
+from optimizer.ir.expr import ZERO, Cast, Element, Expr, Poly, Select, Symbol, loads, symbols
+from optimizer.ir.region import Assume, Disjoint, Extent, Let, Refusal, Region, Scan, is_fixed, table_position
 from optimizer.ir.simplify import compare, substitute
-from optimizer.ir.stmt import Assign, Block, Loop, Origin
+from optimizer.ir.stmt import Loop
 from optimizer.ir.types import LONG, VOID, Pointer, Real, Type
 from optimizer.normalize.assumptions import Assumptions
-from optimizer.normalize.tables import rows_guard, unbounded
+from optimizer.normalize.integers import LARGEST_SIZE
+from optimizer.normalize.scans import Search, assume_rise, range_scan, rows_apart
+from optimizer.normalize.tables import pointers, rows_guard, unbounded
+from optimizer.normalize.values import is_set
 
-_FAR = 1 << 60
 _SHORTEST_ROW = 16
+
+_Searches = dict[Search, dict[Storage, Access]]
 
 
 @dataclass(frozen=True)
-class _Search:
-    """Loops over index arrays, and the subscripts that each of their iterations may reach."""
-
-    loops: tuple[tuple[Symbol, Poly, Poly], ...]
-    limits: Limits
-
-    @property
-    def level(self) -> int:
-        """How many loads, one after the other, lead to the subscript."""
-        return max(map(_depth, self.limits)) + sum(bool(loads(start) or loads(stop)) for _, start, stop in self.loops)
+class Premises:
+    strict_aliasing: bool
+    walked: Mapping[Symbol, tuple[Expr, ...]]
+    """For the indices of loops: the conditions under which a solver comes to them, unless it converges at once."""
+    small: Collection[Storage]
+    """Arrays whose elements must be shown to fit an `OFFSET`."""
 
 
-_Searches = dict[_Search, dict[Storage, Access]]
-
-
-def separate(region: Region, *, strict_aliasing: bool) -> Region:
-    return _Extents(region, strict_aliasing=strict_aliasing).guarded()
+def separate(region: Region, premises: Premises) -> Region:
+    return _Extents(region, premises).guarded()
 
 
 class _Extents:
-    def __init__(self, region: Region, *, strict_aliasing: bool) -> None:
+    def __init__(self, region: Region, premises: Premises) -> None:
         self._region = region
-        self._strict = strict_aliasing
+        self._premises, self._strict = premises, premises.strict_aliasing
         self._assumptions = Assumptions(region.inputs, region.guards)
         self._found = [access for access in accesses(region.body) if isinstance(access.place, Element)]
         self._named = [load for guard in region.guards if isinstance(guard, Let) for load in loads(guard.value)]
         scans = (access for guard in region.guards if isinstance(guard, Scan) for access in accesses(guard.body))
         self._found += [access for access in scans if isinstance(access.place, Element)]
+        own = {guard.fills[0] for guard in region.guards if isinstance(guard, Scan) and guard.fills}
+        self._found = [access for access in self._found if access.storage[0] not in own]
+        self._own = own
         places = (*self._named, *(access.place for access in self._found))
         self._types = {storage_of(place): place.type for place in places}
         self._written = dict.fromkeys(access.storage for access in self._found if access.writes)
@@ -63,7 +65,7 @@ class _Extents:
         searches: _Searches = defaultdict(dict)
         reached: dict[Storage, list[Limits]] = defaultdict(list)
         unknown: set[Storage] = set()
-        sure: set[_Search] = set()
+        sure: set[Search] = set()
         for load in self._named:
             direct[storage_of(load)].append((Poly.of(load.index), Poly.of(load.index)))
         tabled = [access for access in self._found if access.storage[0].storage == "table"]
@@ -78,7 +80,7 @@ class _Extents:
             elif not self._rivals(access.storage):
                 unknown.add(access.storage)
             else:
-                if tabled:
+                if any(each.writes for each in tabled):
                     raise unbounded(access)
                 search, is_sure = self._search(access)
                 if search not in searches or access.writes or access.storage not in searches[search]:
@@ -91,23 +93,71 @@ class _Extents:
             self._add(
                 self._extent(storage, union(found, self._assumptions.facts)), measured, writes=storage in self._written
             )
-        if tabled:
+        is_ragged = not any(a.writes or a.storage[0].getters or a.storage[0].levels > 1 for a in tabled)
+        is_ragged = is_ragged and bool(searches or any(loads(x.trips) for a in tabled for x in a.loops))
+        if tabled and not is_ragged:
+            if searches:
+                raise unbounded(next(iter(next(iter(searches.values())).values())))
             guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
+        self._guard_offsets()
         # An index array is read only once the arrays that lead to it are known to keep their values.
         for search in sorted(_joined(searches, sure), key=lambda search: search.level):
             first = next(iter(searches[search].values()))
             if search not in sure:
                 raise unbounded(first)
-            guards.append(scan := _scan(search, first.stmt.origin))
+            edges = range_scan(search, first.stmt.origin, guards)
             for storage, access in searches[search].items():
-                reached[storage].append((Poly.of(scan.results[0]), Poly.of(scan.results[1])))
-                self._add(self._extent(storage, reached[storage][-1]), measured, writes=access.writes)
+                reached[storage].append(edges)
+                self._add(self._extent(storage, edges), measured, writes=access.writes)
+        self._guard_rises()
+        self._guard_ragged(tabled if is_ragged else [], measured)
         scanned = (
             self._extent(storage, union([*found, *direct.get(storage, ())], self._assumptions.facts))
             for storage, found in reached.items()
             if storage in self._written and storage not in unknown
         )
         return replace(self._region, guards=tuple(guards), scanned=tuple(scanned))
+
+    def _guard_offsets(self) -> None:
+        found: dict[Search, Access] = {}
+        for access in (access for access in self._found if access.storage in self._premises.small):
+            search, is_sure = self._search(access, Poly.of(Cast(access.place, LONG)))
+            if not is_sure:
+                raise unbounded(access)
+            found.setdefault(search, access)
+        for search in sorted(found, key=lambda search: search.level):
+            low, high = range_scan(search, found[search].stmt.origin, self._assumptions.guards)
+            tests = (compare(">=", low, ZERO), compare("<=", high, Poly.of(LARGEST_SIZE)))
+            self._assumptions.guards += map(Assume, tests)
+
+    def _guard_rises(self) -> None:
+        """Rows whose entries are written can then run at once."""
+        for access in (access for access in self._found if access.writes):
+            for rows, row in pairwise(access.loops):
+                rise = rise_of(rows.index, rows.start, rows.stop, row.start, row.stop)
+                is_known = all(map(self._assumptions.can_guard, (rows.start, rows.stop)))
+                if rise and is_known and row.index in access.subscript.operands and self._is_known(row.start, [rows]):
+                    kept = access.loops[: access.loops.index(rows) + 1]
+                    if all(self._is_made(load, kept, [rows]) for load in loads(row.trips)) and self._run(kept[:-1]):
+                        assume_rise(rise, access.stmt.origin, self._assumptions.guards)
+
+    def _guard_ragged(self, found: Sequence[Access], measured: Sequence[tuple[Extent, bool]]) -> None:
+        """Rows of any lengths, which the region only reads."""
+        done: set[Search] = set()
+        for access in found:
+            table, type_ = access.storage[0], access.place.type
+            search, is_sure = self._search(access)
+            others = [e for e, writes in measured if writes and self._may_alias(e.first.type, type_)]
+            moves = any(self._may_alias(self._types[each], table.type) for each in self._written if not _is_apart(each))
+            is_one = len({table_position(limit)[0] for limit in search.limits}) == 1
+            if moves or not (is_sure and is_one and self._is_made(access.place, access.loops, ())):
+                raise unbounded(access)
+            if access.storage[1] or any(extent.first.path for extent in others):
+                raise unbounded(access)
+            if (key := replace(search, limits=(search.limits[0] + table, search.limits[1]))) not in done:
+                done.add(key)
+                row = Element(pointers(table, self._assumptions), ZERO, table.type)
+                self._assumptions.guards += rows_apart(search, row, type_, others, access.stmt.origin)
 
     def _check_choices(self) -> None:
         """`p = c ? a : b` is `b` whenever `c` fails, and then no guard can hold the two apart."""
@@ -185,18 +235,42 @@ class _Extents:
         is_written = any(storage_of(load) in self._written for load in loads(poly))
         return not is_written and all(is_fixed(symbol, fixed) for symbol in symbols(poly))
 
-    def _search(self, access: Access) -> tuple[_Search, bool]:
-        """And whether the program itself is sure to make every load of it."""
+    def _is_made(self, load: Expr, around: Sequence[Loop], kept: Sequence[Loop]) -> bool:
+        """Whether the program makes the load in every iteration of the loops that it shares with a place in `around`.
+
+        A solver's loop may be left out, if it is not among `kept`."""
+        own = [a for a in self._found if a.place == load and len(a.loops) <= len(around)]
+        own = [access for access in own if all(map(is_, access.loops, around))]
+        if any(access.sure for access in own) or (isinstance(load, Element) and load.buffer in self._own):
+            return True
+        for loop in around:
+            conditions = self._premises.walked.get(loop.index)
+            made = (a for a in accesses((loop,)) if a.sure and any(a.stmt is b.stmt and a.place == load for b in own))
+            if conditions is not None and isinstance(load, Element) and any(made):
+                tests = conditions if load.buffer.storage == "table" else (*conditions, is_set(load.buffer))
+                return all(map(self._assumptions.assume, tests))
+            if any(loop is each for each in kept):
+                break
+        return False
+
+    def _run(self, loops: Sequence[Loop]) -> bool:
+        return all(self._assumptions.assume(compare(">", loop.stop, loop.start)) for loop in loops)
+
+    def _search(self, access: Access, value: Poly | None = None) -> tuple[Search, bool]:
+        """For the subscript, or for `value`. And whether the program itself is sure to make every load of it."""
+        value = value or access.subscript
         for depth in range(1, len(access.loops) + 1):
             outer = access.loops[:depth]
-            own = self._limits(access.subscript, access.loops[depth:], outer)
+            own = self._limits(value, access.loops[depth:], outer)
             if own is None or not all(
                 self._is_known(edge, outer) for loop in outer for edge in (loop.start, loop.stop)
             ):
                 continue
-            needed, is_sure = symbols(own[0]) | symbols(own[1]), access.sure
-            if loads(access.subscript) and depth < len(access.loops):
-                is_sure &= all(self._assumptions.assume(compare(">", x.stop, x.start)) for x in access.loops[depth:])
+            needed, is_sure = symbols(own[0]) | symbols(own[1]), True
+            wanted = {*loads(own[0]), *loads(own[1])}
+            made_within = (a for a in self._found if a.place in wanted and len(a.loops) > depth)
+            if any(all(map(is_, a.loops, access.loops)) for a in made_within):
+                is_sure = self._run(access.loops[depth:])
             kept: list[Loop] = []
             for loop in reversed(outer):
                 if loop.index in needed or not self._assumptions.can_guard(loop.trips):
@@ -204,11 +278,14 @@ class _Extents:
                     needed |= symbols(loop.start) | symbols(loop.stop)
                 else:
                     is_sure = is_sure and self._assumptions.assume(compare(">", loop.stop, loop.start))
+            read = (*own, *(edge for loop in kept for edge in (loop.start, loop.stop)))
+            made = (self._is_made(load, access.loops, kept) for each in read for load in loads(each))
+            is_sure = is_sure and (access.sure or all(made))
             self._indices += [Symbol("k", LONG) for _ in kept[len(self._indices) :]]
             names = dict(zip((loop.index for loop in kept), self._indices, strict=False))
             edges = [Poly.of(substitute(edge, names)) for x in kept for edge in (x.start, x.stop)]
             low, high = (Poly.of(substitute(limit, names)) for limit in own)
-            return _Search(tuple(zip(names.values(), edges[::2], edges[1::2], strict=True)), (low, high)), is_sure
+            return Search(tuple(zip(names.values(), edges[::2], edges[1::2], strict=True)), (low, high)), is_sure
         raise unbounded(access)
 
     def _extent(self, storage: Storage, edges: Limits) -> Extent:
@@ -220,9 +297,9 @@ def _is_walked(stride: Poly, around: Sequence[Loop]) -> bool:
     return len(stride.terms[0][0]) > 1 and any(loop.trips == stride for loop in around)
 
 
-def _joined(searches: _Searches, sure: set[_Search]) -> _Searches:
+def _joined(searches: _Searches, sure: set[Search]) -> _Searches:
     """Those of `nodes[4 * k]` to `nodes[4 * k + 3]`, which lead to the same arrays, become one of `nodes[k]`."""
-    groups: dict[tuple[_Search, Poly, int, frozenset[Storage]], dict[int, _Search]] = defaultdict(dict)
+    groups: dict[tuple[Search, Poly, int, frozenset[Storage]], dict[int, Search]] = defaultdict(dict)
     for search, reached in searches.items():
         load, *others = {load for limit in search.limits for load in loads(limit)} or (None,)
         if load and not others and search in sure and len(search.loops) == 1:
@@ -247,18 +324,3 @@ def _joined(searches: _Searches, sure: set[_Search]) -> _Searches:
 def _is_apart(storage: Storage) -> bool:
     """Whether none of the user's pointers leads to it."""
     return storage[0].storage == "heap" or any(field.is_getter for field in storage[1] or ())
-
-
-def _depth(expr: Expr) -> int:
-    return isinstance(expr, Element) + max(map(_depth, expr.operands), default=0)
-
-
-def _scan(search: _Search, origin: Origin) -> Scan:
-    low, high = Symbol("low", LONG), Symbol("high", LONG)
-    body: Block = (
-        Assign(low, Binary("min", Poly.of(low), search.limits[0], LONG), origin),
-        Assign(high, Binary("max", Poly.of(high), search.limits[1], LONG), origin),
-    )
-    for index, start, stop in reversed(search.loops):
-        body = (Loop(index, start, stop, body, origin),)
-    return Scan((Assign(low, Const(_FAR, LONG), origin), Assign(high, Const(-_FAR, LONG), origin), *body), (low, high))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
+from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.facts import conjuncts, inequalities
-from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, nodes
+from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, loads, nodes, symbols
 from optimizer.ir.region import Allocate, Refusal, Threads
-from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number
+from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number, substitute
 from optimizer.ir.stmt import (
     ALWAYS_OPEN,
     Assign,
@@ -23,8 +25,9 @@ from optimizer.ir.stmt import (
     Stmt,
     While,
 )
-from optimizer.ir.types import INT, LONG, Int, Real
+from optimizer.ir.types import INT, LONG, SIZE, Int, Real
 from optimizer.ir.walk import assigned, ends, escapes, statements
+from optimizer.normalize.carries import carries
 from optimizer.normalize.counting import Count, count, cycle, turns
 from optimizer.normalize.integers import LARGEST_SIZE
 from optimizer.normalize.values import Place, Values
@@ -38,6 +41,9 @@ class Flow:
     def __init__(self, values: Values, *, reassociate: bool) -> None:
         self._values = values
         self._reassociate = reassociate
+        self._depth = 0
+        self.wide: set[Storage] = set()
+        """Arrays of unsigned 64-bit offsets that kept a loop from being counted."""
 
     def block(self, block: Block, place: Place) -> Result:
         result: list[Stmt] = []
@@ -45,6 +51,8 @@ class Flow:
             self._values.origin = stmt.origin
             new, place = self._statement(stmt, place)
             result += new
+            if place.first and not (changed := assigned((stmt,))).isdisjoint(place.first):
+                place = replace(place, first={s: value for s, value in place.first.items() if s not in changed})
             if ends(new):
                 break
         return tuple(result), place
@@ -56,7 +64,11 @@ class Flow:
             case If():
                 return self._branch(stmt, place)
             case While():
-                return self._loop(stmt, place)
+                self._depth += 1
+                try:
+                    return self._loop(stmt, place)
+                finally:
+                    self._depth -= 1
             case Clause("allocates", (Symbol() as array, length)):
                 self._allocate(array, length, place)
                 return (), place
@@ -107,11 +119,15 @@ class Flow:
             if self._rules_out(stmt.condition, place):
                 return self.block(stmt.orelse, place)
             stmt = replace(stmt, rare=True)
+        leaves = self._depth and place.walked_if is not None and ends(stmt.then)
+        if leaves and self._values.assumptions.assume(negate(condition)):
+            return self.block(stmt.orelse, place)
         is_steady = self._values.is_steady(condition)
         sides = []
-        for block, claim in ((stmt.then, condition), (stmt.orelse, negate(condition))):
+        for block, other_side, claim in ((*stmt.blocks, condition), (stmt.orelse, stmt.then, negate(condition))):
             scope = place.scope.given(claim) if is_steady else place.scope
-            sides.append(self.block(block, replace(place, scope=scope, reached_if=None)))
+            walked_if = self._past(claim, place) if ends(other_side) else None
+            sides.append(self.block(block, replace(place, scope=scope, reached_if=None, walked_if=walked_if)))
         (then, first), (orelse, second) = sides
         new = (If(condition, then, orelse, stmt.origin, stmt.rare),)
         if ends(then) or ends(orelse):
@@ -123,7 +139,17 @@ class Flow:
             elif other is not None and is_steady:
                 choice = self._values.settled(Select(condition, value, other, symbol.type), symbol.name)
                 merged |= {} if choice is None else {symbol: choice}
-        return new, replace(place, known=merged, reached_if=None if escapes(new) else place.reached_if)
+        return new, replace(place.unsure() if escapes(new) else place, known=merged)
+
+    def _past(self, claim: Expr, place: Place) -> tuple[Expr, ...] | None:
+        """What `walked_if` is beyond a test that leaves unless `claim` holds."""
+        conditions = place.walked_if
+        for part in conjuncts(substitute(claim, place.first)) if conditions is not None else ():
+            if self._values.assumptions.can_guard(part):
+                conditions = (*(conditions or ()), part)
+            elif not (self._depth and any(isinstance(node.type, Real) for node in nodes(part))):
+                return None
+        return conditions
 
     def _rules_out(self, raw: Expr, place: Place) -> bool:
         opposite = negate(self._values.condition(raw, place, may_guard=True))
@@ -133,36 +159,63 @@ class Flow:
         changed = assigned((loop,))
         after = replace(before, known={s: value for s, value in before.known.items() if s not in changed})
         inside = replace(after, library_loops=before.library_loops + 1 if loop.origin.routine else 0)
+        if before.walked_if is not None:
+            first = {s: substitute(value, before.first) for s, value in before.known.items() if s in changed}
+            inside = replace(inside, first=before.first | first)
         if any(isinstance(stmt, Exit) for stmt in statements((loop,))):
             after = after.unsure()
         breaks = _breaks((*loop.body, *loop.step))
         counted = None if breaks and loop.test else count(loop, before, inside, self._values)
         states = cycle(loop, before, self._values)
         if counted is None:
+            self._note_offsets(loop, before)
             leave = If(negate(loop.condition), (Jump("break", loop.origin),), (), loop.origin)
             inside = replace(inside, known=inside.known | states[0])
             body, _ = self.block((*loop.test, leave, *loop.body, *loop.step) * len(states), inside)
             return (While((), TRUE, body, (), loop.origin),), after
-        new = self._counted(loop, counted, inside, states if states[0] or breaks else states * turns(loop, counted))
+        if before.walked_if is not None:
+            self._values.walked[counted.index] = before.walked_if
+        unrolled = states if states[0] or breaks else states * turns(loop, counted)
+
+        def trial(known: dict[Symbol, Expr]) -> Place:
+            return self._counted(loop, counted, inside, [known])[1]
+
+        moving = carries(loop, counted, before, self._values, trial) if unrolled == [{}] else []
+        if moving:
+            unrolled = [{each.variable: each.after(Poly.of(counted.index) - counted.start) for each in moving}]
+        new, _ = self._counted(loop, counted, inside, unrolled)
         if breaks:
             return new, after
         new += tuple(Assign(symbol, _last(symbol, states, counted), loop.origin) for symbol in states[0])
         facts = self._values.assumptions.facts
         never_negative = facts.proves(counted.stop - counted.start, before.scope)
-        final = counted.known(counted.stop if never_negative else extreme("max", counted.start, counted.stop))
+        end = counted.stop if never_negative else extreme("max", counted.start, counted.stop)
+        final = counted.known(end) | {each.variable: each.after(end - counted.start) for each in moving}
         last_test, after = self.block(loop.test, replace(after, known=after.known | final))
         return (*new, *(Assign(symbol, value, loop.origin) for symbol, value in final.items()), *last_test), after
 
-    def _counted(self, loop: While, counted: Count, place: Place, states: list[dict[Symbol, Expr]]) -> Block:
-        """A loop whose variables go round in a cycle runs a whole cycle in each iteration."""
+    def _note_offsets(self, loop: While, place: Place) -> None:
+        """A row may be counted in the next pass, if it is only the width of its offsets that hinders that."""
+        given = (*(place.known.get(symbol, symbol) for symbol in symbols(loop.condition)), loop.condition)
+        for load in (load for expr in given for load in loads(expr) if load.type == SIZE and place.scope.ranges):
+            with suppress(Refusal):
+                value = self._values.of(load, place.unsure())
+                if isinstance(value, Element) and not value.path and self._values.is_steady(value):
+                    self.wide.add(storage_of(value))
+
+    def _counted(self, loop: While, counted: Count, place: Place, states: list[dict[Symbol, Expr]]) -> Result:
+        """With what holds after an iteration. Where variables go round in a cycle, that is a whole cycle."""
         index, start, stop = counted.index, counted.start, counted.stop
         assumptions = self._values.assumptions
         if assumptions.facts.proves(start - stop, place.scope):
-            return ()
+            return (), place
         runs = compare(">", stop, start)
         reached_if = place.reached_if
         if reached_if is not None and not assumptions.facts.decide(runs, place.scope):
             reached_if = (*reached_if, runs) if assumptions.can_guard(runs) else None
+        if place.walked_if is not None:
+            first_values = place.first | {index: substitute(start, place.first)}
+            place = replace(place, walked_if=self._past(runs, place), first=first_values)
         period = len(states)
         first, end = (start, stop) if period == 1 else (ZERO, blocks(stop - start, period))
         scope = place.scope.within(index, first, end - 1)
@@ -172,9 +225,9 @@ class Flow:
             goes_on = compare("<", count_, stop)
             own = replace(place, known=place.known | counted.known(count_) | state, scope=scope, reached_if=reached_if)
             own = replace(own, scope=scope.given(goes_on)) if period > 1 else own
-            part, _ = self.block((*loop.test, *loop.body, *loop.step), own.unsure() if turn else own)
+            part, own = self.block((*loop.test, *loop.body, *loop.step), own.unsure() if turn else own)
             body += (If(goes_on, part, (), loop.origin),) if turn else part
-        return (Loop(index, first, end, body, loop.origin),)
+        return (Loop(index, first, end, body, loop.origin),), own
 
     def _discharge(self, clause: Clause, place: Place) -> None:
         values, assumptions = self._values, self._values.assumptions

@@ -9,15 +9,16 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.work import SHORT
-from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, symbols
+from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, loads, nodes, symbols
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
 from optimizer.ir.simplify import compare
-from optimizer.ir.stmt import Block, Loop, Stmt
-from optimizer.ir.types import Int, Pointer, Real
-from optimizer.ir.walk import assigned, loops, map_exprs, mentions, ordered, stores
+from optimizer.ir.stmt import Block, Exit, Jump, Loop, Stmt, While
+from optimizer.ir.types import BOOL, Int, Pointer, Real
+from optimizer.ir.walk import assigned, has_loop, loops, map_exprs, mentions, ordered, statements, stores
 from optimizer.normalize.assumptions import equate, unify
-from optimizer.normalize.extents import separate
+from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.flow import Flow
+from optimizer.normalize.forks import forked
 from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
 from optimizer.normalize.neighbours import with_formulas
 from optimizer.normalize.places import Closed
@@ -34,22 +35,49 @@ class Semantics:
     reassociate: bool = False
     wraps: bool = False
     strict_aliasing: bool = True
+    walks: bool = False
+    """Whether guards may read a sparse matrix that a solver walks unless it has converged at once."""
 
 
 def normalize(
     closed: Closed, scratch: Iterable[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
-) -> Region:
+) -> list[Region]:
+    """Its versions, of which the guards let at most one run."""
+    scratch = frozenset(scratch)
+    try:
+        return _versions(closed, scratch, definitions, semantics)
+    except Refusal as refusal:
+        if refusal.code in ("varying-pointer", "unbounded-access", "precondition") and _may_converge(closed.body):
+            with suppress(Refusal):
+                found = _versions(closed, scratch, definitions, replace(semantics, walks=True))
+                if all(any(loads(a.subscript) for a in accesses(each.body)) for each in found):
+                    return found
+        raise
+
+
+def _may_converge(body: Block) -> bool:
+    solvers = (stmt for stmt in statements(body) if isinstance(stmt, While) and has_loop(stmt.body))
+    return any(
+        any(isinstance(stmt, Jump | Exit) for stmt in statements((loop,)))
+        or any(isinstance(node.type, Real) or node.type == BOOL for node in nodes(loop.condition))
+        for loop in solvers
+    )
+
+
+def _versions(
+    closed: Closed, scratch: frozenset[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
+) -> list[Region]:
     body, values = _resolved(closed, definitions, semantics)
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = with_formulas(without_copies(tidy(body)), dict(closed.formulas), values)
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
-    region = Region(guards, body, closed.inputs, frozenset(scratch), reassociate=semantics.reassociate)
+    region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate)
     region = _with_small_constants(region)
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
-    region = separate(prune(unify(region)), strict_aliasing=semantics.strict_aliasing)
-    return with_even_rows(region, values.even, values.counts)
+    premises = Premises(semantics.strict_aliasing, values.walked, values.small)
+    return forked(region, lambda own: with_even_rows(separate(prune(unify(own)), premises), values.even, values.counts))
 
 
 def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Semantics) -> tuple[Block, Values]:
@@ -90,16 +118,18 @@ def _passes(
     written: set[Storage] = set()
     tables: dict[Symbol, Symbol] = {}
     promotion: Promotion | None = None
+    small: set[Storage] = set()
     while True:
         tabled, is_first = len(tables), not written
         values = Values(
             closed.inputs, written, names, tables, wraps=semantics.wraps, guards=promotion.guards if promotion else ()
         )
         values.first_values.update(closed.first_values)
-        values.counts = closed.members.counts
+        values.counts, values.small = closed.members.counts, small - written
         likely = ((symbol, symbol.hint) for symbol in closed.inputs if symbol.hint and is_plain_number(symbol))
         known = Place(
-            {symbol: hint for symbol, hint in likely if values.assumptions.assume(compare("==", symbol, hint))}
+            {symbol: hint for symbol, hint in likely if values.assumptions.assume(compare("==", symbol, hint))},
+            walked_if=() if semantics.walks else None,
         )
         values.aliases = aliases
         given = (symbol for symbol in closed.inputs if symbol.spelling and symbol in aliases)
@@ -108,8 +138,9 @@ def _passes(
         body, _ = flow.block(promotion.body if promotion else closed.body, known)
         _recall(definitions, values)
         written = written | set(map(storage_of, stores(body)))
-        if written.isdisjoint(values.trusted) and len(tables) == tabled:
+        if written.isdisjoint(values.trusted) and len(tables) == tabled and flow.wide <= small:
             break
+        small |= flow.wide
         promotion = promote(closed.body, values, written) if is_first else promotion
     if promotion and not is_sound(promotion, values):
         raise Refusal("varying-pointer", None, "it changes pointers in memory that it reaches in more than one way")
@@ -169,7 +200,7 @@ def guard_symbols(guard: Guard) -> set[Symbol]:
             return set(symbols(expr))
         case Disjoint(left, right):
             return {symbol for edge in (left.first, left.last, right.first, right.last) for symbol in symbols(edge)}
-    return mentions(guard.body)
+    return mentions(guard.body) | {store.buffer for store in stores(guard.body)}
 
 
 def _named(block: Block, seen: dict[str, int]) -> Block:

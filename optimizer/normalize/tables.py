@@ -44,7 +44,7 @@ def rows_guard(
         if not table.getters and any(may_alias(type_, table.type) for type_ in written):
             if table.levels > 1 or any(writes and may_alias(e.first.type, table.type) for e, writes in others):
                 raise unbounded(own[0])
-            plain.append((Extent(*(Element(_pointers(table, assumptions), at, table.type) for at in whole[0])), False))
+            plain.append((Extent(*(Element(pointers(table, assumptions), at, table.type) for at in whole[0])), False))
     return Rows(tuple(tables), tuple(plain), tuple(dict.fromkeys(sure)))
 
 
@@ -57,7 +57,7 @@ def _extent(access: Access, box: Sequence[Limits]) -> Extent:
     return Extent(*(Element(access.storage[0], corner, access.place.type) for corner in corners))
 
 
-def _pointers(table: Symbol, assumptions: Assumptions) -> Symbol:
+def pointers(table: Symbol, assumptions: Assumptions) -> Symbol:
     value = next(guard.value for guard in assumptions.guards if isinstance(guard, Let) and guard.symbol is table)
     assert isinstance(value, Symbol)
     return value

@@ -29,7 +29,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import TABLE_PITCH, Guard, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
-from optimizer.ir.types import LONG, SIZE, VOID, Int, Pointer, Real, Record
+from optimizer.ir.types import LONG, OFFSET, SIZE, VOID, Int, Pointer, Real, Record
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.integers import Integers
 
@@ -47,9 +47,13 @@ class Place:
     reached_if: tuple[Expr, ...] | None = ()
     """Fixed conditions under which control is sure to come here. None if there are none."""
     library_loops: int = 0
+    walked_if: tuple[Expr, ...] | None = None
+    """Likewise for the first iteration of the loops around, unless a test of real numbers ends them before."""
+    first: dict[Symbol, Expr] = field(default_factory=dict)
+    """The values of variables in that iteration."""
 
     def unsure(self) -> Place:
-        return replace(self, reached_if=None)
+        return replace(self, reached_if=None, walked_if=None)
 
 
 class Values:
@@ -78,6 +82,12 @@ class Values:
         """The lengths of first rows that stand for those of all rows."""
         self.aliases: Mapping[Symbol, Symbol] = {}
         """For pointers in objects, the inputs that most likely equal them."""
+        self.walked: dict[Symbol, tuple[Expr, ...]] = {}
+        """For the indices of loops, the `walked_if` before them."""
+        self.offsets: dict[tuple[Poly, ...], Symbol] = {}
+        """The arrays in which guards note where a counter stands in each row."""
+        self.small: set[Storage] = set()
+        """Arrays of unsigned 64-bit offsets, of which a guard will show that they are small."""
         self._written = written
         self._inline: set[Symbol] = set()
         self._names = names
@@ -224,6 +234,8 @@ class Values:
         if of_row := self._inline_row(element) or self._row_length(element):
             return of_row
         is_row = element.buffer in self._tables and isinstance(element.type, Pointer)
+        if storage_of(element) in self.small:
+            return Cast(Cast(element, OFFSET), element.type)
         if is_row or element.buffer.storage in ("table", "heap"):
             return element
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
@@ -231,8 +243,11 @@ class Values:
         is_loaded = self._names.get(element) in self.assumptions.fixed
         is_variable = element.buffer.spelling.startswith("&") and element.index == ZERO
         is_member = element.path and (is_variable or (element.base, element.index) in self._objects)
-        if not is_loaded and not is_member:  # noqa: SIM102
-            if place.reached_if is None or not all(map(self.assumptions.assume, place.reached_if)):
+        if not is_loaded and not is_member:
+            conditions = place.reached_if
+            if conditions is None and element.path and place.walked_if is not None:
+                conditions = (*place.walked_if, is_set(element.buffer))
+            if conditions is None or not all(map(self.assumptions.assume, conditions)):
                 return element
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
@@ -294,6 +309,10 @@ class Values:
 def _is_heap(pointer: Expr) -> bool:
     pointer = pointer.operand if isinstance(pointer, Cast) else pointer
     return isinstance(pointer, Symbol) and pointer.storage == "heap"
+
+
+def is_set(pointer: Symbol) -> Expr:
+    return compare("!=", pointer, Const(0, pointer.type))
 
 
 def moved(base: Expr, offset: Poly) -> Expr:

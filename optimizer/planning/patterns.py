@@ -99,6 +99,11 @@ def follow_recipes(region: Region) -> Region:
     for nest in nests(region.body):
         pattern = match(nest)
         members.setdefault(pattern.name, (pattern, []))[1].extend(f"{loop.name}." for loop in loops((nest,)))
+    every = sorted((name for _, names in members.values() for name in names), key=len, reverse=True)
+
+    def parent(loop: Loop) -> str:
+        return next((name for name in every if f"{loop.name}.".startswith(name)), "")
+
     for pattern, names in members.values():
-        region = run(region, pattern.recipe, lambda loop: f"{loop.name}.".startswith(tuple(names)))  # noqa: B023
+        region = run(region, pattern.recipe, lambda loop: parent(loop) in names)  # noqa: B023
     return region

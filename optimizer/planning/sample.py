@@ -11,6 +11,7 @@ from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.work import operations
 from optimizer.ir import machine
 from optimizer.ir.expr import Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, loads, nodes, symbols
+from optimizer.ir.packing import Multiply
 from optimizer.ir.region import Allocate, Let, Region, Scan, table_subscripts
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, While
 from optimizer.ir.types import Int, size_of
@@ -86,6 +87,8 @@ class Sample:
                 elif isinstance(stmt, Assign) and isinstance(stmt.target.type, Int):
                     for values in views:
                         values[stmt.target] = self._value(stmt.value, values)
+            elif isinstance(stmt, If) and any(isinstance(each, Multiply) for each in statements(stmt.then)):
+                yield from self._block(stmt.orelse, views, times)  # What packing saves depends on the matrix.
             elif isinstance(stmt, If):
                 is_known = all(isinstance(n.type, Int) and not isinstance(n, Element) for n in nodes(stmt.condition))
                 sides = (

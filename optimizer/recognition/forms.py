@@ -54,7 +54,7 @@ def _normal_form(expansion: Expansion, variant: Variant) -> Region | None:
     results = [expansion.result] if expansion.result else []
     try:
         closed = close(variant.body, expansion.owned, results, lambda _: results)
-        return normalize(closed, (), {}, Semantics(reassociate=True))
+        return normalize(closed, (), {}, Semantics(reassociate=True))[0]
     except Refusal:
         return None
 

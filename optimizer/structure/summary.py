@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from optimizer.structure.descriptor import Part, Range, all_parts
-from optimizer.structure.formats import choose
+from optimizer.structure.choice import choose
 from optimizer.structure.pieces import Shape
 from optimizer.structure.survey import Description
 
@@ -29,7 +29,7 @@ def structure_summary(description: Description) -> str:
         leaves = [title(part, rows) for part, rows, _, _ in all_parts(whole) if not part.parts]
         leaves[_MOST_PARTS:] = [f"and {len(leaves) - _MOST_PARTS} more"] * (len(leaves) > _MOST_PARTS)
         lines += [f"{'' if at else 'parts:':9}{text}" for at, text in enumerate(leaves)]
-        lines += [f"pieces:  {_pieces(description)}", f"formats: {choose(whole)}"]
+        lines += [f"pieces:  {_pieces(description)}", f"formats: {', '.join(choose(whole)) or 'none'}"]
     return "\n".join(lines)
 
 

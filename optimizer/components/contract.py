@@ -12,13 +12,14 @@ from optimizer.analysis.legality import around, check_movable, check_order, conf
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.work import is_heavy
 from optimizer.components.base import Component, copy, find, holder, inapplicable, wherever
-from optimizer.ir.expr import Element, Poly, Symbol
+from optimizer.ir.expr import Element, Poly, Symbol, loads
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
 from optimizer.ir.walk import (
     assigned,
     has_loop,
     holds,
+    loops,
     ordered,
     put,
     reads,
@@ -90,7 +91,8 @@ def _recomputed(region: Region, source: Loop, made: Symbol, user: Loop, scalar: 
         raise inapplicable(user, f"cannot compute again what `{source.name}` wrote")
     new_arrays = {storage for storage in inputs - footprint(user.body)[0] if storage[1] is not None}
     is_rare = any(isinstance(s, If) and s.rare and user in statements(s.then) for s in statements(region.body))
-    if not is_rare and (len(new_arrays) > _MAX_NEW_ARRAYS or is_heavy(recipe)):
+    is_sparse = any(loads(each.trips) for each in loops(user.body))
+    if not is_rare and (len(new_arrays) > _MAX_NEW_ARRAYS or is_heavy(recipe) or is_sparse):
         raise inapplicable(user, "would spend more on computing the elements again than it saves")
     recipe = copy((*recipe, Assign(scalar, made, source.origin)), "", own)
     recipe = put(recipe, {source.index: Poly.of(user.index) + shift})

@@ -160,11 +160,10 @@ def panel(region: Region, loop: Loop) -> Region:
     work = loop.trips * columns.trips * 8
     task = replace(task, body=body, parallel=True, private_arrays=frozenset((packed, sums)), work=work)
     pays = Binary("&&", compare(">=", columns.trips, Poly.of(_NARROWEST)), compare("==", high - low + 1, lines), INT)
-    matrix = replace(loop, body=(replace(entries, body=(product.sum,)),))
+    matrix = replace(loop, body=(replace(entries, body=(Assign(at, product.line, origin),)),))
     hint = hint_for(region, matrix)
     new = If(pays, (task,), (loop,), origin)
     region = swap(setup.region, loop, (new,), f"panel {loop.name}" + (f" for {hint.name}" if hint else ""))
-    matrix = replace(loop, body=(replace(entries, body=(Assign(at, product.line, origin),)),))
     return with_scans_remembered(region, matrix) if hint and hint.is_constant else region
 
 

@@ -49,6 +49,10 @@ def reformat(region: Region, loop: Loop) -> Region:
     for at, stmt in enumerate(loop.body):
         with suppress(Refusal):
             sums |= {at: products(region, stmt, loop)} if isinstance(stmt, Loop) else {}
+    for product in (each for own in sums.values() for each in own):
+        if (hint := hint_for(region, product.walk)) and not hint.formats:
+            region = replace(region, steps=(*region.steps, f"reformat {loop.name} for {hint.name} as none"))
+            return with_scans_remembered(region, product.walk) if hint.is_constant else region
     if sums:
         return _Chunks(region, loop, sums).region((loop,), is_by_rows=True)
     return _as_gather(region, loop)
@@ -161,8 +165,6 @@ class _Chunks:
         steady = [each for each in outer if read.isdisjoint(footprint((each,))[1])]
         changes = not read.isdisjoint(footprint(region.body)[1])
         hint = hint_for(region, walk)
-        if hint and hint.formats == ():
-            raise inapplicable(self._rows, f"multiplies by `{hint.name}`, which no format would make faster")
         self._named += [hint.name] if hint else []
         inputs = (mentions((walk,)) - assigned((walk,))) | symbols(self._rows.trips)
         is_constant = bool(hint and hint.is_constant) and not changes
@@ -172,7 +174,7 @@ class _Chunks:
             walk,
             self._rows.trips,
             is_by_rows,
-            hint.formats if hint else (),
+            (hint.formats or ("rows",)) if hint else (),
             is_constant,
             tuple(ordered(inputs)),
         )

@@ -19,13 +19,13 @@ from optimizer.frontend.switches import as_branches, case_labels
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported, is_array, is_plain_struct, is_reference
 from optimizer.frontend.variables import Variables
-from optimizer.ir.expr import FALSE, TRUE, Binary, Const, Expr, Symbol
+from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.printing import show
 from optimizer.ir.simplify import compare, constant, negate
 from optimizer.ir.stmt import Assign, Block, Clause, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
 from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, is_scalar, size_of
-from optimizer.ir.walk import ordered
+from optimizer.ir.walk import assigned, ordered, statements
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
@@ -438,7 +438,7 @@ class _Statements:
         lower.out.append(While((), goes_on, (*taking, *self._body(body, limit)), (step,), lower.origin))
 
     def _loop(self, condition: Node | None, body: Node, step: Node | None, limit: int) -> None:
-        """Of `a && b`, only `a` is the loop's condition: it is the one that may count."""
+        """Of `a && b`, only one is the loop's condition: the one that may count."""
         lower = self._lower
         others: list[Node] = []
         while condition and condition.bare.operator == "&&":
@@ -452,7 +452,10 @@ class _Statements:
         with lower.collecting() as steps:
             if step:
                 lower.effect(step)
-        lower.out.append(While(tuple(test), tested, (*checks, *self._body(body, limit)), tuple(steps), lower.origin))
+        inner = self._body(body, limit)
+        if checks and not test:
+            tested, checks = _counting_first(tested, checks, assigned((*inner, *steps)))
+        lower.out.append(While(tuple(test), tested, (*checks, *inner), tuple(steps), lower.origin))
 
     def _array_length(self, node: Node, symbol: Symbol) -> int:
         """Zero unless it declares a small array of numbers, of fixed size and with no initializer."""
@@ -526,3 +529,21 @@ class _Statements:
 
 def _hint(value: Expr) -> Const | None:
     return value.hint if isinstance(value, Symbol) and value.storage == "macro" else None
+
+
+def _counting_first(tested: Expr, checks: list[Stmt], changed: set[Symbol]) -> tuple[Expr, list[Stmt]]:
+    """In `ok && k < n`, the comparison reads only variables, so it may as well come first."""
+
+    def may_count(test: Expr) -> bool:
+        if not isinstance(test, Binary) or (test.op == "!=" and test.right == FALSE):
+            return False
+        is_order = test.op in ("<", "<=", ">", ">=", "!=") and isinstance(test.left.type, Int | Pointer)
+        return is_order and not changed.isdisjoint(symbols(test))
+
+    for at, check in enumerate(checks if not may_count(tested) else ()):
+        if not (isinstance(check, If) and [type(each) for each in statements((check,))] == [If, Jump]):
+            break
+        test = negate(check.condition)
+        if may_count(test) and all(isinstance(n, Symbol | Const | Cast) for side in test.operands for n in nodes(side)):
+            return test, [replace(check, condition=negate(tested)), *checks[:at], *checks[at + 1 :]]
+    return tested, checks

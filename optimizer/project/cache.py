@@ -37,13 +37,17 @@ class _Entry:
     value: object
 
 
+def cache_folder() -> Path | None:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    chosen = os.environ.get("ANNOPT_CACHE") or str(Path(home, "annopt"))
+    return None if chosen == "off" else Path(chosen, f"v{FORMAT}")
+
+
 class Cache:
     """For one run. A cache that cannot be read or written only costs time."""
 
     def __init__(self) -> None:
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-        chosen = os.environ.get("ANNOPT_CACHE") or str(Path(home, "annopt"))
-        self._folder = None if chosen == "off" else Path(chosen, f"v{FORMAT}")
+        self._folder = cache_folder()
         self._start = time.time() - _CLOCK_TICK
         self._content = cache(_content)
         self._listing = cache(_listing)
@@ -54,7 +58,7 @@ class Cache:
             return None
         try:
             entry = pickle.loads((self._folder / key).read_bytes())
-            if entry.version != _version() or entry.state != self._state(entry.files, entry.folders):
+            if entry.version != version() or entry.state != self._state(entry.files, entry.folders):
                 return None
             (self._folder / key).touch()
         except Exception:  # A damaged pickle can raise anything.
@@ -69,7 +73,7 @@ class Cache:
         searched = ((c.directory, flag) for c in commands for flag in parse_flags(c.flags) if flag.name in SEARCH_PATHS)
         folders = {str((directory / flag.value).absolute()) for directory, flag in searched}
         listed = tuple(sorted(folders.union(map(os.path.dirname, files))))
-        entry = _Entry(_version(), files, listed, self._state(files, listed), value)
+        entry = _Entry(version(), files, listed, self._state(files, listed), value)
         with suppress(OSError):
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             temporary = self._folder / f"{key}.{os.getpid()}"
@@ -137,7 +141,7 @@ def _changed_at(file: str) -> float:
 
 
 @cache
-def _version() -> str:
+def version() -> str:
     """Of annopt's own code and data."""
     digest = hashlib.sha256()
     for package in ("optimizer", "optimizer.annotations", "optimizer.patterns", "optimizer.templates"):

@@ -7,6 +7,7 @@ from pathlib import Path
 from optimizer.ir.packing import FEWEST_ROWS
 from optimizer.ir.region import Hint
 from optimizer.structure.descriptor import Descriptor, Part, Range, all_parts, is_descriptor, load_descriptor
+from optimizer.structure.matrix import Matrix
 from optimizer.structure.reading import read_matrix
 from optimizer.structure.survey import outline
 from optimizer.structure.synthetic import synthesize
@@ -26,7 +27,12 @@ def hint(name: str, path: Path) -> Hint:
     if given and all(part.nonzeros is not None for part, *_ in all_parts(given)) and not given.pieces:
         return Hint(name, choose(given), given.constant)
     matrix = synthesize(given) if given else read_matrix(path)
-    return Hint(name, choose(Descriptor(format=1, shape=matrix.shape, **outline(matrix))), bool(given and given.constant))
+    return Hint(name, choose(sketch(matrix)), bool(given and given.constant))
+
+
+def sketch(matrix: Matrix) -> Descriptor:
+    """All that `choose` needs."""
+    return Descriptor(format=1, shape=matrix.shape, **outline(matrix))
 
 
 def choose(whole: Descriptor) -> tuple[str, ...]:

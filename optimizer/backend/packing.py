@@ -6,15 +6,16 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from optimizer.analysis.facts import rise_of
 from optimizer.backend.memos import key
 from optimizer.backend.rendering import Lines, environment, render
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.backend.teams import Invoke
 from optimizer.ir import packing as ir
-from optimizer.ir.expr import ZERO, Binary, Cast, Const, Element, Poly, Symbol
+from optimizer.ir.expr import ZERO, Binary, Cast, Const, Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.packing import Entry, Forget, Inspect, Multiply, Packing, member, support_type
 from optimizer.ir.printing import UNARY
-from optimizer.ir.simplify import compare, extreme
+from optimizer.ir.simplify import compare, negate, substitute
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import INT, LONG, Pointer, Real
 from optimizer.ir.walk import mentions, rewrite, statements
@@ -39,7 +40,6 @@ def support(file: FileNames, real: str) -> Lines:
         variants=used,
         spare=_SPARE,
         fewest_rows=ir.FEWEST_ROWS,
-        repaid=ir.REPAID,
         patience=ir.PATIENCE,
     )
     given = {
@@ -49,7 +49,6 @@ def support(file: FileNames, real: str) -> Lines:
         "mask": file.packed(f"mask_{real}"),
         "LANES": f"{file.prefix}lanes_{real}",
         "CHUNK": str(ir.CHUNK),
-        "PAGES": f"{file.prefix}pages",
         "UNROLLED": f"{file.prefix}unrolled",
         "INLINED": f"{file.prefix}inlined",
     }
@@ -81,6 +80,7 @@ class Packer:
         sure = " * ".join(count for count, is_sure in counts if count and is_sure) or "1"
         most = " * ".join(count or "1e9" for count, _ in counts) or "1"
         due = f"{_helper('is_due', packing.real, speller)}({handle}, {speller.integer(packing.rows)}, "
+        due += f"{ir.REPAID_GATHERS if packing.is_by_rows else ir.REPAID_SCATTERS}, "
         call = f"{self._inspectors[packing.handle]}({arguments});"
         if not packing.is_constant:
             return [f"if ({due}{sure}, {most})) {call}"]
@@ -101,9 +101,10 @@ class Packer:
         chosen = [each for each in variants() if not packing.formats or each.name in (*packing.formats, FALLBACK)]
         file.support |= {f"format_{each.name}_{real.name}" for each in chosen}
         cursor, staged = Symbol("cursor", Pointer(LONG)), Symbol("staged", Pointer(support_type("entry", real)))
-        misfits = Symbol("misfits", LONG)
+        misfits, own = Symbol("misfits", LONG), (Symbol("low", LONG), Symbol("high", LONG))
         speller = speller.another(also_written=(cursor, staged))
-        n = {name: speller.unique(name) for name in ("packer", "part", "chunk", "out", "workers", "is_packed")}
+        n = {name: speller.unique(name) for name in ("packer", "part", "out", "workers", "is_packed")}
+        n["chunk"] = speller.name(chunk := Symbol("chunk", LONG))
         n |= {"matrix": speller.name(packing.handle), "misfits": speller.name(misfits)}
         n |= {name: file.local(name) for name in ("parts", "walkers", "chunks")}
 
@@ -111,18 +112,19 @@ class Packer:
             return f"{n['packer']}.{file.local(name)}"
 
         def run(*, fills: bool, first: str, last: str, stand_ins: dict[Symbol, str]) -> str:
-            (loop,) = rewrite((walk,), lambda s: _lowered(s, packing, cursor, staged if fills else None, misfits))
+            (loop,) = rewrite((walk,), lambda s: _lowered(s, packing, cursor, staged if fills else None, misfits, own))
             assert isinstance(loop, Loop)
             return self._outline(replace(loop, private_sums=frozenset((misfits,))), speller)(first, last, stand_ins)
 
-        start, trips = speller.integer(walk.start), speller.integer(extreme("max", walk.trips, ZERO), UNARY)
-        walkers = packer("parts" if packing.is_by_rows else "walkers")
-        first, last = (f"{start} + {trips} * {side} / {walkers}" for side in (n["part"], f"({n['part']} + 1)"))
-        own = "" if packing.is_by_rows else f" + {n['part']} * {n['matrix']}->{file.local('rows')}"
-        places = {cursor: packer("cursor") + own, staged: packer("staged")}
+        first, last = speller.integer(walk.start), speller.integer(walk.stop)
+        start, edge = f"{first} + " * bool(walk.start.terms), f"{_helper('first_row', real, speller)}({n['matrix']}"
+        edges = [f"{edge}, &{n['packer']}, {n['part']}{side})" for side in ("", " + 1")]
+        places = {cursor: packer("cursor"), staged: packer("staged"), **dict(zip(own, edges, strict=True))}
+        if packing.is_by_rows:
+            first, last = (start + each for each in edges)
         count = run(fills=False, first=first, last=last, stand_ins=places)
         if packing.is_by_rows:
-            first = f"{start} + {n['chunk']} * {ir.CHUNK}"
+            first = f"{start}{n['chunk']} * {ir.CHUNK}"
             last = f"{first} + {_helper('rows_in', real, speller)}({n['matrix']}, {n['chunk']})"
             scratch = f"{packer('scratch')} + {n['part']} * {packer('room')}"
             places[staged] = f"({speller.type(support_type('entry', real))} *)(void *)({scratch})"
@@ -140,6 +142,8 @@ class Packer:
             formats=sum(1 << each.number for each in chosen),
             count=count,
             fill=fill,
+            is_open=packing.is_open,
+            values=_values(packing, speller, chunk),
         )
         self._lines.append("")
         return name
@@ -150,27 +154,47 @@ def _inputs(packing: Packing) -> list[Symbol]:
     return [each for each in packing.inputs if each in read and each.storage not in ("macro", "machine")]
 
 
-def _lowered(stmt: Stmt, packing: Packing, cursor: Symbol, staged: Symbol | None, misfits: Symbol) -> Block:
-    """An entry is counted, or else put in its place. One that lies outside the rows or beyond 32 bits is a misfit."""
+def _values(packing: Packing, speller: Speller, chunk: Symbol) -> str:
+    """Where the values of a chunk lie one after the other, or else a null pointer."""
+    match packing.walk:
+        case Loop(body=(Loop(body=(Entry(value=Element(path=()) as value),)) as row,)) as rows if packing.is_by_rows:
+            rest = Poly.of(value.index) - row.index
+            is_in_step = symbols(rest).isdisjoint((rows.index, row.index)) and value.buffer.storage != "table"
+            if is_in_step and rise_of(rows.index, rows.start, rows.stop, row.start, row.stop) in packing.rises:
+                first = Poly.of(substitute(row.start, {rows.index: rows.start + Poly.of(chunk) * ir.CHUNK}))
+                address = f"(unsigned long){speller(value.base)} + (unsigned long){speller.integer(first + rest, UNARY)}"
+                return f"(const {packing.real.name} *)({address} * sizeof({packing.real.name}))"
+    return "0"
+
+
+def _lowered(
+    stmt: Stmt, packing: Packing, cursor: Symbol, staged: Symbol | None, misfits: Symbol, own: tuple[Symbol, Symbol]
+) -> Block:
+    """An entry in the rows `own` is counted, or else put in its place. One that is in no row, or whose column needs
+    more than 32 bits, is a misfit."""
     if not isinstance(stmt, Entry):
         return (stmt,)
     origin, one, row, at = stmt.origin, Const(1, LONG), Symbol("row", LONG), Symbol("at", LONG)
     place, misfit = Element(cursor, Poly.of(row), LONG), (Reduce(misfits, one, 0, origin),)
-    if staged is None:
-        counted: Block = (Reduce(place, one, 0, origin),)
-        is_inside = Binary("&&", compare(">=", Poly.of(row), ZERO), compare("<", Poly.of(row), packing.rows), INT)
-        if packing.is_by_rows:
-            return (Reduce(replace(place, index=stmt.row), one, 0, origin),)
-        return (Assign(row, stmt.row, origin), If(is_inside, counted, misfit, origin))
-    narrow = Cast(stmt.column, INT)
-    fits = stmt.column.atom is not None and stmt.column.atom.type == INT
-    return (
-        Assign(at, replace(place, index=stmt.row), origin),
-        Assign(replace(place, index=stmt.row), Poly.of(at) + 1, origin),
-        Assign(member(staged, "value", packing.real, Poly.of(at)), stmt.value, origin),
-        Assign(member(staged, "column", INT, Poly.of(at)), narrow, origin),
-        *(() if fits else (If(Binary("!=", Cast(narrow, LONG), stmt.column, INT), misfit, (), origin),)),
-    )
+
+    def is_within(low: Poly, high: Poly) -> Expr:
+        return Binary("&", compare(">=", Poly.of(row), low), compare("<", Poly.of(row), high), INT)
+
+    body: Block = (Reduce(place, one, 0, origin),)
+    if staged:
+        narrow = Cast(stmt.column, INT)
+        fits = stmt.column.atom is not None and stmt.column.atom.type == INT
+        body = (
+            Assign(at, place, origin),
+            Assign(place, Poly.of(at) + 1, origin),
+            Assign(member(staged, "value", packing.real, Poly.of(at)), stmt.value, origin),
+            Assign(member(staged, "column", INT, Poly.of(at)), narrow, origin),
+            *(() if fits else (If(Binary("!=", Cast(narrow, LONG), stmt.column, INT), misfit, (), origin),)),
+        )
+    if not packing.is_by_rows:
+        body = (If(is_within(*map(Poly.of, own)), body, (), origin),)
+        body += () if staged else (If(negate(is_within(ZERO, packing.rows)), misfit, (), origin),)
+    return (Assign(row, stmt.row, origin), *body)
 
 
 def declaration(packing: Packing, speller: Speller) -> tuple[str, str]:

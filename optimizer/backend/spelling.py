@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from optimizer.backend.rendering import Lines, render
-from optimizer.ir.expr import Element, Pure, Symbol
+from optimizer.ir.expr import Apply, Element, Expr, Pure, Symbol
 from optimizer.ir.packing import SUPPORT
 from optimizer.ir.printing import SUM, Printed, Printer
 from optimizer.ir.stmt import Loop
@@ -63,7 +63,7 @@ class FileNames:
     def packed(self, name: str) -> str:
         """Of the support for packed matrices. `name` ends in the type of their values."""
         real = name.rpartition("_")[2]
-        self.support |= {real, f"packed_{real}", "unrolled", "pages"}
+        self.support |= {real, f"packed_{real}", "unrolled", "inlined"}
         return f"{self.prefix}packed_{name}"
 
     def local(self, word: str) -> str:
@@ -94,6 +94,12 @@ class Speller(Printer):
 
     def another(self, also_written: Iterable[Symbol] = ()) -> Speller:
         return Speller(self.file, self._typedefs, {*self._written, *also_written})
+
+    def spell(self, expr: Expr) -> Printed:
+        if isinstance(expr, Apply) and expr.routine.name.startswith(SUPPORT):
+            name = self.file.packed(expr.routine.name.removeprefix(SUPPORT))
+            expr = replace(expr, routine=replace(expr.routine, name=name))
+        return super().spell(expr)
 
     def element(self, element: Element) -> Printed:
         if element.path and (field := element.path[0]).owner.name.startswith(SUPPORT):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from optimizer.analysis.accesses import Storage, footprint, storage_of
+from optimizer.analysis.accesses import Storage, accesses, footprint, storage_of
 from optimizer.analysis.scalars import private
 from optimizer.components.base import inapplicable, repetitions
 from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Symbol, Unary, loads, symbols
@@ -27,6 +27,7 @@ class SparseProduct:
     source: Element
     scale: Expr
     real: Real
+    is_open: bool
 
 
 def products(region: Region, nest: Loop, rows: Loop | None = None) -> list[SparseProduct]:
@@ -78,7 +79,8 @@ class _Reader:
             raise inapplicable(self._nest, "is no product of one sparse matrix and one vector")
         if self._rows:
             walk = Loop(self._rows.index, self._rows.start, self._rows.stop, (walk,), walk.origin)
-        return SparseProduct(walk, target, source, scale, source.type)
+        is_open = all(a.is_open for a in accesses((self._nest,)) if a.storage == storage and a.writes)
+        return SparseProduct(walk, target, source, scale, source.type, is_open)
 
     def _walk(self, block: Block, storage: Storage) -> Block:
         found: list[Stmt] = []

@@ -18,7 +18,7 @@ from optimizer.components.base import Chosen, Component, copy, find, holder, ina
 from optimizer.components.entries import SparseProduct, products
 from optimizer.components.hints import hint_for, with_scans_remembered
 from optimizer.components.setup import Setup, counting
-from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Poly, Select, Symbol, loads, symbols
+from optimizer.ir.expr import ONE, ZERO, Apply, Binary, Const, Element, Poly, Pure, Select, Symbol, loads, symbols
 from optimizer.ir.packing import CHUNK, Entry, Forget, Inspect, Multiply, Packing, member, support_type
 from optimizer.ir.region import Refusal, Region, is_fixed
 from optimizer.ir.simplify import blocks, compare, extreme, quotient
@@ -143,7 +143,7 @@ class _Chunks:
             is_packed = Binary("&&", is_packed, compare(">", count, ZERO), INT)
         # Alternate products start on the chunks that are still in cache. Sums must not depend on earlier calls.
         turns = not (totals and packings[0].packing.is_constant)
-        team = self._team(inspections, packings[0].packing.handle if turns else None)
+        team = self._team(inspections, packings[0].packing, turns=turns)
         work = sum(counts, rows.trips * 4)
         team = replace(team, work=work, private_sums=totals, private_arrays=frozenset(self._arrays.values()))
         formats = ", ".join(dict.fromkeys(name for each in packings for name in each.packing.formats))
@@ -174,8 +174,10 @@ class _Chunks:
             walk,
             self._rows.trips,
             is_by_rows,
+            product.is_open,
             (hint.formats or ("rows",)) if hint else (),
             is_constant,
+            frozenset(self._setup.facts.rises),
             tuple(ordered(inputs)),
         )
         earlier = [s.packing for s in statements(region.body) if isinstance(s, Inspect) and not changes]
@@ -192,7 +194,7 @@ class _Chunks:
         )
         return Inspect(same or packing, self._setup.workers, repeats, self._origin)
 
-    def _team(self, inspections: dict[int, Inspect], turning: Symbol | None) -> Loop:
+    def _team(self, inspections: dict[int, Inspect], leader: Packing, *, turns: bool) -> Loop:
         rows, setup, origin = self._rows, self._setup, self._origin
         chunks = setup.size("chunks", blocks(rows.trips, CHUNK))
         parts = setup.count("parts", extreme("min", setup.workers, chunks))
@@ -200,8 +202,8 @@ class _Chunks:
         low, high, chunk, first, last = (Symbol(name, LONG) for name in ("low", "high", "chunk", "first", "last"))
         step = counting(f"{rows.name}.chunk.step", Poly.of(high) - low, origin)
         number = Poly.of(low) + step.index
-        if turning:
-            is_odd = compare("!=", Binary("&", member(turning, "turn"), Const(1, LONG), LONG), Const(0, LONG))
+        if turns:
+            is_odd = compare("!=", Binary("&", member(leader.handle, "turn"), Const(1, LONG), LONG), Const(0, LONG))
             number = Poly.of(Select(is_odd, Poly.of(high) - 1 - step.index, number, LONG))
         body = (
             Assign(chunk, number, origin),
@@ -209,8 +211,9 @@ class _Chunks:
             Assign(last, extreme("min", Poly.of(first) + CHUNK, rows.stop), origin),
             *self._chunk(inspections, Poly.of(chunk), Poly.of(first), Poly.of(last)),
         )
+        share = Pure(support_type("share", leader.real).name, 1)
         edges = (
-            Assign(edge, Poly.of(Binary("/", chunks * (Poly.of(part.index) + side), parts, LONG)), origin)
+            Assign(edge, Apply(share, (leader.handle, Poly.of(part.index) + side, parts), LONG), origin)
             for side, edge in enumerate((low, high))
         )
         return replace(part, body=(*edges, replace(step, body=body, sealed=True)), sealed=True, parallel=True)
@@ -248,7 +251,8 @@ class _Chunks:
 def _is_same(old: Packing, new: Packing) -> bool:
     mine, theirs = loops((new.walk,)), loops((old.walk,))
     names = {one.index: other.index for one, other in zip(mine, theirs, strict=False)}
-    return old.rows == new.rows and old.is_by_rows == new.is_by_rows and rename((new.walk,), names) == (old.walk,)
+    is_alike = old.rows == new.rows and old.is_by_rows == new.is_by_rows and old.is_open <= new.is_open
+    return is_alike and rename((new.walk,), names) == (old.walk,)
 
 
 def everywhere(region: Region, chosen: Chosen) -> Region:

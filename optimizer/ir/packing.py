@@ -10,8 +10,8 @@ from optimizer.ir.types import LONG, Field, Pointer, Real, Record, Type
 
 CHUNK = 768
 """Rows that share a format. It holds whole blocks of 2, 3, 4 and 6 rows, and whole vectors."""
-FEWEST_ROWS, REPAID, PATIENCE = 64, 12, 3
-"""A matrix is packed if `REPAID` products are sure to come, or if `PATIENCE` have passed and so many more may come."""
+FEWEST_ROWS, PATIENCE, REPAID_GATHERS, REPAID_SCATTERS = 64, 2, 16, 10
+"""A matrix is packed if enough products to repay that are sure to come, or may come once `PATIENCE` have passed."""
 SUPPORT = "$"
 """Starts the name of a type that the support code defines."""
 
@@ -52,9 +52,13 @@ class Packing:
     rows: Poly
     is_by_rows: bool
     """Whether each iteration of `walk` is one row."""
+    is_open: bool
+    """Whether the terms of a row may be added in any order."""
     formats: tuple[str, ...]
     """Empty for all."""
     is_constant: bool
+    rises: frozenset[tuple[Poly, Poly, Poly]]
+    """The offsets that are known never to fall."""
     inputs: tuple[Symbol, ...]
     """All that `walk` and `rows` read."""
 
@@ -84,7 +88,7 @@ class Forget(Stmt):
 
 @dataclass(frozen=True, slots=True)
 class Multiply(Stmt):
-    """For each entry in a chunk of rows, in order: `sums[row] += value * (source[column] * scale)`."""
+    """For each entry in a chunk of rows: `sums[row] += value * (source[column] * scale)`."""
 
     handle: Symbol
     chunk: Poly

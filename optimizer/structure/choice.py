@@ -19,6 +19,8 @@ _STRAY = 64
 """An entry off the diagonals takes a run of its own."""
 _LEAST_GAIN, _LEAST_SHARE = 1.05, 0.01
 _SHORT_REACH = 60_000
+_BESIDE = {"diagonals": ("runs", "slices"), "rows": ()}
+"""For a very large matrix, and for the chunks that the cheapest format does not fit."""
 
 
 def hint(name: str, path: Path) -> Hint:
@@ -45,7 +47,7 @@ def choose(whole: Descriptor) -> tuple[str, ...]:
         plain += count * costs.pop("")
         packed += count * costs[best := min(costs, key=lambda name: costs[name])]
         if count >= _LEAST_SHARE * total:
-            chosen += [best, "slices"] if best != "rows" else [best]
+            chosen += [best, *_BESIDE.get(best, ("slices",))]
     return tuple(dict.fromkeys(chosen)) if whole.shape[0] >= FEWEST_ROWS and plain > _LEAST_GAIN * packed else ()
 
 

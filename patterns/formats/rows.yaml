@@ -27,6 +27,7 @@ multiply: |
       const char *index = (const char *)(value + start[task->rows]);
       const real *x = task->x + task->base;
       long r, k = 0;
+      __asm__("" : "+r"(x)); /* GCC would add the base to each index. */
       for (r = 0; r < task->rows; r++) {
           real sum = task->y[r];
           for (; k < start[r + 1]; k++) sum += value[k] * (x[$get(index, k, is_wide)] * scale);
@@ -34,7 +35,7 @@ multiply: |
       }
   }
 
-  static void $multiply_rows(const $task *task, int variant)
+  static __attribute__((__noinline__)) void $multiply_rows(const $task *task, int variant)
   {
       (void)variant;
       if (task->is_wide) $each_row(task, 1);

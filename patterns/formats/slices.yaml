@@ -9,8 +9,6 @@ pack: |
   typedef struct { int shortest, longest; unsigned short row[LANES]; } $slice;
   typedef struct { long slices[2]; char *indices; } $sections; /* Of the blocks, and of the other rows. */
 
-  static long $length(const $chunk *from, long row) { return from->start[row + 1] - from->start[row]; }
-
   static int $is_block(const $chunk *from, long row, int height)
   {
       const $entry *entry = from->entry + from->start[row];
@@ -102,6 +100,7 @@ multiply: |
       const real *x = task->x + task->base, scale = task->scale;
       const bits lanes = $lane_bits();
       real *y = task->y;
+      __asm__("" : "+r"(x)); /* GCC would add the base to each index. */
       for (; count > 0; count--) {
           const $slice *slice = (const $slice *)(const void *)index;
           vector sum[4];
@@ -110,13 +109,19 @@ multiply: |
           UNROLLED for (h = 0; h < height; h++) sum[h] = $gather(y + h, (const char *)slice->row, 0);
           for (k = 0; k < slice->shortest; k++, index += LANES * (is_wide ? 4 : 2)) {
               const vector source = $gather(x, index, is_wide) * scale;
-              __builtin_prefetch(value + 32);
-              UNROLLED for (h = 0; h < height; h++) sum[h] += *value++ * source;
+              $ahead(index);
+              UNROLLED for (h = 0; h < height; h++) {
+                  $ahead(value);
+                  sum[h] += *value++ * source;
+              }
           }
           for (; k < slice->longest; k++, index += LANES * (is_wide ? 4 : 2) + 4) {
               const vector source = $gather(x, index, is_wide) * scale;
               const mask present = (lanes & (unsigned)$get(index + LANES * (is_wide ? 4 : 2), 0, 1)) != 0;
-              UNROLLED for (h = 0; h < height; h++) sum[h] = $choose(present, sum[h] + *value++ * source, sum[h]);
+              UNROLLED for (h = 0; h < height; h++) {
+                  $ahead(value);
+                  sum[h] = $choose(present, sum[h] + *value++ * source, sum[h]);
+              }
           }
           UNROLLED for (h = 0; h < height; h++) {
               real lane[LANES];

@@ -6,11 +6,11 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
 DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
-BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libgsl-dev libeigen3-dev clang-19 libomp-19-dev
+BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libsuitesparse-dev libgsl-dev libeigen3-dev clang-19 libomp-19-dev
 TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 clang-tools-19 cmake ninja-build pre-commit shellcheck
 TEST_PACKAGES += libsundials-dev libfftw3-dev liblapacke-dev
 
-.PHONY: demo bench bench-kernels test test-all fuzz lint
+.PHONY: demo bench bench-kernels bench-sparse test test-all fuzz lint
 
 demo: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
@@ -24,6 +24,10 @@ bench: $(INSTALLED)
 bench-kernels: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
 	$(BIN)/python cases/kernels/compare.py
+
+bench-sparse: $(INSTALLED) $(VENV)/mkl
+	@scripts/install-packages $(BENCH_PACKAGES)
+	$(BIN)/python cases/products/compare.py $$(test -d $(VENV)/mkl && echo --mkl $(VENV)/mkl) $(MATRICES)
 
 test: $(INSTALLED) $(BIN)/actionlint
 	@scripts/install-packages $(TEST_PACKAGES)
@@ -48,6 +52,11 @@ $(BIN)/actionlint: | $(BIN)/pip
 		micromamba create --yes --quiet --prefix "$(abspath $(VENV))/conda" --channel conda-forge actionlint && \
 		ln -sf ../conda/bin/actionlint $@; \
 	else echo "Without micromamba, actionlint is not installed; its test runs only if it is on PATH."; fi
+
+$(VENV)/mkl: | $(BIN)/pip
+	@if command -v micromamba >/dev/null; then \
+		micromamba create --yes --quiet --prefix "$(abspath $@)" --channel conda-forge mkl mkl-include; \
+	else echo "Without micromamba, MKL is not installed, and is left out of the comparison."; fi
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || scripts/install-packages python3-venv

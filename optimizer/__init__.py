@@ -27,48 +27,31 @@ if TYPE_CHECKING:
     from optimizer.harness.table import benchmark_table
     from optimizer.inplace import revert, save
     from optimizer.kernels.generate import Kernel, KernelOptions, generate_kernel
+    from optimizer.operators.compiled import CompilerError
+    from optimizer.operators.graphs import describe_graph, pagerank
+    from optimizer.operators.layers import sparse_linear
+    from optimizer.operators.linear import linear_operator
     from optimizer.options import Options
     from optimizer.report.diff import unified_diff
     from optimizer.report.findings import Finding, Rewrite
     from optimizer.report.jsonreport import json_report
     from optimizer.report.outcome import Outcome
     from optimizer.report.summary import summary
-    from optimizer.structure.descriptor import Descriptor
-    from optimizer.structure.descriptor import descriptor_schema
-    from optimizer.structure.descriptor import descriptor_yaml
-    from optimizer.structure.descriptor import load_descriptor
-    from optimizer.structure.survey import describe
-    from optimizer.structure.survey import Description
+    from optimizer.structure.descriptor import Descriptor, descriptor_schema, descriptor_yaml, load_descriptor
     from optimizer.structure.reading import read_matrix
-    from optimizer.structure.synthetic import synthesize
     from optimizer.structure.spy import spy_plot
     from optimizer.structure.summary import structure_summary
-    from optimizer.operators.linear import linear_operator
-    from optimizer.operators.graphs import pagerank
-    from optimizer.operators.graphs import describe_graph
-    from optimizer.operators.layers import sparse_linear
-    from optimizer.operators.compiled import CompilerError
+    from optimizer.structure.survey import Description, describe
+    from optimizer.structure.synthetic import synthesize
 
 __version__ = "0.1.0"
 
 __all__ = [
-    "Descriptor",
-    "descriptor_schema",
-    "descriptor_yaml",
-    "load_descriptor",
-    "describe",
-    "Description",
-    "read_matrix",
-    "synthesize",
-    "spy_plot",
-    "structure_summary",
-    "linear_operator",
-    "pagerank",
-    "describe_graph",
-    "sparse_linear",
-    "CompilerError",
     "Baseline",
     "Benchmark",
+    "CompilerError",
+    "Description",
+    "Descriptor",
     "Diagnostic",
     "Finding",
     "InputError",
@@ -85,10 +68,18 @@ __all__ = [
     "benchmark_json",
     "benchmark_table",
     "check",
+    "describe",
+    "describe_graph",
+    "descriptor_schema",
+    "descriptor_yaml",
     "explain",
     "generate_kernel",
     "json_report",
+    "linear_operator",
+    "load_descriptor",
     "optimize",
+    "pagerank",
+    "read_matrix",
     "revert",
     "review_fixes",
     "review_json",
@@ -96,7 +87,11 @@ __all__ = [
     "review_summary",
     "review_text",
     "save",
+    "sparse_linear",
+    "spy_plot",
+    "structure_summary",
     "summary",
+    "synthesize",
     "unified_diff",
 ]
 

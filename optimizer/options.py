@@ -104,7 +104,14 @@ class Setup:
         own = self.for_file(path)
         options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True, data={})
         narrowed = (options.functions or own.profile) and own.wanted(read_source(path), path).earlier
-        parts = (options, own.catalog.digests, own.schedule, own.profile and own.profile.digest, narrowed or (), own.hints)
+        parts = (
+            options,
+            own.catalog.digests,
+            own.schedule,
+            own.profile and own.profile.digest,
+            narrowed or (),
+            own.hints,
+        )
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
     def _with(self, config: Config) -> Setup:

@@ -33,7 +33,7 @@ def check_round_trip(case, work, *, must_change):
     copy = work / "again" / case.source
     copy.parent.mkdir()
     shutil.copy(case.kernel, copy)
-    in_place = ("optimize", copy, "--in-place", *case.options, "--", *case.flags)
+    in_place = ("optimize", copy, "--in-place", *case.options, *trial.data_options(), "--", *case.flags)
     succeed(case.folder, *in_place)
     first = copy.read_bytes()
     succeed(case.folder, *in_place)

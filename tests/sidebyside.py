@@ -16,11 +16,10 @@ _THREADS = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive"}
 _WARNINGS = ("-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter")
 
 
-def findings(path: Path, *flags: str, planned: bool = False, annotations=()):
+def findings(path: Path, *flags: str, planned: bool = False, **options):
     """Unless `planned`, every region that can be modelled is rewritten, with no step."""
     schedule = None if planned else put(path.with_name("schedule.yaml"), "format: 1\nsteps: []\n")
-    options = optimizer.Options(schedule=schedule, annotations=annotations)
-    outcome = optimizer.optimize([path], flags=flags, options=options)
+    outcome = optimizer.optimize([path], flags=flags, options=optimizer.Options(schedule=schedule, **options))
     assert not outcome.errors, "\n".join(map(str, outcome.errors))
     return outcome.rewrites[0]
 
@@ -35,18 +34,21 @@ class Pair:
     after: dict[str, list[float]]
     fast: dict[str, int]
     """How often a fast path ran to its end."""
+    marks: dict[str, set[str]]
+    """The words starting with `@` that `probe` made the program print."""
 
     @staticmethod
     def run(
-        path: Path, *flags: str, build: tuple[str, ...], planned: bool = False, annotations=(), libraries=()
+        path: Path, *flags: str, build: tuple[str, ...], planned=False, libraries=(), probe=lambda text: text, **options
     ) -> Pair:
-        rewrite = findings(path, *flags, planned=planned, annotations=annotations)
+        rewrite = findings(path, *flags, planned=planned, **options)
         # Only a fast path returns a literal number above 0.
         marked = re.sub(rb"(?m)^( +)return ([1-9]\d*);$", rb'\1return __builtin_printf("fast\\n"), \2;', rewrite.output)
         before = _sections(path, "gcc" if path.suffix == ".c" else "g++", "-fopenmp", *flags, libraries=libraries)
-        after = _sections(put(path.with_stem("after"), marked), *build, *_WARNINGS, *flags, libraries=libraries)
+        after = _sections(put(path.with_stem("after"), probe(marked)), *build, *_WARNINGS, *flags, libraries=libraries)
         fast = {name: words.count("fast") for name, words in after.items()}
-        return Pair(rewrite, planned, _numbers(before), _numbers(after), fast)
+        marks = {name: {word for word in words if word[0] == "@"} for name, words in after.items()}
+        return Pair(rewrite, planned, _numbers(before), _numbers(after), fast, marks)
 
     def of(self, name: str):
         return [finding for finding in self.rewrite.findings if finding.function == name]
@@ -78,4 +80,6 @@ def _sections(path: Path, *command: str, libraries=()) -> dict[str, list[str]]:
 
 
 def _numbers(sections: dict[str, list[str]]) -> dict[str, list[float]]:
-    return {name: [float(word) for word in words if word != "fast"] for name, words in sections.items()}
+    return {
+        name: [float(word) for word in words if word != "fast" and word[0] != "@"] for name, words in sections.items()
+    }

@@ -17,12 +17,13 @@ from optimizer import yamlfile
 from optimizer.library.catalog import load_catalog
 from optimizer.library.schema import AnnotationFile
 
+TESTED_ELSEWHERE = {"sundials", "cxsparse", "gsl-sparse"}  # See test_sundials.py and test_sparse_libraries.py.
 CATALOG = load_catalog([])
 MEANINGS = {
     f"{name}_{index}" if index else name: routine
     for name, overloads in CATALOG.items()
     for index, routine in enumerate(overloads)
-    if routine.means and routine.library.name != "sundials"  # See test_sundials.py.
+    if routine.means and routine.library.name not in TESTED_ELSEWHERE
 }
 # These are shared parts of other meanings, and no library has them.
 EXPORTED = [label for label in MEANINGS if not label.endswith("_by_columns")]
@@ -101,7 +102,7 @@ def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("meanings")
     (folder / "meanings.c").write_text(c_source())
     paths = dict.fromkeys(routine.library.path for overloads in CATALOG.values() for routine in overloads)
-    paths = [path for path in paths if path.stem != "sundials"]
+    paths = [path for path in paths if path.stem not in TESTED_ELSEWHERE]
     link = [flag for path in paths for flag in yamlfile.load(path, AnnotationFile).value.link]
     warnings = ["-Wall", "-Wextra", "-Wshadow", "-Werror", "-Wno-discarded-qualifiers"]
     command = ["gcc", "-std=gnu11", *warnings, "-shared", "-fPIC", "meanings.c", "-o", "meanings.so"]

@@ -7,10 +7,8 @@ from roundtrip import check_round_trip, parameters
 from optimizer.harness.case import find_cases
 
 SAMPLE = {"alias-calls", "early-exits", "preprocessor", "sizes-increments", "source-bytes", "strict-c89"}
-# Their safe sites need stencils or sparse structure. They may stay as they are, but never be wrong.
-MAY_STAY = {"stencil-dependences", "csr-irregular"}
 
 
 @pytest.mark.parametrize("trap", parameters(find_cases(ROOT / "tests/traps"), SAMPLE))
 def test_trap(trap, tmp_path):
-    check_round_trip(trap, tmp_path, must_change=trap.must_change and trap.folder.name not in MAY_STAY)
+    check_round_trip(trap, tmp_path, must_change=trap.must_change)

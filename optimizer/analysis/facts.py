@@ -115,7 +115,7 @@ class Facts:
 
     def learn(self, condition: Expr) -> None:
         self._conditions.add(condition)
-        for known in inequalities(condition):
+        for known in self._inequalities(condition, EVERYWHERE):
             match (known - known.offset).terms:
                 case (((atom,), factor),):
                     least, most = self._atom_interval(atom)
@@ -147,7 +147,7 @@ class Facts:
         known = [*self._known, *local, *(each.last - each.first for each in scope.ranges)]
         atoms = set(poly.operands)
         for claim in (poly, *(poly - fact for fact in local if not atoms.isdisjoint(fact.operands))):
-            least = self.bound(claim, scope.ranges, upper=False)
+            least = self.bound(claim, scope.ranges, upper=False) or self.bound(claim, scope.ranges[-1:], upper=False)
             if self._follows(claim if least is None else least, known, 2):
                 return True
         return False

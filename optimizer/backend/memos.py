@@ -17,7 +17,9 @@ def key(name: str, inputs: Sequence[Symbol], speller: Speller) -> Lines:
     """Opens a block. The key tells this place, and the values of `inputs`, from all others."""
     here, prefix = speller.unique("here"), speller.file.helper("memos", "")
     values = [
-        f"{prefix}bits_of({speller.name(each)})" if isinstance(each.type, Real) else f"(unsigned long){speller.name(each)}"
+        f"{prefix}bits_of({speller.name(each)})"
+        if isinstance(each.type, Real)
+        else f"(unsigned long){speller.name(each)}"
         for each in inputs
     ]
     stores = (f"{name}[{at}] = {value};" for at, value in enumerate((f"(unsigned long)&{here}", *values)))

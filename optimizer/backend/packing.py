@@ -25,7 +25,10 @@ Outline = Callable[[Loop, Speller], Invoke]
 
 _SPARE = 13
 """Times 64 entries: what a chunk needs beside them to hold the starts of its rows."""
-_WORD = re.compile(r"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:const|int|long|unsigned|char|short|double|void)\b)[A-Za-z]\w*", re.S | re.M)
+_WORD = re.compile(
+    r"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:const|int|long|unsigned|char|short|double|void)\b)[A-Za-z]\w*",
+    re.DOTALL | re.MULTILINE,
+)
 
 
 def packings(body: Block) -> list[Packing]:
@@ -35,12 +38,16 @@ def packings(body: Block) -> list[Packing]:
 def support(file: FileNames, real: str) -> Lines:
     """Only the formats that some matrix may take."""
     used = [each for each in variants() if f"format_{each.name}_{real}" in file.support]
-    text = environment().get_template("packed.c.j2").render(
-        formats=[each for each in formats() if any(own.format == each.name for own in used)],
-        variants=used,
-        spare=_SPARE,
-        fewest_rows=ir.FEWEST_ROWS,
-        patience=ir.PATIENCE,
+    text = (
+        environment()
+        .get_template("packed.c.j2")
+        .render(
+            formats=[each for each in formats() if any(own.format == each.name for own in used)],
+            variants=used,
+            spare=_SPARE,
+            fewest_rows=ir.FEWEST_ROWS,
+            patience=ir.PATIENCE,
+        )
     )
     given = {
         "real": real,
@@ -162,7 +169,9 @@ def _values(packing: Packing, speller: Speller, chunk: Symbol) -> str:
             is_in_step = symbols(rest).isdisjoint((rows.index, row.index)) and value.buffer.storage != "table"
             if is_in_step and rise_of(rows.index, rows.start, rows.stop, row.start, row.stop) in packing.rises:
                 first = Poly.of(substitute(row.start, {rows.index: rows.start + Poly.of(chunk) * ir.CHUNK}))
-                address = f"(unsigned long){speller(value.base)} + (unsigned long){speller.integer(first + rest, UNARY)}"
+                address = (
+                    f"(unsigned long){speller(value.base)} + (unsigned long){speller.integer(first + rest, UNARY)}"
+                )
                 return f"(const {packing.real.name} *)({address} * sizeof({packing.real.name}))"
     return "0"
 
@@ -200,7 +209,10 @@ def _lowered(
 def declaration(packing: Packing, speller: Speller) -> tuple[str, str]:
     """With the statement that starts the handle."""
     handle = speller.name(packing.handle)
-    return f"{_helper('matrix', packing.real, speller)} {handle}[1];", f"__builtin_memset({handle}, 0, sizeof {handle});"
+    return (
+        f"{_helper('matrix', packing.real, speller)} {handle}[1];",
+        f"__builtin_memset({handle}, 0, sizeof {handle});",
+    )
 
 
 def forget(packing: Packing, speller: Speller) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from optimizer.analysis.facts import Facts
 from optimizer.analysis.legality import facts_of
 from optimizer.ir.expr import Binary, Element, Expr, Poly, Symbol, symbols
+from optimizer.ir.machine import TILE_COLUMNS
 from optimizer.ir.region import Let, Region, is_fixed
 from optimizer.ir.stmt import Assign, Block, Loop, Stmt
 from optimizer.ir.types import LONG, Int
@@ -20,6 +21,7 @@ def with_named_quotients(region: Region) -> Region:
 
     def change(expr: Expr) -> Expr:
         is_quotient = isinstance(expr, Binary) and expr.op == "/" and isinstance(expr.left, Poly) and expr.type == LONG
+        is_quotient &= not symbols(expr) <= {*TILE_COLUMNS.values()}  # A compiler must see that it is constant.
         if is_quotient and expr not in estimates and is_fixed(expr, fixed) and facts.is_total(expr):
             return names.setdefault(expr, Symbol("groups", LONG))
         return expr.map(change)

@@ -72,8 +72,9 @@ def _just_written(region: Region, loop: Loop) -> set[Element]:
 
 
 def _pays(region: Region, loop: Loop) -> bool:
-    """A compiler hoists a load by itself. An element that is written keeps the loop from using lanes."""
-    found = [] if has_loop(loop.body) else accesses(loop.body)
+    """A compiler hoists a load by itself. An element that is written keeps the loop from using lanes,
+    but a row of a sparse matrix uses none."""
+    found = [] if has_loop(loop.body) or any(symbols(x.index) for x in loads(loop.trips)) else accesses(loop.body)
     written = [a for a in found if a.writes and isinstance(a.place, Element) and loop.index not in symbols(a.place)]
     given = _just_written(region, loop) if written else set()
     return any(a.place in _steady(region, loop, found) for a in written if a.sure or a.place in given)

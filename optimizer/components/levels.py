@@ -124,10 +124,14 @@ class _Inspector:
         return self._walk(self._loop.body, touch)
 
     def _stamp(self, stamp: Expr) -> Block:
-        return self._walk(self._loop.body, lambda at, writes: (self._raise(self._at("wrote" if writes else "read", at), stamp),))
+        return self._walk(
+            self._loop.body, lambda at, writes: (self._raise(self._at("wrote" if writes else "read", at), stamp),)
+        )
 
     def _clear(self) -> Loop:
-        return self._each("k", self._length, lambda k: tuple(self._set(self._at(name, k), 0) for name in ("wrote", "read")))
+        return self._each(
+            "k", self._length, lambda k: tuple(self._set(self._at(name, k), 0) for name in ("wrote", "read"))
+        )
 
     def block(self) -> Block:
         """A run ends before a row that need not follow its neighbour. Rows are stamped from 1, and so are levels."""
@@ -174,9 +178,18 @@ class _Inspector:
             self._each("run", runs, place),
             self._each("k", depth + 2, lambda k: (self._set(at("bounds", k), 0),)),
             self._each("run", runs, lambda run: (bump(Poly.of(at("level", run)) + 2),)),
-            self._each("k", depth, lambda k: (self._set(at("bounds", k + 2), Poly.of(at("bounds", k + 2)) + at("bounds", k + 1)),)),
+            self._each(
+                "k",
+                depth,
+                lambda k: (self._set(at("bounds", k + 2), Poly.of(at("bounds", k + 2)) + at("bounds", k + 1)),),
+            ),
             self._each("run", runs, sort),
-            If(is_wide, (self._set(self.count, deepest), self._set(self.work, Binary("/", Poly.of(moves), last, LONG))), (), origin),
+            If(
+                is_wide,
+                (self._set(self.count, deepest), self._set(self.work, Binary("/", Poly.of(moves), last, LONG))),
+                (),
+                origin,
+            ),
         )
 
     def sweep(self, totals: frozenset[Symbol]) -> Loop:

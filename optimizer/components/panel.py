@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import accesses, footprint, storage_of
 from optimizer.analysis.lanes import fit
 from optimizer.analysis.legality import around, carried, check_movable
-from optimizer.analysis.scalars import private
+from optimizer.analysis.scalars import needs, private
 from optimizer.components.base import Component, copy, inapplicable, swap, wherever
 from optimizer.components.entries import without_scalars
 from optimizer.components.hints import hint_for, with_scans_remembered
@@ -19,13 +19,13 @@ from optimizer.components.setup import Setup, counting
 from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.machine import TILE_COLUMNS
 from optimizer.ir.region import Disjoint, Region, is_fixed
-from optimizer.ir.simplify import blocks, compare, constant, extreme, substitute
-from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
+from optimizer.ir.simplify import blocks, compare, constant, extreme, quotient, substitute
+from optimizer.ir.stmt import Assign, Block, If, Loop, Prefetch, Reduce, Stmt
 from optimizer.ir.types import INT, LONG, Real, size_of
-from optimizer.ir.walk import assigned, has_loop, loops, mentions, put
+from optimizer.ir.walk import assigned, has_loop, loops, mentions, put, replace_places, stores
 from optimizer.normalize.scans import Search, range_scan
 
-_NARROWEST = 8
+_NARROWEST, _PANEL_BYTES, _LINE = 8, 256, 64
 
 
 @dataclass(frozen=True)
@@ -108,12 +108,12 @@ def panel(region: Region, loop: Loop) -> Region:
     walk = tuple((index, *(Poly.of(substitute(edge, names)) for edge in edges)) for index, *edges in walk)  # type: ignore[misc]
     line = Poly.of(substitute(product.line, names))
     low, high = range_scan(Search(walk, (line, line)), origin, setup.guards)
-    width = Poly.of(TILE_COLUMNS[real.bits])
-    most = setup.count("most_lines", Binary("/", setup.cache, width * size_of(real), LONG))
+    tile, width = Poly.of(TILE_COLUMNS[real.bits]), Poly.of(_PANEL_BYTES // size_of(real))
+    most = setup.count("most_lines", quotient(setup.cache, _PANEL_BYTES))
     lines = setup.count("lines", extreme("min", high - low + 1, most))
     low = setup.size("low", low)
     packed, sums = setup.buffer("panel", real, lines * width), setup.buffer("sums", real, width)
-    panels = setup.count("panels", blocks(columns.trips, width))
+    panels = setup.count("panels", blocks(columns.trips, width.offset))
     is_even = compare("==", Poly.of(Binary("%", panels, setup.workers, LONG)), ZERO)
     pieces = setup.count("pieces", Select(is_even, ONE, setup.workers, LONG))
 
@@ -131,15 +131,31 @@ def panel(region: Region, loop: Loop) -> Region:
 
     at = Symbol("at", LONG)
     held, copied = Element(sums, Poly.of(at), real), sealed("pack", lines)
-    step, one, lane = sealed("step", entries.trips), sealed("step.line", 1), sealed("step.lane", width)
-    near = Element(packed, (Poly.of(product.line) - low) * width + lane.index, real)
+    step, one, lane = (
+        sealed("step", entries.trips),
+        sealed("step.line", Poly.of(Binary("/", width, tile, LONG))),
+        sealed("step.lane", tile),
+    )
+    column = tile * one.index + lane.index
+    near = Element(packed, (Poly.of(product.line) - low) * width + column, real)
     term = substitute(_with(product.sum.value, source, near), {entries.index: entries.start + step.index})
-    lane = replace(lane, body=(Reduce(Element(sums, Poly.of(lane.index), real), term, 0, origin),))
+    lane = replace(lane, body=(Reduce(Element(sums, column, real), term, 0, origin),))
     if not fit(lane).fits:
         raise inapplicable(loop, "has terms that do not fit vector registers")
     target = product.sum.target
+    value = Symbol("value", real)
+    before = (
+        *replace_places(product.before, lambda place: value if place == target else place),
+        Assign(held, value, origin),
+    )
+    before = (Assign(value, target, origin), *before) if value in needs(before) else before
+    outputs = dict.fromkeys(stores((product.sum, *product.after)))
+    edges = (Poly.of(first) + step for step in range(0, width.offset, _LINE // size_of(real)))
+    plain = [each for each in outputs if not each.path and each.buffer.storage != "table" and not loads(each.index)]
+    ahead = ((each.base, substitute(each.index, {columns.index: edge})) for edge in edges for each in plain)
     row = (
-        *lanes("begin", (*product.before, Assign(held, target, origin)), is_whole=False),
+        *(Prefetch(Binary("+", base, Poly.of(index), base.type), origin) for base, index in ahead),
+        *lanes("begin", before, is_whole=False),
         replace(step, body=(replace(one, body=(lane,)),), registers=True),
         *lanes("finish", (Assign(target, held, origin), *product.after), is_whole=False),
     )
@@ -149,13 +165,13 @@ def panel(region: Region, loop: Loop) -> Region:
     zero = constant(0, real)
     spare = sealed("pack.spare", width, start=Poly.of(count))
     spare = replace(spare, body=(Assign(Element(packed, width * copied.index + spare.index, real), zero, origin),))
-    edges = (loop.start + Binary("/", loop.trips * (piece + side), pieces, LONG) for side in (0, 1))
+    ends = (loop.start + Binary("/", loop.trips * (piece + side), pieces, LONG) for side in (0, 1))
     body = (
         Assign(first, columns.start + width * Binary("/", Poly.of(task.index), pieces, LONG), origin),
         Assign(count, extreme("min", width, columns.stop - first), origin),
         *lanes("clear", (Assign(held, zero, origin),), is_whole=True),
         replace(copied, body=(*pack, spare)),
-        *copy((replace(loop, start=next(edges), stop=next(edges), body=row, sealed=True),), ".panel.row"),
+        *copy((replace(loop, start=next(ends), stop=next(ends), body=row, sealed=True),), ".panel.row"),
     )
     work = loop.trips * columns.trips * 8
     task = replace(task, body=body, parallel=True, private_arrays=frozenset((packed, sums)), work=work)

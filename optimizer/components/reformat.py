@@ -21,7 +21,7 @@ from optimizer.components.setup import Setup, counting
 from optimizer.ir.expr import ONE, ZERO, Apply, Binary, Const, Element, Poly, Pure, Select, Symbol, loads, symbols
 from optimizer.ir.packing import CHUNK, Entry, Forget, Inspect, Multiply, Packing, member, support_type
 from optimizer.ir.region import Refusal, Region, is_fixed
-from optimizer.ir.simplify import blocks, compare, extreme, quotient
+from optimizer.ir.simplify import blocks, compare, extreme
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import INT, LONG, Pointer
 from optimizer.ir.walk import (
@@ -43,7 +43,9 @@ _Sums = dict[int, list[SparseProduct]]
 
 def reformat(region: Region, loop: Loop) -> Region:
     check_movable(loop)
-    if any(each.parallel or each.vector for each in (*repetitions(region, loop), *loops((loop,))) if isinstance(each, Loop)):
+    if any(
+        each.parallel or each.vector for each in (*repetitions(region, loop), *loops((loop,))) if isinstance(each, Loop)
+    ):
         raise inapplicable(loop, "shares its nest with a parallel or vector loop")
     sums: _Sums = {}
     for at, stmt in enumerate(loop.body):
@@ -259,7 +261,7 @@ def everywhere(region: Region, chosen: Chosen) -> Region:
     """The most deeply repeated first, so that a single product can use the copy that they make."""
     found = [loop for loop in loops(region.body) if chosen(loop) and not loop.sealed and _is_indirect(loop)]
     done: set[str] = set()
-    for name in [loop.name for loop in sorted(found, key=lambda loop: (not repetitions(region, loop)))]:
+    for name in [loop.name for loop in sorted(found, key=lambda loop: not repetitions(region, loop))]:
         with suppress(Refusal):
             loop = find(region, name)
             if name not in done:

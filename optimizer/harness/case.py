@@ -30,6 +30,8 @@ class Case(BaseModel):
     """The Debian packages that the case needs."""
     options: tuple[str, ...] = ()
     """For `annopt optimize`."""
+    data: str = ""
+    """The variable of a matrix for `--data`. `driver dump FILE` writes that matrix."""
     tolerance: float = Field(default=1e-9, ge=0, allow_inf_nan=False)
     timed: bool = True
     must_change: bool = False

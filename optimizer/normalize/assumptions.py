@@ -18,7 +18,6 @@ from optimizer.ir.region import (
     Refusal,
     Region,
     Rows,
-    Scan,
     Threads,
     is_fixed,
 )

@@ -17,7 +17,7 @@ from optimizer.ir.expr import ZERO, Cast, Element, Expr, Poly, Select, Symbol, l
 from optimizer.ir.region import Assume, Disjoint, Extent, Let, Refusal, Region, Scan, is_fixed, table_position
 from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Loop
-from optimizer.ir.types import LONG, VOID, Pointer, Real, Type
+from optimizer.ir.types import LONG, VOID, Pointer, Real, Type, size_of
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.integers import LARGEST_SIZE
 from optimizer.normalize.scans import Search, assume_rise, range_scan, rows_apart
@@ -148,7 +148,8 @@ class _Extents:
             table, type_ = access.storage[0], access.place.type
             search, is_sure = self._search(access)
             others = [e for e, writes in measured if writes and self._may_alias(e.first.type, type_)]
-            moves = any(self._may_alias(self._types[each], table.type) for each in self._written if not _is_apart(each))
+            written = (self._types[each] for each in self._written if not _is_apart(each))
+            moves = any(not self._strict or isinstance(each, Pointer) or size_of(each) == 1 for each in written)
             is_one = len({table_position(limit)[0] for limit in search.limits}) == 1
             if moves or not (is_sure and is_one and self._is_made(access.place, access.loops, ())):
                 raise unbounded(access)
@@ -253,6 +254,11 @@ class _Extents:
                 break
         return False
 
+    def _depth_of(self, load: Element, access: Access) -> int:
+        """How many of the loops around the access must run for the program to make the load."""
+        own = (a.loops for a in self._found if a.place == load and all(map(is_, a.loops, access.loops)))
+        return min(map(len, (access.loops, *own)))
+
     def _run(self, loops: Sequence[Loop]) -> bool:
         return all(self._assumptions.assume(compare(">", loop.stop, loop.start)) for loop in loops)
 
@@ -266,11 +272,11 @@ class _Extents:
                 self._is_known(edge, outer) for loop in outer for edge in (loop.start, loop.stop)
             ):
                 continue
-            needed, is_sure = symbols(own[0]) | symbols(own[1]), True
-            wanted = {*loads(own[0]), *loads(own[1])}
-            made_within = (a for a in self._found if a.place in wanted and len(a.loops) > depth)
-            if any(all(map(is_, a.loops, access.loops)) for a in made_within):
-                is_sure = self._run(access.loops[depth:])
+            needed = symbols(own[0]) | symbols(own[1])
+            deepest = max((self._depth_of(load, access) for limit in own for load in loads(limit)), default=0)
+            if not all(map(self._assumptions.can_guard, (loop.trips for loop in access.loops[depth:deepest]))):
+                continue
+            is_sure = self._run(access.loops[depth:deepest])
             kept: list[Loop] = []
             for loop in reversed(outer):
                 if loop.index in needed or not self._assumptions.can_guard(loop.trips):

@@ -7,7 +7,22 @@ from dataclasses import replace
 
 from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.facts import conjuncts, inequalities
-from optimizer.ir.expr import TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, loads, nodes, symbols
+from optimizer.ir.expr import (
+    TRUE,
+    ZERO,
+    Binary,
+    Cast,
+    Const,
+    Element,
+    Expr,
+    Poly,
+    Select,
+    Symbol,
+    Unary,
+    loads,
+    nodes,
+    symbols,
+)
 from optimizer.ir.region import Allocate, Refusal, Threads
 from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number, substitute
 from optimizer.ir.stmt import (

@@ -8,7 +8,7 @@ from itertools import product
 from optimizer.analysis.facts import Scope, difference
 from optimizer.ir.expr import COMPARISONS, Binary, Cast, Const, Expr, Poly, Select, Symbol, Unary, int_type, loads
 from optimizer.ir.simplify import compare, extreme, fold, negate, number, quotient
-from optimizer.ir.types import INT, LONG, Int
+from optimizer.ir.types import INT, LONG, OFFSET, Int
 from optimizer.normalize.assumptions import Assumptions
 
 LARGEST_SIZE = 1 << 40
@@ -157,7 +157,7 @@ def _is_modular(expr: Expr, bits: int) -> bool:
         return False
     match expr:
         case Cast(operand):
-            return isinstance(operand.type, Int)
+            return isinstance(operand.type, Int) and expr.type != OFFSET
         case Binary("<<", _, right):
             return isinstance(shift := number(right), int) and 0 <= shift < 62
     return (isinstance(expr, Binary) and expr.op in ("+", "-", "*") and isinstance(expr.left.type, Int)) or (

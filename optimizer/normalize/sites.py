@@ -156,6 +156,8 @@ class Sites:
                 cause = f"the `#{directive.name}` on line {text.line(directive.start)} cuts through it"
                 raise blame(sources, directive.start, "macro", cause)
         later = self._skipped_words(end, self.function.span.end) - self.function.local_names - _KEYWORDS
+        later -= self._skipped_words(self.function.span.start, start)  # They are declared by then.
+        later = later.difference(*(text.words(each.start, each.end) for each in text.directives_in(start, end)))
         for first, last in text.skipped:
             if start < first < end and (names := (later & text.words(first, last)) - self._unit.taken_names):
                 raise blame(sources, first, "macro", f"another build may declare `{min(names)}` in it")

@@ -40,12 +40,15 @@ class Library:
         self._library = ctypes.CDLL(str(path))
         self._lock = RLock()
 
+    def routine(self, name: str) -> Any:
+        return getattr(self._library, name)
+
     def call(self, name: str, *arguments: Any) -> int:
         """An integer goes as a `long`, a real as a `double`, and an array as its address."""
         kinds = {int: ctypes.c_long, float: ctypes.c_double}
         given = [ctypes.c_void_p(a.ctypes.data) if isinstance(a, np.ndarray) else kinds[type(a)](a) for a in arguments]
         with self._lock:
-            return int(getattr(self._library, name)(*given))
+            return int(self.routine(name)(*given))
 
 
 def library(kernel: str, matrix: Matrix, *, is_constant: bool) -> Library:

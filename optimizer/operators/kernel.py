@@ -30,10 +30,10 @@ class SparseKernel:
         """`given` holds `float32` or `float64`."""
         matrix = Matrix.of(given)
         self.shape, self.dtype, self._threads = matrix.shape, matrix.csr.dtype, checked_threads(threads)
-        self._library = library("products", matrix, is_constant=True)
-        self._arrays = arrays(matrix)
+        self.library = library("products", matrix, is_constant=True)
+        self.arrays = arrays(matrix)
         # Another matrix may come to lie at the same addresses.
-        weakref.finalize(self, self._library.call, "release", *self._arrays).atexit = False  # type: ignore[misc]
+        weakref.finalize(self, self.library.call, "release", *self.arrays).atexit = False  # type: ignore[misc]
 
     def times(self, given: Any) -> NDArray[Any]:
         """By a vector, or by a block with a row for each column of the matrix."""
@@ -42,7 +42,7 @@ class SparseKernel:
             raise ValueError(f"cannot multiply a matrix of shape {self.shape} by an array of shape {x.shape}")
         y = np.empty((self.shape[0], *x.shape[1:]), self.dtype)
         if x.ndim == 1 or x.shape[1] == 1:
-            self._library.call("by_vector", self._threads, self.shape[0], *self._arrays, x, y)
+            self.library.call("by_vector", self._threads, self.shape[0], *self.arrays, x, y)
         else:
-            self._library.call("by_block", self._threads, self.shape[0], *self._arrays, x.shape[1], x, y)
+            self.library.call("by_block", self._threads, self.shape[0], *self.arrays, x.shape[1], x, y)
         return y

@@ -139,7 +139,11 @@ def estimate(region: Region, *, threads: int, is_original: bool) -> float:
     total = model.block(region.body, (), set())
     if is_original:
         return total
-    scans = (model.block(guard.body, (), set()) for guard in region.guards if isinstance(guard, Scan) and not guard.is_constant)
+    scans = (
+        model.block(guard.body, (), set())
+        for guard in region.guards
+        if isinstance(guard, Scan) and not guard.is_constant
+    )
     return total + sum(scans) + _ENTRY + _PER_GUARD * len(region.guards)
 
 

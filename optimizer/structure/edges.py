@@ -13,7 +13,9 @@ from optimizer.structure.descriptor import MAX_SIDE
 from optimizer.structure.matrix import Ints, Matrix, Values
 from optimizer.structure.table import Column, Table, fields, separator_of
 
-_HEADING = re.compile(r"(source|target|from|to|src|dst|dest|destination|head|tail|node|vertex)[\W_]*(node)?[\W_]*(id)?\d?")
+_HEADING = re.compile(
+    r"(source|target|from|to|src|dst|dest|destination|head|tail|node|vertex)[\W_]*(node)?[\W_]*(id)?\d?"
+)
 _NUMBER = re.compile(r"[-+]?([.,]?\d.*|inf|infinity|nan)", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/:]\d.*")
 _SPARSEST = 16

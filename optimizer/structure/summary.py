@@ -6,8 +6,8 @@ from collections import Counter
 
 import numpy as np
 
-from optimizer.structure.descriptor import Part, Range, all_parts
 from optimizer.structure.choice import choose
+from optimizer.structure.descriptor import Part, Range, all_parts
 from optimizer.structure.pieces import Shape
 from optimizer.structure.survey import Description
 
@@ -34,7 +34,9 @@ def structure_summary(description: Description) -> str:
 
 
 def title(part: Part, rows: Range) -> str:
-    traits = [f"{part.blocks.shape[0]}x{part.blocks.shape[1]} blocks, {part.blocks.fill:.0%} full"] if part.blocks else []
+    traits = (
+        [f"{part.blocks.shape[0]}x{part.blocks.shape[1]} blocks, {part.blocks.fill:.0%} full"] if part.blocks else []
+    )
     named = ((len(part.diagonals), "diagonal"), (len(part.clusters), "cluster"))
     traits += [f"{count} {noun}{'s' * (count > 1)}" for count, noun in named if count]
     traits = [part.name] * (part.name not in ("", "blocks", "diagonals")) + traits

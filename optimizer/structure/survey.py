@@ -60,7 +60,9 @@ def outline(matrix: Matrix) -> dict[str, Any]:
     step = max(-(-height // (_STRIPS * 24)) * 24, _LOWEST_STRIP)
     edges = [*range(0, max(height - step // 2, 1), step), height]
     strips = [Strip(matrix, first, stop) for first, stop in pairwise(edges)]
-    zones = [list(own) for _, own in groupby(zip(_smoothed(list(map(_kind, strips))), strips, strict=True), lambda x: x[0])]
+    zones = [
+        list(own) for _, own in groupby(zip(_smoothed(list(map(_kind, strips))), strips, strict=True), lambda x: x[0])
+    ]
     if len(zones) == 1:
         return _zone(matrix, zones[0][0][0], strips)
     parts = (_part(matrix, zone[0][0], [strip for _, strip in zone]) for zone in zones)

@@ -63,7 +63,9 @@ class _Maker:
             found.append(self.keys(own, own + diagonal.offset))
         for cluster in part.clusters:
             (top, bottom), (left, right) = cluster.rows, cluster.columns
-            down, across = np.divmod(self._some((bottom - top) * (right - left), cluster.nonzeros), max(right - left, 1))
+            down, across = np.divmod(
+                self._some((bottom - top) * (right - left), cluster.nonzeros), max(right - left, 1)
+            )
             found.append(self.keys(top + down, left + across))
         keys = _distinct(np.concatenate(found))
         if _planned(part, rows, columns) <= len(keys) or rows[0] == rows[1]:

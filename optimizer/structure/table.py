@@ -54,7 +54,7 @@ class Table:
         """From line `start` on. With `more`, a line may go on after the columns."""
         parts, count = [_parse("", columns, separator, more=more)], 0
         for first, text in self._chunks():
-            text = "".join(text.split("\n", start - first)[start - first :]) if first < start else text  # noqa: PLW2901
+            text = "".join(text.split("\n", start - first)[start - first :]) if first < start else text
             try:
                 parts.append(_parse(text, columns, separator, more=more))
             except ValueError:
@@ -87,7 +87,9 @@ class Table:
                     line = first + text.count("\n", 0, text.index("\0"))
                     raise InputError(self.path, line, "this is UTF-16 or binary data; save it as UTF-8 text")
                 if len(rest) == LONGEST_LINE:
-                    raise InputError(self.path, self.last_line, f"the line is over the limit of {LONGEST_LINE:,} letters")
+                    raise InputError(
+                        self.path, self.last_line, f"the line is over the limit of {LONGEST_LINE:,} letters"
+                    )
                 yield first, text
                 first += text.count("\n")
 

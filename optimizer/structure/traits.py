@@ -98,9 +98,16 @@ class Strip:
             top, bottom, left, right = _grown(free)
             box = np.s_[top:bottom, left:right]
             count, is_large = int(grid[box].sum()), min(bottom - top, right - left) > 2
-            if is_large and free[box].min() >= 0 and free[box].mean() >= 1.75 * grid.mean() and count >= len(self) / 100:
+            if (
+                is_large
+                and free[box].min() >= 0
+                and free[box].mean() >= 1.75 * grid.mean()
+                and count >= len(self) / 100
+            ):
                 rows = (self.first - (-top * height // side), self.first - (-bottom * height // side))
-                found.append(Cluster(rows=rows, columns=(-(-left * width // side), -(-right * width // side)), nonzeros=count))
+                found.append(
+                    Cluster(rows=rows, columns=(-(-left * width // side), -(-right * width // side)), nonzeros=count)
+                )
             free[box] = -1
         return tuple(sorted(found[:_MOST_CLUSTERS], key=lambda each: (each.rows, each.columns)))
 

@@ -88,6 +88,7 @@ def _run(
             pipeline.check_schedule_used(setup, outcome.rewrites)
             if all(isinstance(each, Target) and each.is_shared for each in targets):
                 pipeline.check_functions_found(setup.options, outcome.rewrites)
+                pipeline.check_data_used(setup, outcome.rewrites)
         except InputError as error:
             # Not raised: what was asked for may lie in a file that failed, and the user needs both errors.
             return Outcome((), (*outcome.errors, error))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import gc
+import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -71,6 +72,13 @@ def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
         raise InputError(
             schedule.path, 1, "the schedule fits no region; a run without it lists the regions and obstacles"
         )
+
+
+def check_data_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
+    words = {word for each in rewrites for word in re.findall(rb"\w+", each.original)} if setup.hints else set()
+    for hint in setup.hints:
+        if missing := [word for word in re.findall(r"\w+", hint.name) if word.encode() not in words]:
+            raise InputError(f"--data {hint.name}", 0, f"none of the files names `{missing[0]}`")
 
 
 def check_functions_found(options: Options, rewrites: Sequence[Rewrite]) -> None:

@@ -13,7 +13,7 @@ WIDTH = 70
 
 
 def program(kernels, *, head="", kinds="kind < KINDS", prepare=""):
-    """Each kernel has `a`, `n`, `steps`, `m`, and the arrays `x`, `y` and `z`, which are long enough for `m` columns."""
+    """Each kernel has `a`, `n`, `steps`, `m`, and arrays `x`, `y` and `z` that hold `m` columns."""
     functions = (
         f"static void {name}(matrix *a, int n, int steps, int m, real *x, real *y, real *z) {{\n{code}\n}}\n"
         for name, code in kernels.items()
@@ -22,7 +22,8 @@ def program(kernels, *, head="", kinds="kind < KINDS", prepare=""):
     return f"""#include "matrices.h"
 {head}
 {"".join(functions)}
-static struct {{ const char *name; void (*volatile run)(matrix *, int, int, int, real *, real *, real *); }} all[] = {{{table}}};
+static struct {{ const char *name; void (*volatile run)(matrix *, int, int, int, real *, real *, real *); }}
+all[] = {{{table}}};
 int main(void) {{
     for (int kind = 0; kind <= HUGE_BANDS; kind++) {{
         for (unsigned k = 0; kind != KINDS && ({kinds}) && k < sizeof all / sizeof *all; k++) {{

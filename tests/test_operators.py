@@ -38,7 +38,7 @@ def test_every_product_is_scipys(dtype):
         assert operator @ x == pytest.approx(a @ x, rel=1e-5)
     assert operator.H @ (y := random.random(300)) == pytest.approx(a.conj().T @ y, rel=1e-5)
     assert lsqr(operator, y, iter_lim=3)[0] == pytest.approx(lsqr(a * 1.0, y, iter_lim=3)[0], rel=1e-2, abs=1e-5)
-    with pytest.raises(ValueError, match="mismatch|shape"):
+    with pytest.raises(ValueError, match=r"mismatch|shape"):
         operator @ np.ones(199)
 
 

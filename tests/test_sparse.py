@@ -1,7 +1,7 @@
 """Sparse loops in many spellings, on matrices of every structure. Under `--fp strict` each result keeps its bits."""
 
 import pytest
-from commandline import put
+from commandline import annopt, put
 from sparsekernels import SANITIZED, program, run, steps
 
 ROWS, ROW = "for (int i = 0; i < n; i++)", "for (int k = a->ptr[i]; k < a->ptr[i + 1]; k++)"
@@ -20,7 +20,8 @@ PACKED = {
     "columns": repeated(SCATTER),
     "coordinates": repeated(f"{CLEAR} for (int k = 0; k < a->nnz; k++) y[a->row[k]] -= x[a->col[k]] * a->val[k];"),
     "offset_and_count": repeated(
-        f"{ROWS} {{ y[i] = z[i]; for (int k = 0; k < a->count[i]; k++) y[i] -= a->val[a->ptr[i] + k] * x[a->col[a->ptr[i] + k]]; }}"
+        f"""{ROWS} {{ y[i] = z[i];
+        for (int k = 0; k < a->count[i]; k++) y[i] -= a->val[a->ptr[i] + k] * x[a->col[a->ptr[i] + k]]; }}"""
     ),
     "row_pointers": repeated(
         f"""{ROWS} {{ const real *v = a->row_val[i]; const int *c = a->row_col[i], length = a->count[i]; real s = 0;
@@ -43,7 +44,8 @@ PACKED = {
         {ROWS} {{ real s = 0; for (int left = a->count[i]; left > 0; left--) s += *v++ * x[*c++]; y[i] = s; }}"""
     ),
     "running_counter": repeated(
-        f"int k = 0; {ROWS} {{ real s = 0; while (k < a->ptr[i + 1]) {{ s += a->val[k] * x[a->col[k]]; k++; }} y[i] = s; }}"
+        f"""int k = 0; {ROWS} {{ real s = 0;
+        while (k < a->ptr[i + 1]) {{ s += a->val[k] * x[a->col[k]]; k++; }} y[i] = s; }}"""
     ),
     "pointer_range": repeated(
         f"""{ROWS} {{ const real *v = a->val + a->ptr[i]; real s = 0;
@@ -52,7 +54,8 @@ PACKED = {
     ),
     "padded_rows": repeated(
         f"""{ROWS} {{ real s = 0;
-        for (int k = 0; k < 4; k++) if (a->ell_col[4 * i + k] >= 0) s += a->ell_val[4 * i + k] * x[a->ell_col[4 * i + k]];
+        for (int k = 0; k < 4; k++)
+            if (a->ell_col[4 * i + k] >= 0) s += a->ell_val[4 * i + k] * x[a->ell_col[4 * i + k]];
         y[i] = s; }}"""
     ),
     "without_diagonal": repeated(
@@ -65,7 +68,8 @@ PACKED = {
     "scaled": repeated(f"real f = x[0]; {CLEAR} {ROWS} {ROW} y[a->col[k]] += a->val[k] * (f * x[i]);"),
     "no_values": repeated(f"{ROWS} {{ real s = 0; {ROW} s += x[a->col[k]]; y[i] = s / 64; }}"),
     "two_vectors": f"""{STEPS} {{
-        {ROWS} {{ real own = y[i], s = 0, u = 1; {ROW} {{ s += a->val[k] * x[a->col[k]]; u += a->val[k] * z[a->col[k]]; }}
+        {ROWS} {{ real own = y[i], s = 0, u = 1;
+                  {ROW} {{ s += a->val[k] * x[a->col[k]]; u += a->val[k] * z[a->col[k]]; }}
                   y[i] = own / 4 + s * u; }}
         {UPDATE} }}""",
     "converges": f"""real change = z[0] * z[0] + 1; int t = 0;
@@ -74,7 +78,8 @@ PACKED = {
         for (int k = 0; k < a->nnz; k++) a->val[k] *= (real)-0.75;
         {repeated(GATHER)} }}""",
     "either_layout": repeated(f"if (a->n % 3) {{ {GATHER} }} else {{ {SCATTER} }}"),
-    "not_finite": f"x[n / 2] = (real)INFINITY; x[n / 3] = (real)NAN; fflush(0); {STEPS} {{ {GATHER} {ROWS} z[i] += y[i]; }}",
+    "not_finite": f"""x[n / 2] = (real)INFINITY; x[n / 3] = (real)NAN; fflush(0);
+        {STEPS} {{ {GATHER} {ROWS} z[i] += y[i]; }}""",
 }
 OTHERS = {
     "block": (
@@ -102,7 +107,8 @@ HAZARDS = {
     "falling_offsets": f"a->ptr[n / 2] = 0; fflush(0); {STEPS} {ROWS} {ROW} y[k] = y[k] / 2 + x[a->col[k]] + (real)i;",
     "huge_offset": f"a->uptr[0] = (size_t)-1; fflush(0); {PACKED['unsigned_indices']}",
     "never_starts": f"""matrix *none = m > 0 ? 0 : a; real change = m > 0 ? 0 : 1; fflush(0);
-        for (int t = 0; change > 0 && t < steps; t++) {{ {GATHER.replace("a->", "none->")} change = y[0]; {UPDATE} }}""",
+        for (int t = 0; change > 0 && t < steps; t++) {{
+            {GATHER.replace("a->", "none->")} change = y[0]; {UPDATE} }}""",
     "moving_columns": f"{STEPS} {{ {GATHER} {UPDATE} a->col[0] = t % n; }}",
     "values_change_each_step": f"{STEPS} {{ {SCATTER} {UPDATE} a->val[0] = x[0]; }}",
     "rounded_scale": repeated(f"real f = x[0]; {CLEAR} {ROWS} {ROW} y[i] += f * a->val[k] * x[a->col[k]];"),
@@ -191,7 +197,8 @@ def test_a_constant_matrix_is_inspected_once(tmp_path):
         tmp_path / "a.yaml", "format: 1\nshape: [3000, 3000]\nconstant: true\ndiagonals: [{offset: 0}, {offset: 1}]\n"
     )
     head = f"""static void once(matrix *a, int n, real *x, real *y) {{ {GATHER} }}
-        static void weighted(matrix *a, int n, real *x, real *y, real *z) {{ {GATHER.replace("a->val[k]", "a->val[k] * z[k]")} }}
+        static void weighted(matrix *a, int n, real *x, real *y, real *z) {{
+            {GATHER.replace("a->val[k]", "a->val[k] * z[k]")} }}
         static void (*volatile call)(matrix *, int, real *, real *) = once;
         static void (*volatile call_weighted)(matrix *, int, real *, real *, real *) = weighted;"""
     kernels = {
@@ -205,3 +212,14 @@ def test_a_constant_matrix_is_inspected_once(tmp_path):
     assert pair.after == pair.before
     assert pair.marks == {"first": {"@diagonals"}, "again": {"@diagonals"}, "later": set(), "weights": set()}
     assert pair.fast["later"] == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [("a", b"NAME=FILE"), ("a=none.mtx", b"none.mtx: error"), ("b=a.yaml", b"none of the files names `b`")],
+)
+def test_bad_data_is_refused(tmp_path, given, cause):
+    put(tmp_path / "a.yaml", "format: 1\nshape: [3, 3]\n")
+    done = annopt(tmp_path, "optimize", put(tmp_path / "k.c", "int a;\n"), "--data", given)
+    assert done.returncode == 2
+    assert cause in done.stderr

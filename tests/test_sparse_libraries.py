@@ -23,7 +23,8 @@ def test_cxsparse(tmp_path, cs, wide):
         diagonal = "{ L->i[at] = i; L->x[at++] = 2; }"
         return f"""{cs} *L = {cs}_spalloc(n, n, a->nnz + n, 1, 0); int at = 0;
             {ROWS} {{ L->p[i] = at; {diagonal * (place == "first")}
-                for (int k = a->ptr[i]; k < a->ptr[i + 1]; k++) if (a->col[k] {side} i) L->i[at] = a->col[k], L->x[at++] = a->val[k];
+                for (int k = a->ptr[i]; k < a->ptr[i + 1]; k++)
+                    if (a->col[k] {side} i) L->i[at] = a->col[k], L->x[at++] = a->val[k];
                 {diagonal * (place == "last")} }}
             L->p[n] = at; fflush(0); __asm__ volatile("");
             {STEPS} {{ {cs}_{routine}(L, x); {ROWS} x[i] += z[i]; }}
@@ -32,7 +33,8 @@ def test_cxsparse(tmp_path, cs, wide):
     view = (
         f'{cs} A = {{a->nnz, n, n, a->ptr{wide}, a->col{wide}, a->val, -1}}, *p = &A; __asm__ volatile("" : "+r"(p));'
     )
-    order = f'{ROWS} a->ptr{wide}[i] = (i + 3) % n; __typeof__(a->ptr{wide}) p = m % 2 ? a->ptr{wide} : 0; __asm__ volatile("");'
+    order = f"""{ROWS} a->ptr{wide}[i] = (i + 3) % n;
+        __typeof__(a->ptr{wide}) p = m % 2 ? a->ptr{wide} : 0; __asm__ volatile("");"""
     kernels = {
         "gaxpy": f"{view} {STEPS} {{ {cs}_gaxpy(p, x, y); {ROWS} x[i] = y[i] / 2, y[i] = z[i]; }}",
         **{
@@ -87,7 +89,8 @@ def test_eigen(tmp_path, order):
         "residual": f"{start} {STEPS} {{ v = w - A * u; u += v / (1 + v.norm()); }}",
         "transposed": f"{start} {STEPS} {{ v.noalias() -= 0.5 * A.transpose() * u; u = v / 2; }}",
         "in_place": f"{start} {STEPS} {{ u = -A * u; u += w; }}",
-        "block": f"""{start} v = u + w; __asm__ volatile(""); Eigen::Map<Block> U(x, n, m), V(y, n, m); __asm__ volatile("");
+        "block": f"""{start} v = u + w; __asm__ volatile("");
+            Eigen::Map<Block> U(x, n, m), V(y, n, m); __asm__ volatile("");
             for (int t = 0; t < steps / 6; t++) {{ V.noalias() = A * U; U = V / 2; }}""",
     }
     source = program(kernels, head=head, kinds=KINDS)

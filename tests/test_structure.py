@@ -135,6 +135,8 @@ def test_edge_lists_as_people_save_them(tmp_path, text):
         ("a.mtx", f"{GENERAL}2 2 2\n1 1 x\n2 1 1\n", 3),
         ("a.mtx", f"{GENERAL}2 2 999999999999\n", 2),
         ("a.mtx", "2 2 1\n1 1 1\n", 1),
+        ("a.csv", "from,to,weight\n0,1,n/a\n1,2,3\n", 2),
+        ("a.csv", "from,to\nid,id\n0,1\n1,2\n", 2),
         ("a.txt", "0 1\n1 2\n3\n", 3),
         ("a.yaml", "format: 1\nshape: [4, 4]\ndiagonals:\n  - offset: 9\n", 4),
         ("a.yaml", "format: 1\nshape: [4, 4]\nbandz: [0, 1]\n", 3),

@@ -25,10 +25,8 @@ Outline = Callable[[Loop, Speller], Invoke]
 
 _SPARE = 13
 """Times 64 entries: what a chunk needs beside them to hold the starts of its rows."""
-_WORD = re.compile(
-    r"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:const|int|long|unsigned|char|short|double|void)\b)[A-Za-z]\w*",
-    re.DOTALL | re.MULTILINE,
-)
+_KEYWORDS = "const|int|long|unsigned|char|short|double|void"
+_WORD = re.compile(rf"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:{_KEYWORDS})\b)[A-Za-z]\w*", re.DOTALL | re.MULTILINE)
 
 
 def packings(body: Block) -> list[Packing]:

@@ -1,7 +1,8 @@
 """Multiplies by a packed copy of a sparse matrix, once enough products will repay making one.
 
 A scatter becomes a gather, and joins the loops around it. The rows then run in chunks, `i.chunk`: what comes before the
-sums, the sums, and what comes after them. Every sum keeps its order. Until the matrix is packed, the loops run as they are.
+sums, the sums, and what comes after them. An ordered sum keeps its order. Until the matrix is packed, the loops run as
+they are.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
 
 from optimizer.analysis.accesses import accesses, footprint, storage_of
 from optimizer.analysis.legality import carried, check_independent, check_movable, open_sums
@@ -224,7 +226,7 @@ class _Chunks:
         """A scalar that passes from one piece of a row to another becomes an array."""
         rows, own = self._rows, private(self._before.body, self._rows)
         cuts = (-1, *self._sums, len(rows.body))
-        pieces = [rows.body[start + 1 : stop] for start, stop in zip(cuts, cuts[1:], strict=False)]
+        pieces = [rows.body[start + 1 : stop] for start, stop in pairwise(cuts)]
         targets = {each.target for found in self._sums.values() for each in found if isinstance(each.target, Symbol)}
         if not targets <= own:
             raise inapplicable(rows, "adds all its rows to one scalar")

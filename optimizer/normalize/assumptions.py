@@ -131,6 +131,10 @@ def _put(guard: Guard, values: dict[Symbol, Poly]) -> Guard:
             return replace(guard, length=Poly.of(substitute(length, values)))
         case Threads(count):
             return replace(guard, count=substitute(count, values))
-    fills = guard.fills and (guard.fills[0], Poly.of(substitute(guard.fills[1], values)))
-    rise = guard.rise and tuple(Poly.of(substitute(part, values)) for part in guard.rise)
-    return replace(guard, body=put(guard.body, values), fills=fills, rise=rise and (rise[0], rise[1], rise[2]))
+
+    def poly(old: Poly) -> Poly:
+        return Poly.of(substitute(old, values))
+
+    fills = guard.fills and (guard.fills[0], poly(guard.fills[1]))
+    rise = guard.rise and (poly(guard.rise[0]), poly(guard.rise[1]), poly(guard.rise[2]))
+    return replace(guard, body=put(guard.body, values), fills=fills, rise=rise)

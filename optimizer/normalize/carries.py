@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.ir.expr import FALSE, ZERO, Binary, Const, Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.region import Assume, Refusal, Scan, is_fixed
@@ -24,11 +24,13 @@ class Carry:
     variable: Symbol
     base: Expr | None
     """For a pointer, what it is an offset from."""
-    offset: Callable[[Poly], Poly]
-    """After so many iterations."""
+    first: Poly
+    step: Poly = ZERO
+    table: Symbol | None = None
+    """Has the offset in each iteration, where the steps differ."""
 
     def after(self, count: Poly) -> Expr:
-        offset = self.offset(count)
+        offset = Poly.of(Element(self.table, count, OFFSET)) if self.table else self.first + self.step * count
         return convert(offset, self.variable.type) if self.base is None else moved(self.base, offset)
 
 
@@ -38,28 +40,25 @@ def carries(
     """`trial` goes through one iteration with more variables known."""
     stepped = {each.variable for each in counted.inductions}
     candidates = [each for each in _stepped_within(loop) if each in before.known and each not in stepped]
-    firsts = {each: found for each in candidates if (found := _parts(before.known[each], before, values))}
-    if not firsts or any(isinstance(stmt, Jump | Exit) for stmt in statements((loop,))):
+    starts = [Carry(each, *parts) for each in candidates if (parts := _parts(before.known[each], before, values))]
+    if not starts or any(isinstance(stmt, Jump | Exit) for stmt in statements((loop,))):
         return []
-    held = {variable: Symbol(variable.name, OFFSET) for variable in firsts}
+    held = {each.variable: Symbol(each.variable.name, OFFSET) for each in starts}
     values.indices |= set(held.values())
-    try:
-        end = trial({v: Carry(v, firsts[v][0], lambda at: at).after(Poly.of(held[v])) for v in firsts})
-    except Refusal:
-        return []
     found = []
-    for variable, (base, first) in firsts.items():
-        if variable in end.known and (last := _parts(end.known[variable], end, values)) and last[0] == base:
-            step = last[1] - held[variable]
-            if values.assumptions.can_guard(step):
-                found.append(Carry(variable, base, lambda count, a=first, b=step: a + b * count))  # type: ignore[misc]
+    with suppress(Refusal):
+        end = trial({each.variable: replace(each, first=Poly.of(held[each.variable])).after(ZERO) for each in starts})
+        for each in starts:
+            last = _parts(end.known[each.variable], end, values) if each.variable in end.known else None
+            if last is None or last[0] != each.base:
+                break
+            if values.assumptions.can_guard(step := last[1] - held[each.variable]):
+                found.append(replace(each, step=step))
             else:
-                names = {held[variable]: Poly.of(_HELD), counted.index: counted.start + _AT}
+                names = {held[each.variable]: Poly.of(_HELD), counted.index: counted.start + _AT}
                 following = Poly.of(substitute(last[1], names))
-                with suppress(Refusal):
-                    table = _table(variable, first, following, counted, before, values)
-                    found.append(Carry(variable, base, lambda at, t=table: Poly.of(Element(t, at, OFFSET))))  # type: ignore[misc]
-    return found if len(found) == len(firsts) else []
+                found.append(replace(each, table=_table(each.variable, each.first, following, counted, before, values)))
+    return found if len(found) == len(starts) else []
 
 
 def _stepped_within(loop: While) -> list[Symbol]:

@@ -139,7 +139,9 @@ class Flow:
             return self.block(stmt.orelse, place)
         is_steady = self._values.is_steady(condition)
         sides = []
-        for block, other_side, claim in ((*stmt.blocks, condition), (stmt.orelse, stmt.then, negate(condition))):
+        for block, other_side, claim in zip(
+            stmt.blocks, stmt.blocks[::-1], (condition, negate(condition)), strict=True
+        ):
             scope = place.scope.given(claim) if is_steady else place.scope
             walked_if = self._past(claim, place) if ends(other_side) else None
             sides.append(self.block(block, replace(place, scope=scope, reached_if=None, walked_if=walked_if)))

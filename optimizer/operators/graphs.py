@@ -17,7 +17,9 @@ from optimizer.structure.survey import Description, describe
 
 
 def _adjacency(graph: Any, weight: str | None) -> Any:
-    return nx.to_scipy_sparse_array(graph, weight=weight, dtype=float) if len(graph) else sparse.csr_array((0, 0))
+    if not len(graph):
+        return sparse.csr_array((0, 0))
+    return nx.to_scipy_sparse_array(graph, weight=weight, dtype=np.dtype(float))
 
 
 def describe_graph(graph: Any, *, weight: str | None = "weight") -> Description:

@@ -33,11 +33,11 @@ class SparseKernel:
         self.library = library("products", matrix, is_constant=True)
         self.arrays = arrays(matrix)
         # Another matrix may come to lie at the same addresses.
-        weakref.finalize(self, self.library.call, "release", *self.arrays).atexit = False  # type: ignore[misc]
+        weakref.finalize(self, self.library.call, "release", *self.arrays).atexit = False
 
     def times(self, given: Any) -> NDArray[Any]:
         """By a vector, or by a block with a row for each column of the matrix."""
-        x = np.require(given, self.dtype, "CA")
+        x = np.require(given, self.dtype, ("C", "A"))
         if x.ndim not in (1, 2) or len(x) != self.shape[1]:
             raise ValueError(f"cannot multiply a matrix of shape {self.shape} by an array of shape {x.shape}")
         y = np.empty((self.shape[0], *x.shape[1:]), self.dtype)

@@ -21,9 +21,9 @@ def linear_operator(matrix: Any, *, threads: int | None = None) -> LinearOperato
     return _Operator(csr.astype(np.result_type(real, 1j) if csr.dtype.kind == "c" else real), threads)
 
 
-class _Operator(LinearOperator):  # type: ignore[type-arg]
+class _Operator(LinearOperator):
     def __init__(self, csr: Any, threads: int | None) -> None:
-        super().__init__(csr.dtype, csr.shape)
+        super().__init__(csr.dtype, csr.shape)  # type: ignore[call-arg]
         self._csr, self._threads = csr, threads
         parts = (csr.real, csr.imag) if csr.dtype.kind == "c" else (csr,)
         self._kernels = [SparseKernel(part, threads) for part in parts]

@@ -146,7 +146,7 @@ _Dumper.add_representer(_Line, lambda dumper, value: dumper.represent_mapping("t
 
 
 def _in_lines(part: dict[str, Any]) -> dict[str, Any]:
-    changed = {key: list(map(_Line, part[key])) for key in ("pieces", "clusters") if key in part}
+    changed: dict[str, Any] = {key: list(map(_Line, part[key])) for key in ("pieces", "clusters") if key in part}
     changed |= {"parts": list(map(_in_lines, part["parts"]))} if "parts" in part else {}
     return part | changed | ({"blocks": _Line(part["blocks"])} if "blocks" in part else {})
 

@@ -18,23 +18,26 @@ _HEADING = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?([.,]?\d.*|inf|infinity|nan)", re.IGNORECASE)
 _DATE = re.compile(r"\d+[-/:]\d.*")
+_SAMPLE = 10
 _SPARSEST = 16
 """Node numbers are row numbers while the greatest is at most this many times the number of edges, or small."""
 _SMALL = 1 << 20
 
 
 def read_edges(table: Table) -> Matrix:
-    head = [(number, line, fields(line, separator_of(line))) for number, line in islice(table.records(), 2)]
-    if head and _is_heading([words for _, _, words in head]):
+    head = [(number, line, fields(line, separator_of(line))) for number, line in islice(table.records(), _SAMPLE)]
+    if head and _is_heading([words for _, _, words in head[:2]]):
         head.pop(0)
     if not head:
         raise InputError(table.path, table.last_line, "the file has no edges")
     start, line, words = head[0]
     if len(words) < 2 or not all(words[:2]):
         raise InputError(table.path, start, "expected an edge, as in `3 7`, or a Matrix Market banner")
-    is_numbered = all(map(_NUMBER.fullmatch, words[:2]))
+    # Most of the first lines decide, so that one odd line is reported as such.
+    sample = [own for _, _, own in head]
+    is_numbered = 2 * sum(all(map(_NUMBER.fullmatch, own[:2])) for own in sample) > len(sample)
     columns = [Column(name, np.int64 if is_numbered else object) for name in ("source", "target")]
-    if words[2:] and _NUMBER.fullmatch(words[2]) and not _DATE.fullmatch(words[2]):
+    if words[2:] and any(own[2:] and _NUMBER.fullmatch(own[2]) and not _DATE.fullmatch(own[2]) for own in sample):
         columns.append(Column("weight", np.float64))
     sources, targets, *weights = table.read(start, columns, separator_of(line), more=len(words) > len(columns))
     if not is_numbered:

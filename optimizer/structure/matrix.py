@@ -28,7 +28,7 @@ class Matrix:
         """From anything that SciPy can make a sparse array of. `given` is not changed."""
         if len(shape := np.shape(given)) != 2:
             raise ValueError(f"a matrix has 2 dimensions, not {len(shape)}")
-        if cause := too_large(*shape, getattr(given, "nnz", 0)):
+        if cause := too_large(shape[0], shape[1], getattr(given, "nnz", 0)):
             raise ValueError(cause)
         csr = sparse.csr_array(given, copy=True)
         csr.check_format(full_check=True)

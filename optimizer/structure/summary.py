@@ -47,7 +47,7 @@ def _pieces(description: Description) -> str:
     pieces, total = description.union.pieces, len(description.matrix.rows)
     shares = Counter[str]()
     held = np.bincount(pieces.kinds, pieces.sizes, len(pieces.shapes))
-    for kind in np.flatnonzero(held):
+    for kind in np.flatnonzero(held).tolist():
         shares[_name(pieces.shapes[kind])] += int(held[kind])
     kinds = ", ".join(f"{name} {size / total:.0%}" for name, size in shares.most_common() if size >= total / 200)
     return f"{len(pieces):,} hold {shares.total() / total:.0%} of the entries{f' ({kinds})' * bool(kinds)}"

@@ -28,7 +28,7 @@ class Description:
 
 
 def describe(matrix: Matrix | Any, *, exact: bool = False, constant: bool = False) -> Description:
-    """Takes a SciPy sparse matrix too. A few pieces are always listed; with `exact` all are, or `ValueError` is raised."""
+    """Takes a SciPy sparse matrix too. With `exact` all pieces are listed, or else `ValueError` is raised."""
     matrix = matrix if isinstance(matrix, Matrix) else Matrix.of(matrix)
     union = mine(matrix)
     pieces, (rows, columns) = union.pieces, union.remainder

@@ -1,4 +1,4 @@
-"""Makes a matrix that fits a descriptor, with random values and, where the descriptor leaves them open, random places."""
+"""Makes a matrix that fits a descriptor, with random values, and random places where it leaves them open."""
 
 from __future__ import annotations
 

@@ -40,6 +40,11 @@ def read_source(path: Path) -> bytes:
     return text
 
 
+def remove(path: Path) -> None:
+    with _reported(path, "remove"):
+        path.unlink()
+
+
 def replace(path: Path, old: bytes, new: bytes) -> None:
     """Write `new` over a file that held `old` when it was read, unless someone has edited it since."""
     if new == old:

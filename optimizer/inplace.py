@@ -9,6 +9,7 @@ from pathlib import Path
 from optimizer.backend import markers
 from optimizer.errors import InputError
 from optimizer.files import read_source, replace
+from optimizer.report.companions import remove_kernels, write_kernels
 from optimizer.report.findings import Rewrite
 from optimizer.report.outcome import Outcome
 
@@ -25,10 +26,13 @@ def revert(files: Iterable[Path | str]) -> Outcome:
 
 def _revert(path: Path) -> Rewrite:
     text = read_source(path)
-    return _save(Rewrite(path, text, markers.revert(text, path), ()))
+    replace(path, text, clean := markers.revert(text, path))
+    remove_kernels(path)
+    return Rewrite(path, text, clean, ())
 
 
 def _save(rewrite: Rewrite) -> Rewrite:
+    write_kernels(rewrite.path, rewrite.kernels)
     replace(rewrite.path, rewrite.original, rewrite.output)
     return rewrite
 

@@ -50,6 +50,10 @@ class Options:
     """The configuration file for all sources. True is the one nearest to each, and False is none."""
     data: Mapping[str, Path] = field(default_factory=dict, hash=False)
     """For sparse matrices, by the names of their variables: a file with such a matrix, or its descriptor."""
+    target: Literal["openmp", "cuda"] | None = None
+    """With "cuda", regions also get kernels for a GPU. By default they do not."""
+    cublas: bool | None = None
+    """Whether those may call cuBLAS for large products. By default they may not."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):
@@ -125,6 +129,8 @@ class Setup:
             prefer_library=library if fp == "reassociate" else None,
             threads=settings.threads if given.threads is None else given.threads,
             functions=tuple(given.functions),
+            target=given.target or settings.target,
+            cublas=settings.cublas if given.cublas is None else given.cublas,
             profile=given.profile or config.path(settings.profile),
             hot=settings.hot if given.hot is None else given.hot,
         )
@@ -136,6 +142,8 @@ class Setup:
 def prepare(options: Options) -> Setup:
     if options.fp not in ("strict", "reassociate", None):
         raise ValueError(f"fp must be 'strict' or 'reassociate', not {options.fp!r}")
+    if options.target not in ("openmp", "cuda", None):
+        raise ValueError(f"target must be 'openmp' or 'cuda', not {options.target!r}")
     if options.prefer_library is not None and options.fp != "reassociate":
         raise ValueError("prefer_library needs fp='reassociate'")
     if options.hot is not None and not 0 <= options.hot <= 100:

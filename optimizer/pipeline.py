@@ -63,7 +63,7 @@ def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context
     output = file.output()
     faults = tuple(misuses(unit, routines, selection, (function for function, _ in functions)))
     named = tuple(function.name for function, _ in functions if setup.options.functions)
-    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named)
+    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named, file.kernels())
 
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:

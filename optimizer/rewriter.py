@@ -15,6 +15,8 @@ from optimizer.backend.fastpath import FastPath, fast_path, prelude
 from optimizer.backend.guards import describe
 from optimizer.backend.spelling import FileNames
 from optimizer.backend.visibility import check_function, check_names
+from optimizer.cuda.companion import Companion
+from optimizer.cuda.placement import Program, place
 from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.toolchain import predefined
 from optimizer.frontend.unit import Unit
@@ -51,7 +53,11 @@ class _Region:
     around: Loops
     call: Recognized | None
     others: tuple[_Region, ...] = ()
-    """For other ways in which its sparse matrices may be stored."""
+    """For other ways in which its sparse matrices may be stored, and for the GPU."""
+    program: Program | None = None
+    """Set if it is for the GPU."""
+    off_gpu: str = ""
+    """Why there is no version for the GPU, though one was asked for."""
 
 
 class Rewriter:
@@ -71,6 +77,7 @@ class Rewriter:
         command = unit.command
         self._names: FileNames | None = None
         self._insertions: list[edits.Insertion] = []
+        self._companion = Companion(cublas=bool(setup.options.cublas))
         defined = {cursor.spelling for cursor, _ in self.unit.definitions()} if setup.preferred else set()
         self._forms = Forms(setup.preferred, setup.catalog, command, defined) if setup.preferred else None
         flags = set(command.flags)
@@ -129,7 +136,7 @@ class Rewriter:
                 other = sites.site(site.sources)
                 if other.guessed not in tried and len(tried) < MAX_TABLES and other.flat == site.flat:
                     tried.add(other.guessed)
-                    versions.append(self._attempt(sites, other, first.around, holder))
+                    versions += (new := self._attempt(sites, other, first.around, holder), *new.others)
         return versions
 
     @property
@@ -150,6 +157,10 @@ class Rewriter:
             style, self.consulted = style_of(Path(self.unit.main), self._text, is_c=self.unit.command.language == "c")
         return edits.apply(self._text, [top, *self._insertions], line_directives=numbered, style=style)
 
+    def kernels(self) -> bytes:
+        """The text of the `.cu` file, if there is a kernel."""
+        return self._companion.text(Path(self.unit.main).name)
+
     def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
@@ -162,7 +173,30 @@ class Rewriter:
                 refusals.append(refusal)
         if not found:
             raise refusals[0]
-        return replace(found[0], others=tuple(each for each in found[1:] if all(map(_chains, (found[0], each)))))
+        first, *others = found
+        if self._setup.options.target == "cuda":
+            try:
+                others += self._for_gpu(first, holder)
+            except Refusal as refusal:
+                first = replace(first, off_gpu=refusal.cause)
+        return replace(first, others=tuple(each for each in others if all(map(_chains, (first, each)))))
+
+    def _for_gpu(self, first: _Region, holder: Span) -> list[_Region]:
+        site, found, refusals = first.site, [], []
+        if self._header or not _chains(first):
+            raise Refusal("cuda", None, "it is in a header" if self._header else "it has room for only one fast path")
+        for region in normalize(site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)):
+            try:
+                program = place(region)
+                check_names(self.unit, site, program.region, holder.start)
+            except Refusal as refusal:
+                refusals.append(refusal)
+                continue
+            planned = Plan(program.region, first.plan.patterns, first.plan.loops, needs_threads=False)
+            found.append(replace(first, original=region, plan=planned, call=None, program=program))
+        if not found:
+            raise refusals[0]
+        return found
 
     def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
         function, schedule = site.function, self._setup.schedule
@@ -198,7 +232,8 @@ class Rewriter:
         return _Region(site, region, planned, premises, around, call)
 
     def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
-        self._insertions += call_site([(each.site, self._fast_path(each, holder)) for each in versions], self._text)
+        in_turn = sorted(versions, key=lambda each: each.program is None)
+        self._insertions += call_site([(each.site, self._fast_path(each, holder)) for each in in_turn], self._text)
         found = versions[0]
         site, planned = found.site, found.plan
         is_parallel = any(loop.parallel for each in versions for loop in loops(each.plan.region.body))
@@ -228,7 +263,8 @@ class Rewriter:
         )
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
-        path = fast_path(planned.region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads)
+        region, declared = self._companion.add(found.program, name, site.function.name) if found.program else (planned.region, [])
+        path = fast_path(region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads, declared=declared)
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
@@ -296,6 +332,12 @@ def _remarks(versions: Sequence[_Region], clocks: Sequence[int]) -> str:
         remarks.append(f"for {' and for '.join(tests)}")
     if called := sorted({symbol.name for each in versions for symbol in each.plan.region.inputs if symbol.callee}):
         remarks.append(f"where pointers lead to {', '.join(called)}")
+    if programs := [each.program for each in versions if each.program]:
+        count, left = len(programs[0].kernels), programs[0].left
+        remarks.append(f"on a GPU in {count} kernel{'s' * (count > 1)}")
+        remarks += [f"the host keeps a loop, as {refusal.cause}" for refusal in left[:1]]
+    elif versions[0].off_gpu:
+        remarks.append(f"not on a GPU, as {versions[0].off_gpu}")
     if clocks:
         lines = f"line{'s' * (len(clocks) > 1)} {', '.join(map(str, clocks))}"
         remarks.append(f"work may move across the clock reads on {lines}, which keep their order and number")

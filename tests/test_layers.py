@@ -16,7 +16,7 @@ LAYERS = [
     {"components", "recognition"},
     {"planning"},
     {"backend"},
-    {"scope"},
+    {"cuda", "scope"},
     {"options", "report"},
     {"misuse"},
     {"rewriter"},

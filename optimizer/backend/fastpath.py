@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.legality import around, facts_of
@@ -21,7 +21,7 @@ from optimizer.frontend.text import words_of
 from optimizer.ir.expr import Symbol
 from optimizer.ir.packing import Multiply
 from optimizer.ir.region import Disjoint, Let, Region, Rows, Scan
-from optimizer.ir.stmt import Block, Exit, Jump
+from optimizer.ir.stmt import DECLINE, Block, Exit, Jump
 from optimizer.ir.types import Int, Pointer, Type, size_of
 from optimizer.ir.walk import loops, mentions, ordered, statements, stores
 from optimizer.normalize.form import guard_symbols
@@ -45,15 +45,16 @@ class FastPath:
 
 
 def fast_path(
-    region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool
+    region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool, declared: Sequence[str] = ()
 ) -> FastPath:
+    """`declared` are the prototypes of what it calls in a `.cu` file."""
     region = with_named_quotients(with_joint_teams(region))
     file.vector_calls, file.variants = region.reassociate, {}
     written = {store.buffer for store in stores(region.body)} | written_by_calls(region.body)
     written |= {stmt.sums.buffer for stmt in statements(region.body) if isinstance(stmt, Multiply)}
     speller = Speller(file, typedefs, written)
     leaving = [stmt for stmt in statements(region.body) if isinstance(stmt, Exit)]
-    exits = tuple(dict.fromkeys(stmt.jump for stmt in leaving))
+    exits = tuple(dict.fromkeys(stmt.jump for stmt in leaving if stmt.jump != DECLINE))
     outputs = ordered({output for stmt in leaving for output, _ in stmt.results})
     inputs = [symbol for symbol in region.inputs if symbol not in outputs]
     types = {symbol: _parameter_type(symbol, written) for symbol in region.inputs}
@@ -67,6 +68,8 @@ def fast_path(
     def leave(stmt: Exit) -> Lines:
         if stmt.jump and stmt.jump.kind == "halt":
             return ["__builtin_unreachable();"]
+        if stmt.jump == DECLINE:
+            return [*release, "return 0;"]
         handed = [f"*{cells[output]} = {writer.converted(value, output.type)};" for output, value in stmt.results]
         return [*handed, *release, f"return {exits.index(stmt.jump) + 1};"]
 
@@ -93,6 +96,8 @@ def fast_path(
     body = writer.block(region.body)
     declarations += [*guards.declarations, *scanner.declarations(), *writer.declarations()]
     conditions = [PLATFORM, *premises.conditions]
+    nests.lines += declared
+    conditions += ["defined(__ELF__)", "!defined(ANNOPT_NO_CUDA)"] if declared else []
     references, weak = weak_references(region, name, speller)
     if called := prototypes(region, speller) + references:
         nests.lines += called

@@ -80,7 +80,7 @@ class Marked:
                 named |= dict.fromkeys(_DEFINED.findall(piece.text)[-1:], region)
                 continue
             if called := list(dict.fromkeys(filter(None, map(named.get, _CALLED.findall(piece.text))))):
-                digests = " ".join(each.digest for each in called)
+                digests = " ".join(dict.fromkeys(each.digest for each in called))
                 current = MarkedRegion(called[0].function, digests, [each.definitions[0] for each in called])
                 at = next((at for at, each in enumerate(self.regions) if each in called), len(self.regions))
                 self.regions[at:] = [current, *(each for each in self.regions[at:] if each not in called)]

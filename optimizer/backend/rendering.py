@@ -55,7 +55,7 @@ def render(template: str, **values: object) -> Lines:
 
 def load_templates() -> None:
     """Compiles them all, so that child processes need not."""
-    for name in environment().list_templates(extensions=["j2"]):
+    for name in environment().list_templates(filter_func=lambda name: name.endswith(".j2") and "/" not in name):
         environment().get_template(name)
 
 

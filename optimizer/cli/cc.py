@@ -22,6 +22,8 @@ def cc(
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
     data: shared.Data = None,
+    target: shared.Target = None,
+    cublas: shared.Cublas = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

@@ -55,6 +55,8 @@ def check(
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,
+    target: shared.Target = None,
+    cublas: shared.Cublas = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

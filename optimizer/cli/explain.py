@@ -22,6 +22,8 @@ def explain(
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,
+    target: shared.Target = None,
+    cublas: shared.Cublas = None,
     threads: shared.Threads = None,
     profile: shared.Profile = None,
     hot: shared.Hot = None,

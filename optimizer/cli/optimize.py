@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -17,11 +16,6 @@ from optimizer.errors import InputError
 from optimizer.files import check_writable, read_source, write
 
 
-class Target(StrEnum):
-    OPENMP = "openmp"
-    CUDA = "cuda"
-
-
 def optimize(
     context: typer.Context,
     files: shared.Files = None,
@@ -32,7 +26,8 @@ def optimize(
     ] = None,
     in_place: Annotated[bool, typer.Option("--in-place", help="Overwrite the sources.")] = False,
     diff: Annotated[bool, typer.Option("--diff", help="Print a diff for `patch -p0`. This is the default.")] = False,
-    target: Annotated[Target, typer.Option(help="The kind of code to generate. Only openmp exists.")] = Target.OPENMP,
+    target: shared.Target = None,
+    cublas: shared.Cublas = None,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
     prefer_library: shared.PreferLibrary = None,
@@ -52,8 +47,6 @@ def optimize(
     jobs: shared.Jobs = None,
 ) -> None:
     """Optimize C and C++ sources."""
-    if target is Target.CUDA:
-        context.fail("--target cuda is not available: only openmp exists.")
     options = shared.options_of(context, line_directives=output is not None)
     build = shared.build_of(context, options)
     if (output is not None) + in_place + diff > 1:
@@ -75,7 +68,7 @@ def optimize(
         elif output and files and not (outcome.rewrites or outcome.errors):  # The globs exclude it.
             write(output, read_source(files[0]))
         else:
-            _emit(outcome, output)
+            _emit(outcome, output, with_kernels=target is shared.Targets.CUDA)
     except InputError as error:
         outcome = optimizer.Outcome((), (error,))
     try:
@@ -86,9 +79,12 @@ def optimize(
     finish(outcome, optimizer.summary(outcome))
 
 
-def _emit(outcome: optimizer.Outcome, output: Path | None) -> None:
+def _emit(outcome: optimizer.Outcome, output: Path | None, *, with_kernels: bool) -> None:
+    from optimizer.report.companions import write_kernels
+
     for rewrite in outcome.rewrites:
         if output:
+            write_kernels(output, rewrite.kernels, always=with_kernels)
             write(output, rewrite.output)
         else:
             sys.stdout.buffer.write(optimizer.unified_diff(rewrite))

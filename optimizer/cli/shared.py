@@ -14,6 +14,11 @@ import optimizer
 from optimizer.scope import globs
 
 
+class Targets(StrEnum):
+    OPENMP = "openmp"
+    CUDA = "cuda"
+
+
 class FloatingPoint(StrEnum):
     STRICT = "strict"
     REASSOCIATE = "reassociate"
@@ -73,6 +78,10 @@ Hot = Annotated[
 Config = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Read FILE in place of the nearest .annopt.yaml.")
 ]
+Target = Annotated[
+    Targets | None, typer.Option("--target", help="With cuda, regions also get kernels in a .cu file. By default openmp.")
+]
+Cublas = Annotated[bool | None, typer.Option("--cublas/--no-cublas", help="Whether kernels may call cuBLAS.")]
 Data = Annotated[
     list[str] | None,
     typer.Option("--data", metavar="NAME=FILE", help="A matrix like the one in NAME, or its descriptor. Repeatable."),
@@ -116,6 +125,8 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         hot=given.get("hot"),
         config=paths.get("config") or not given.get("no_config"),
         data=data,
+        target=None if given.get("target") is None else "cuda" if given["target"] == Targets.CUDA else "openmp",
+        cublas=given.get("cublas"),
     )
 
 

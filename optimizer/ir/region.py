@@ -136,6 +136,8 @@ class Region:
     """Buffers that nothing reads once the region has ended."""
     scanned: tuple[Extent, ...] = ()
     """All that is written of each buffer whose subscripts are read from an array."""
+    measured: tuple[Extent, ...] = ()
+    """All that the scans have found, also of buffers that are only read."""
     reassociate: bool = False
     hints: tuple[Hint, ...] = ()
     steps: tuple[str, ...] = field(default=(), compare=False)

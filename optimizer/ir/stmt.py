@@ -241,11 +241,15 @@ class While(Stmt):
 class Jump(Stmt):
     """A `return` follows the assignment of the function's result, and a `halt` the call that ends the program."""
 
-    kind: Literal["break", "continue", "return", "goto", "halt"]
+    kind: Literal["break", "continue", "return", "goto", "halt", "decline"]
     origin: Origin = field(compare=False)
     label: str = ""
     asides: int = 0
     """How many of the statements that its region leaves in place come before it."""
+
+
+DECLINE = Jump("decline", Origin("", 0))
+"""Leaves the work to the user's code. Nothing may have been written."""
 
 
 @dataclass(frozen=True, slots=True)

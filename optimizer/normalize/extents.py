@@ -36,6 +36,7 @@ class Premises:
     """For the indices of loops: the conditions under which a solver comes to them, unless it converges at once."""
     small: Collection[Storage]
     """Arrays whose elements must be shown to fit an `OFFSET`."""
+    measures_all: bool
 
 
 def separate(region: Region, premises: Premises) -> Region:
@@ -77,7 +78,7 @@ class _Extents:
             elif own := self._worked_out(access):
                 direct[access.storage].append(own)
                 reached[access.storage].append(own)
-            elif not self._rivals(access.storage):
+            elif not (self._premises.measures_all or self._rivals(access.storage)):
                 unknown.add(access.storage)
             else:
                 if any(each.writes for each in tabled):
@@ -100,6 +101,7 @@ class _Extents:
                 raise unbounded(next(iter(next(iter(searches.values())).values())))
             guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
         self._guard_offsets()
+        found_by_scans: list[Extent] = []
         # An index array is read only once the arrays that lead to it are known to keep their values.
         for search in sorted(_joined(searches, sure), key=lambda search: search.level):
             first = next(iter(searches[search].values()))
@@ -108,6 +110,7 @@ class _Extents:
             edges = range_scan(search, first.stmt.origin, guards)
             for storage, access in searches[search].items():
                 reached[storage].append(edges)
+                found_by_scans.append(self._extent(storage, edges))
                 self._add(self._extent(storage, edges), measured, writes=access.writes)
         self._guard_rises()
         self._guard_ragged(tabled if is_ragged else [], measured)
@@ -116,7 +119,7 @@ class _Extents:
             for storage, found in reached.items()
             if storage in self._written and storage not in unknown
         )
-        return replace(self._region, guards=tuple(guards), scanned=tuple(scanned))
+        return replace(self._region, guards=tuple(guards), scanned=tuple(scanned), measured=tuple(found_by_scans))
 
     def _guard_offsets(self) -> None:
         found: dict[Search, Access] = {}

@@ -35,6 +35,8 @@ class Semantics:
     reassociate: bool = False
     wraps: bool = False
     strict_aliasing: bool = True
+    measures_all: bool = False
+    """Whether the guards must find the range of every array, as they must if it is to be copied."""
     walks: bool = False
     """Whether guards may read a sparse matrix that a solver walks unless it has converged at once."""
 
@@ -76,7 +78,7 @@ def _versions(
     region = _with_small_constants(region)
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
-    premises = Premises(semantics.strict_aliasing, values.walked, values.small)
+    premises = Premises(semantics.strict_aliasing, values.walked, values.small, semantics.measures_all)
     return forked(region, lambda own: with_even_rows(separate(prune(unify(own)), premises), values.even, values.counts))
 
 

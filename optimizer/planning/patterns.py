@@ -34,6 +34,7 @@ class PatternFile(Strict):
     name: str
     description: str
     scope: Literal["region", "nest"] = "nest"
+    target: Literal["openmp", "cuda"] = "openmp"
     when: Traits = Traits()
     recipe: tuple[RawStep, ...]
 
@@ -42,6 +43,7 @@ class PatternFile(Strict):
 class Pattern:
     name: str
     scope: str
+    target: str
     when: dict[str, bool]
     recipe: tuple[Step, ...]
 
@@ -54,7 +56,7 @@ def shipped() -> tuple[Pattern, ...]:
         document = load(path, PatternFile)
         value = document.value
         when = value.when.model_dump(exclude_none=True)
-        found.append(Pattern(value.name, value.scope, when, read_steps(document, "recipe", value.recipe)))
+        found.append(Pattern(value.name, value.scope, value.target, when, read_steps(document, "recipe", value.recipe)))
     return tuple(sorted(found, key=lambda pattern: -len(pattern.when)))
 
 
@@ -87,9 +89,9 @@ def match(nest: Loop) -> Pattern:
     return next(p for p in shipped() if p.scope == "nest" and p.when.items() <= traits.items())
 
 
-def restructure(region: Region) -> Region:
+def restructure(region: Region, target: str = "openmp") -> Region:
     for pattern in shipped():
-        if pattern.scope == "region":
+        if pattern.scope == "region" and pattern.target == target:
             region = run(region, pattern.recipe)
     return region
 

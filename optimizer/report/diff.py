@@ -8,15 +8,20 @@ import os
 from itertools import islice
 from pathlib import Path
 
+from optimizer.report.companions import kernels_beside
 from optimizer.report.findings import Rewrite
 
 
 def unified_diff(rewrite: Rewrite) -> bytes:
     """Empty if nothing changed."""
-    if not rewrite.changed:
+    return _diff(rewrite.path, rewrite.original, rewrite.output) + _diff(*kernels_beside(rewrite.path, rewrite.kernels))
+
+
+def _diff(path: Path, old: bytes, new: bytes) -> bytes:
+    if new == old:
         return b""
-    name = _patch_name(rewrite.path)
-    lines = difflib.diff_bytes(difflib.unified_diff, _lines(rewrite.original), _lines(rewrite.output))
+    name = _patch_name(path)
+    lines = difflib.diff_bytes(difflib.unified_diff, _lines(old), _lines(new))
     hunks = (
         line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in islice(lines, 2, None)
     )

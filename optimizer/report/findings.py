@@ -73,6 +73,8 @@ class Rewrite:
     misuses: tuple[Misuse, ...] = ()
     functions: tuple[str, ...] = ()
     """Those that it defines, if the run names any."""
+    kernels: bytes = b""
+    """The text of the `.cu` file that goes with `output`, if that needs one."""
 
     @property
     def changed(self) -> bool:

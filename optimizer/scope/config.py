@@ -37,6 +37,8 @@ class Settings(yamlfile.Strict):
     baseline: str = ""
     fp: Literal["strict", "reassociate"] = "strict"
     threads: bool = True
+    target: Literal["openmp", "cuda"] = "openmp"
+    cublas: bool = False
     annotations: Annotated[tuple[str, ...], _ONE_OR_MORE] = ()
     prefer_library: str | None = None
     include: _Patterns = ()

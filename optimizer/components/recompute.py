@@ -5,20 +5,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from optimizer.analysis.accesses import accesses, footprint
 from optimizer.analysis.facts import Scope
 from optimizer.analysis.legality import around, check_movable, facts_of
 from optimizer.analysis.scalars import private
 from optimizer.analysis.subscripts import dimensions
 from optimizer.components.base import Component, holder, inapplicable, wherever, with_block
-from optimizer.ir.expr import Binary, Element, Expr, Symbol, loads, symbols
+from optimizer.ir.expr import Binary, Element, Expr, Select, Symbol, loads, nodes, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import substitute
-from optimizer.ir.stmt import Assign, Block, Loop, Reduce
-from optimizer.ir.walk import assigned, escapes, map_exprs, statements
+from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce
+from optimizer.ir.types import Real
+from optimizer.ir.walk import assigned, escapes, map_exprs, replace_statement, statements
 
-_MOST_LOADS = 32
-"""Different ones, in the nest that results."""
+_MOST_LOADS, _MOST_NODES = 32, 120
+"""In the nest that results: different loads, and real operands and operations."""
 
 
 def recompute(region: Region, loop: Loop) -> Region:
@@ -32,8 +35,9 @@ def recompute(region: Region, loop: Loop) -> Region:
     block, at = holder(region.body, loop)
     users = [n for n, stmt in enumerate(block) if n != at and (target.buffer, ()) in footprint((stmt,))[0]]
     reads = [a for a in accesses(block[n] for n in users) if a.storage[0] is target.buffer]
-    (write,) = [access for access in accesses((loop,)) if access.writes and access.storage[0] is target.buffer]
-    is_alone = len(reads) + 1 == sum(access.storage[0] is target.buffer for access in accesses(region.body))
+    write = accesses((replace_statement((loop,), nest[-1], (replace(nest[-1], body=(Assign(target, value, loop.origin),)),))))[-1]
+    own = sum(access.storage[0] is target.buffer for access in accesses((loop,)))
+    is_alone = len(reads) + own == sum(access.storage[0] is target.buffer for access in accesses(region.body))
     if target.buffer not in region.scratch or len(users) != 1 or users[0] < at or not is_alone:
         raise inapplicable(loop, "fills no temporary array that one later nest reads")
     stretch, user = block[at + 1 : users[0] + 1], block[users[0]]
@@ -59,7 +63,9 @@ def recompute(region: Region, loop: Loop) -> Region:
         return values.get(expr) or expr.map(change)
 
     new = map_exprs((user,), change)
-    if len({load for stmt in statements(new) for expr in stmt.exprs for load in loads(expr)}) > _MOST_LOADS:
+    exprs = [expr for stmt in statements(new) for expr in stmt.exprs]
+    size = sum(isinstance(node.type, Real) for expr in exprs for node in nodes(expr))
+    if len({load for expr in exprs for load in loads(expr)}) > _MOST_LOADS or size > _MOST_NODES:
         raise inapplicable(loop, "would be computed again too often")
     return with_block(region, block, (*block[:at], *stretch[:-1], *new, *block[users[0] + 1 :]), f"recompute {target.buffer.name}")
 
@@ -67,6 +73,10 @@ def recompute(region: Region, loop: Loop) -> Region:
 def _formula(loop: Loop, body: Block) -> tuple[Element, Expr]:
     values: dict[Symbol, Expr] = {}
     for stmt in body:
+        if isinstance(stmt, If) and stmt is body[-1]:
+            (target, then), (other, orelse) = (_formula(loop, side) for side in stmt.blocks)
+            if target == other and values.keys().isdisjoint(symbols(target)) and not assigned((stmt,)):
+                return target, substitute(Select(stmt.condition, then, orelse, target.type), values)
         if not isinstance(stmt, Assign | Reduce):
             break
         value = substitute(stmt.value, values)

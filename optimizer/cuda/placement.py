@@ -23,7 +23,7 @@ from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
 from optimizer.ir.types import Pointer
 from optimizer.ir.walk import assigned, escapes, has_loop, loops, ordered, reads, statements
 from optimizer.normalize.assumptions import Assumptions
-from optimizer.planning.patterns import nests, repeats, restructure
+from optimizer.planning.patterns import nests, restructure
 
 _ROWS_AT_ONCE = 8
 
@@ -90,13 +90,15 @@ def _find_nests(program: Program, footprints: Footprints, block: Block) -> None:
                 kernel = mapped(program.region, stmt)
                 program.uses[kernel] = footprints.uses(kernel)
                 program.kernels[id(stmt)] = kernel
-                continue
             except Refusal as refusal:
-                program.left += [] if repeats(stmt) else [refusal]
-                if stmt.private_arrays or any(loads(each.trips) for each in loops(stmt.body) if stmt.index in symbols(each.trips)):
-                    continue
-        for inner in stmt.blocks:
-            _find_nests(program, footprints, inner)
+                count = len(program.kernels)
+                is_sparse = any(loads(x.trips) and stmt.index in symbols(x.trips) for x in loops(stmt.body))
+                if not (stmt.private_arrays or is_sparse):
+                    _find_nests(program, footprints, stmt.body)
+                program.left += [refusal] if len(program.kernels) == count else []
+        else:
+            for inner in stmt.blocks:
+                _find_nests(program, footprints, inner)
 
 
 def _resident(program: Program) -> set[Symbol]:

@@ -17,9 +17,9 @@ from optimizer.ir.expr import FALSE, ONE, TRUE, ZERO, Binary, Element, Expr, Pol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Assume, Refusal, Region, Scan, is_fixed, table_subscripts
 from optimizer.ir.simplify import compare, extreme, fold
-from optimizer.ir.stmt import Loop
+from optimizer.ir.stmt import Block, If, Loop, Stmt
 from optimizer.ir.types import INT, Type
-from optimizer.ir.walk import assigned, escapes
+from optimizer.ir.walk import assigned, escapes, rewrite
 from optimizer.normalize.assumptions import Assumptions
 
 Box = tuple[Limits, Limits]
@@ -72,8 +72,12 @@ class Footprints:
             ever, is_exact = self._limits(access, outer)
             now = ever if not is_exact or loads(access.subscript) else limits(access.subscript, access.bounds, facts)
             now = now if now and all(map(facts.is_total, now)) else ever
-            if not (is_exact and self._happens(access, kernel, outer)):
-                self._require_valid(access, ever)
+            if not (is_exact and access.sure and self._happens(access, kernel, outer)):
+                try:
+                    self._require_valid(access, ever)
+                except Refusal:
+                    if not (is_exact and self._happens(access, kernel, outer)):
+                        raise
             whole.append(ever)
             written += [now] if access.writes else []
             # One copy is faster than one in each step.
@@ -141,7 +145,8 @@ class Footprints:
 
     def _sure_ranges(self, storage: Storage) -> list[Limits]:
         found = []
-        for access in (each for each in self._found if each.storage == storage):
+        body = rewrite(self._region.body, _with_certain_accesses)
+        for access in (each for each in accesses(body) if each.storage == storage):
             for depth, loop in enumerate(access.loops):
                 inner = (a for a in accesses((loop,)) if a.stmt is access.stmt and a.place == access.place)
                 if own := next((a for a in inner if a.conditions is not None), None):
@@ -162,6 +167,14 @@ class Footprints:
         if not (self._happens(access, None, outer) and is_apart and is_dense):
             raise Refusal("cuda", access.stmt.origin, f"it may use only parts of the rows of `{access.storage[0].name}`")
         return rows, columns
+
+
+def _with_certain_accesses(stmt: Stmt) -> Block:
+    """What both sides of a branch use is read before it."""
+    if not isinstance(stmt, If):
+        return (stmt,)
+    then, orelse = ([a.place for a in accesses(side) if a.sure and not a.loops] for side in stmt.blocks)
+    return (*(If(place, (), (), stmt.origin) for place in then if place in orelse), stmt)
 
 
 def _is_made_by_guards(storage: Storage, region: Region) -> bool:

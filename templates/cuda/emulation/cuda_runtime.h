@@ -66,52 +66,63 @@ enum { STACK = 1 << 16, WHOLE_BLOCK = 0 };
 inline long setting(const char *name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
 
 struct Fiber {
-    ucontext_t context;
+    void *place[5];
     char *stack;
     bool has_ended, waits;
     unsigned mask; /* The lanes of its warp that it waits for, or WHOLE_BLOCK. */
     int given, taken, partner;
 };
 inline Fiber fibers[1024], *current;
-inline ucontext_t scheduler;
+inline void *scheduler[5];
 inline const std::function<void()> *kernel;
 inline const void *scheduler_stack;
 inline size_t scheduler_bytes;
 inline std::recursive_mutex device;
 inline std::map<const char *, size_t> allocations;
 
+/* `swapcontext` would make a system call each time. */
+__attribute__((noinline, no_sanitize("address", "undefined"))) inline void jump(void **to) { __builtin_longjmp(to, 1); }
+__attribute__((noipa, no_sanitize("address", "undefined"))) inline void exchange(void **from, void **to, ucontext_t *first)
+{
+    if (__builtin_setjmp(from)) return;
+    if (first) setcontext(first);
+    jump(to);
+}
+
 inline void leave()
 {
     [[maybe_unused]] void *fake = 0;
-    __sanitizer_start_switch_fiber(current->has_ended ? 0 : &fake, scheduler_stack, scheduler_bytes);
-    swapcontext(&current->context, &scheduler);
+    __sanitizer_start_switch_fiber(&fake, scheduler_stack, scheduler_bytes);
+    exchange(current->place, scheduler, 0);
     __sanitizer_finish_switch_fiber(fake, &scheduler_stack, &scheduler_bytes);
 }
 
-inline void begin()
+inline void serve()
 {
     __sanitizer_finish_switch_fiber(0, &scheduler_stack, &scheduler_bytes);
-    (*kernel)();
-    current->has_ended = true;
-    leave();
+    for (;; leave()) {
+        (*kernel)();
+        current->has_ended = true;
+    }
 }
 
-inline void resume(unsigned thread, bool is_new)
+/* A fiber that has ended starts the kernel anew. */
+inline void resume(unsigned thread)
 {
+    static ucontext_t first;
     [[maybe_unused]] void *fake = 0;
+    const bool is_new = !fibers[thread].stack;
     threadIdx = dim3(thread % blockDim.x, thread / blockDim.x, 0);
     current = fibers + thread;
     if (is_new) {
-        if (!current->stack) current->stack = (char *)malloc(STACK);
-        getcontext(&current->context);
-        current->context.uc_stack.ss_sp = current->stack;
-        current->context.uc_stack.ss_size = STACK;
-        makecontext(&current->context, begin, 0);
-        current->context.uc_stack.ss_size = 0; /* Or AddressSanitizer would clear the whole stack at each switch. */
+        getcontext(&first);
+        first.uc_stack.ss_sp = current->stack = (char *)malloc(STACK);
+        first.uc_stack.ss_size = STACK;
+        makecontext(&first, serve, 0);
     }
     current->has_ended = current->waits = false;
     __sanitizer_start_switch_fiber(&fake, current->stack, STACK);
-    swapcontext(&scheduler, &current->context);
+    exchange(scheduler, current->place, is_new ? &first : 0);
     __sanitizer_finish_switch_fiber(fake, 0, 0);
     current = 0;
 }
@@ -143,19 +154,19 @@ inline void run_block(bool is_reversed)
 {
     const unsigned threads = blockDim.x * blockDim.y;
     auto nth = [&](unsigned k) { return is_reversed ? threads - 1 - k : k; };
-    /* Fibers are needed only if the first thread waits. A group without work ends at once, and tells nothing. */
-    resume(0, true);
+    /* Fibers are needed only if the first thread waits. */
+    resume(0);
     const bool is_plain = fibers[0].has_ended;
     for (unsigned k = 0; k < threads; k++) {
         threadIdx = dim3(nth(k) % blockDim.x, nth(k) / blockDim.x, 0);
         if (nth(k) && is_plain) (*kernel)();
-        else if (nth(k)) resume(nth(k), true);
+        else if (nth(k)) resume(nth(k));
     }
     for (bool is_left = !is_plain, has_moved; is_left;) {
         is_left = has_moved = false;
         for (unsigned k = 0; k < threads; k++) {
             const Fiber &fiber = fibers[nth(k)];
-            while (!fiber.has_ended && (!fiber.waits || release(nth(k), threads))) resume(nth(k), false), has_moved = true;
+            while (!fiber.has_ended && (!fiber.waits || release(nth(k), threads))) resume(nth(k)), has_moved = true;
             is_left |= !fiber.has_ended;
         }
         if (is_left && !has_moved) fail("threads wait at different barriers");

@@ -14,6 +14,11 @@ SUM = f"{OVER_I} s += x[i] * y[i];"
 SKEWED = f"{OVER_ROWS} A[(i + 1) * ld + j] = x[j] - A[i * ld + j + 1];"
 IN_GRID = f"{OVER_ROWS} B[i * n + j] += x[j];"
 INSIDE = "for (int i = 1; i < n - 1; i++)"
+ROWS, ROW = "for (int i = 0; i < m; i++)", "for (int l = row[i]; l < row[i + 1]; l++)"
+
+
+def repeated(sweep):
+    return f"for (int t = 0; t < k + 2; t++) {{ {sweep} }}"
 
 
 def product(right):
@@ -34,6 +39,9 @@ def with_temporary(uses):
 
 # The code, and its steps. The last step is the one on trial.
 LEGAL = {
+    "reformat": (repeated(f"{ROWS} {ROW} y[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"]),
+    "levels": (repeated(f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]] / 8;"), ["levels: {loop: i}"]),
+    "panel": (f"{ROWS} {ROW} {OVER_J} A[i * ld + j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"]),
     "specialize": (f"{OVER_I} y[i * inc] += a * x[i];", ["specialize: {loop: i}"]),
     "reorder": (
         f"{OVER_I} x[i] += a;\nfor (int l = 0; l < m; l++) z[l] = b;\n{OVER_J} y[j] = x[j];",
@@ -73,6 +81,9 @@ LEGAL = {
 
 # The code, its steps, and part of the cause for which the last is refused.
 ILLEGAL = [
+    (repeated(f"{ROWS} {ROW} x[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"], "`x`"),
+    (f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]];", ["levels: {loop: i}"], "is not repeated"),
+    (f"{ROWS} {ROW} {OVER_J} y[j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"], "rows that depend on each other"),
     (f"{OVER_ROWS} A[i * ld + j] = a;", ["specialize: {loop: i}"], "has no stride or length to fix"),
     (
         f"{OVER_I} x[i] += a;\nfor (int l = 0; l < m; l++) y[l] = x[l];\n{OVER_J} z[j] = y[j];",

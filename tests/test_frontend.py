@@ -159,7 +159,6 @@ def test_objects_and_calls(tmp_path, language, text, expected):
         ("c", "void f(int i) { i++;\n#pragma omp barrier\n}", "pragma"),
         ("c", "void f(int i) { i++;\n#pragma omp barrier\ni++; }", "pragma"),
         ("c", '#define S i++;\nvoid f(int i) { S _Pragma("omp simd") for (; i < 9; i++); }', "pragma"),
-        ("c", "#define TRACE(x)\nvoid f(int i) { i++ TRACE(i); }", "`TRACE` is empty"),
         ("c", "void f(void) {\n#include <stddef.h>\n}", "another file"),
         ("c", "inline void f(int i) { while (i) i--; }", "not `static`"),
         ("c++", "constexpr int f(int i) { while (i) i--; return i; }", "constexpr"),

@@ -110,7 +110,7 @@ REFUSED = {
         },
     ),
     "private struct": (
-        "the member `n` cannot be named",
+        "its guards need `vec.c`, which this file does not include",
         {
             "vec.h": VEC_H.replace("typedef struct { int n; double *data; } vec;", "typedef struct vec vec;"),
             "vec.c": vec_c("struct vec { int n; double *data; };"),

@@ -256,3 +256,22 @@ def test_awkward_loops_keep_their_results(tmp_path):
     counts = Comparer(tmp_path).compare(kernels, schedule=steps, builds=["sanitized"])
     assert counts["rewritten"] >= len(kernels) * 2 // 3
     assert counts["fast"] >= counts["compared"] // 3
+
+
+def test_a_macro_that_is_empty_within_a_statement_may_be_code_in_another_build(tmp_path):
+    text = """#include <stdio.h>
+#ifndef EXTRA
+#define EXTRA(i)
+#endif
+int main(void) {
+    static double x[9], y[9] = {1, 1, 1};
+    for (int i = 0; i < 9; i++) x[i] += y[i] EXTRA(i);
+    for (int i = 0; i < 9; i++) y[i] += x[i];
+    printf("%g", y[2]);
+}
+"""
+    rewrite = rewritten(put(tmp_path / "a.c", text), schedule=put(tmp_path / "s.yaml", NO_STEP))
+    assert rewrite.changed
+    for flags, expected in (([], "2"), (["-DEXTRA(i)=+i"], "4")):
+        subprocess.run(["gcc", *flags, put(tmp_path / "b.c", rewrite.output), "-o", tmp_path / "b"], check=True)
+        assert subprocess.check_output([tmp_path / "b"], text=True) == expected

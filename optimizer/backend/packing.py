@@ -155,7 +155,8 @@ class Packer:
 
 
 def _inputs(packing: Packing) -> list[Symbol]:
-    read = mentions((packing.walk,)) if packing.is_by_rows else packing.inputs
+    walk = packing.walk
+    read = mentions(walk.body) | symbols(walk.start) if packing.is_by_rows else packing.inputs
     return [each for each in packing.inputs if each in read and each.storage not in ("macro", "machine")]
 
 

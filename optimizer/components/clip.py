@@ -15,7 +15,7 @@ from optimizer.analysis.legality import check_movable, facts_of
 from optimizer.analysis.work import is_short
 from optimizer.components.base import Component, copy, inapplicable, is_invariant, swap, wherever
 from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, nodes, symbols
-from optimizer.ir.region import Region
+from optimizer.ir.region import Region, is_fixed
 from optimizer.ir.simplify import extreme, fold, negate
 from optimizer.ir.stmt import Assign, Block, If, Loop
 from optimizer.ir.types import INT, LONG
@@ -37,7 +37,9 @@ def clip(region: Region, loop: Loop) -> Region:
         def change(expr: Expr) -> Expr:
             return Const(int(outcome), INT) if expr == test else fold(expr.map(change))
 
-        return copy((replace(loop, start=start, stop=stop, body=map_exprs(loop.body, change)),), suffix)
+        moves = sum(isinstance(access.place, Element) for access in accesses(loop.body))
+        work = loop.trips * moves if outcome == holds and is_fixed(loop.trips, region.fixed) else None
+        return copy((replace(loop, start=start, stop=stop, body=map_exprs(loop.body, change), work=work),), suffix)
 
     new = (
         Assign(first, found[0], loop.origin),

@@ -23,6 +23,8 @@ Index = Annotated[int, pydantic.Field(ge=0, le=MAX_SIDE, strict=True)]
 Count = Annotated[int, pydantic.Field(ge=0, le=MAX_ENTRIES, strict=True)]
 Offset = Annotated[int, pydantic.Field(ge=-MAX_SIDE, le=MAX_SIDE, strict=True)]
 Size = Annotated[int, pydantic.Field(ge=1, le=MAX_SIDE, strict=True)]
+Row = Annotated[int, pydantic.Field(ge=0, le=MAX_SIDE)]
+"""As a key, which YAML files give as text."""
 Range = tuple[Index, Index]
 Keys = tuple[str | int, ...]
 
@@ -103,7 +105,7 @@ class Descriptor(Part):
     constant: bool = pydantic.Field(
         default=False, description="A promise that no entry or value changes while the program runs."
     )
-    entries: dict[Index, tuple[Index, ...]] = pydantic.Field(
+    entries: dict[Row, tuple[Index, ...]] = pydantic.Field(
         default_factory=dict, description="For each row, the columns of its entries that are in no piece."
     )
 

@@ -16,9 +16,8 @@ pack: |
       long k;
       for (k = 1; k < height; k++)
           if (row + k >= from->rows || $length(from, row + k) != length) return 0;
-      for (k = length; k < height * length; k++)
-          if (entry[k].column != entry[k - length].column) return 0;
-      return 1;
+      for (k = length; k < height * length && entry[k].column == entry[k - length].column;) k++;
+      return k == height * length;
   }
 
   /* Longest first. The last row fills the spare lanes. Returns the steps that the slices take. */

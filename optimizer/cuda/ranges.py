@@ -18,7 +18,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import Assume, Refusal, Region, Scan, is_fixed, table_subscripts
 from optimizer.ir.simplify import compare, extreme, fold
 from optimizer.ir.stmt import Block, If, Loop, Stmt
-from optimizer.ir.types import INT, Type
+from optimizer.ir.types import INT, Real, Type
 from optimizer.ir.walk import assigned, escapes, rewrite
 from optimizer.normalize.assumptions import Assumptions
 
@@ -107,11 +107,8 @@ class Footprints:
         raise Refusal("cuda", access.stmt.origin, f"no guard can tell how much of `{access.storage[0].name}` to copy")
 
     def _happens(self, access: Access, kernel: Kernel | None, outer: tuple[Loop, ...]) -> bool:
-        """In each iteration of its loops, once its kernel is launched. A library's arrays are whole in any case."""
-        indices = {loop.index for loop in access.loops}
-        changing = indices.union(*(assigned(loop.body) for loop in access.loops[:1]))
-        is_uniform = access.conditions is not None and all(changing.isdisjoint(symbols(c)) for c in access.conditions)
-        if access.conditions != () and not (access.stmt.origin.routine and is_uniform):
+        """In each iteration of its loops, once its kernel is launched."""
+        if access.conditions is None or not all(_is_of_a_factor(each, access) for each in access.conditions):
             return False
         for depth, loop in enumerate(access.bounds):
             is_launch = kernel is not None and kernel.grid and depth == 0 and loop is access.loops[0]
@@ -147,8 +144,12 @@ class Footprints:
         found = []
         body = rewrite(self._region.body, _with_certain_accesses)
         for access in (each for each in accesses(body) if each.storage == storage):
+            if not all(_is_of_a_factor(each, access) for each in access.conditions or ()):
+                continue
             for depth, loop in enumerate(access.loops):
                 inner = (a for a in accesses((loop,)) if a.stmt is access.stmt and a.place == access.place)
+                if not symbols(access.subscript).isdisjoint(each.index for each in access.loops[:depth]):
+                    break
                 if own := next((a for a in inner if a.conditions is not None), None):
                     with suppress(Refusal):
                         edges, is_exact = self._limits(own, access.loops[:depth])
@@ -167,6 +168,13 @@ class Footprints:
         if not (self._happens(access, None, outer) and is_apart and is_dense):
             raise Refusal("cuda", access.stmt.origin, f"it may use only parts of the rows of `{access.storage[0].name}`")
         return rows, columns
+
+
+def _is_of_a_factor(condition: Expr, access: Access) -> bool:
+    """Such as a library's `alpha != 0`. The arrays of a call are whole, whatever its factors."""
+    is_of_reals = all(isinstance(symbol.type, Real) for symbol in symbols(condition)) and not loads(condition)
+    changing = set().union(*(assigned(loop.body) for loop in access.loops[:1]))
+    return bool(access.stmt.origin.routine) and is_of_reals and changing.isdisjoint(symbols(condition))
 
 
 def _with_certain_accesses(stmt: Stmt) -> Block:

@@ -50,11 +50,11 @@ class Trial:
             execute([build_program(case, case.kernel, PLAIN, self.work / "dump"), "dump", matrix])
         return ["--data", f"{case.data}={matrix}"] if case.data else []
 
-    def optimize(self, flags: Sequence[str] = ()) -> Optimized:
+    def optimize(self, flags: Sequence[str] = (), options: Sequence[str] = ()) -> Optimized:
         """Rewrite the kernel as a user would, by the command. `flags` are compiler flags beyond the case's own."""
         case, kernel, report = self.case, self.work / self.case.source, self.work / "report.json"
         command = [*ANNOPT, "optimize", case.source, "-o", str(kernel), "--report", str(report), *case.options]
-        command += self.data_options()
+        command += [*self.data_options(), *options]
         done = execute([*command, "--", *case.flags, *flags], cwd=case.folder)
         statuses = [region["status"] for region in json.loads(report.read_text())["regions"]]
         return Optimized(kernel, statuses.count("optimized"), done.stderr)

@@ -16,7 +16,7 @@ from optimizer.errors import InputError
 from optimizer.files import INTERRUPTS, read_source
 from optimizer.frontend.commands import CompileCommand, command_of, project_of
 from optimizer.frontend.isolation import Bug
-from optimizer.launcher import depfiles
+from optimizer.launcher import depfiles, kernels
 from optimizer.launcher.invocation import Invocation, become, environment, outer_cache
 from optimizer.launcher.standins import StandIns, first_error, literal, scratch_folder
 from optimizer.options import Options
@@ -103,7 +103,10 @@ def _compile(invocation: Invocation, changed: Mapping[str, Rewrite], options: Op
         stand_ins.write({source: rewrite.output for source, rewrite in changed.items()})
         is_coloured = sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb" and "NO_COLOR" not in os.environ
         words = [*invocation.driver, *["-fdiagnostics-color=always"] * is_coloured, *stand_ins.arguments()]
-        done = _run(words, subprocess.PIPE)
+        objects = kernels.compiled(invocation, [rewrite.kernels for rewrite in changed.values()], folder)
+        done = _run([*words, *kernels.linked(invocation, objects)], subprocess.PIPE)
+        if done.returncode == 0:
+            kernels.merge(invocation, objects, folder)
     if done.returncode == 0:
         sys.stderr.buffer.write(done.stderr)
         for name in invocation.depfiles:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from optimizer.checking.text import review_summary, review_text
     from optimizer.errors import InputError
     from optimizer.harness.bench import bench
+    from optimizer.harness.bundle import write_bundle
     from optimizer.harness.chart import benchmark_chart
     from optimizer.harness.results import Benchmark, Measurement, benchmark_json
     from optimizer.harness.table import benchmark_table
@@ -93,6 +94,7 @@ __all__ = [
     "summary",
     "synthesize",
     "unified_diff",
+    "write_bundle",
 ]
 
 _MODULES = {
@@ -141,6 +143,7 @@ _MODULES = {
     "summary": "report.summary",
     "synthesize": "structure.synthetic",
     "unified_diff": "report.diff",
+    "write_bundle": "harness.bundle",
 }
 
 # Hidden from type checkers, which would otherwise accept any name.

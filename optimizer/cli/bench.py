@@ -6,7 +6,7 @@ import math
 import os
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -33,8 +33,20 @@ def bench(
         Path | None, typer.Option("--json", metavar="FILE.json", readable=False, help="Write the figures as JSON.")
     ] = None,
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", readable=False, help="Draw a bar chart.")] = None,
+    target: Annotated[Literal["openmp", "cuda"], typer.Option(help="`cuda` needs --bundle.")] = "openmp",
+    bundle: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", readable=False, help="Write a folder that does so on a machine with a GPU."),
+    ] = None,
 ) -> None:
     """Check and time annopt on a suite of cases."""
+    if (target == "cuda") != (bundle is not None):
+        context.fail("--target cuda and --bundle DIR go together; run `make` in DIR on the machine with the GPU.")
+    if bundle:
+        if json or chart or ignore or tolerance is not None:
+            context.fail("--bundle takes none of --json, --chart, --ignore and --tolerance.")
+        count = optimizer.write_bundle(folders or [Path("cases")], bundle, lambda line: typer.echo(line, err=True))
+        raise typer.Exit(int(not count))
     try:
         patterns = [re.compile(pattern) for pattern in ignore or ()]
     except re.error as error:

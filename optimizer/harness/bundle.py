@@ -25,7 +25,6 @@ _OF_THE_SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|gomp|gcc_s|stdc\+\+)\.so.*")
 @dataclass(frozen=True)
 class _Packed:
     name: str
-    tolerance: float
     libraries: tuple[str, ...]
     is_large: bool
     has_peer: bool
@@ -62,6 +61,7 @@ def _pack(case: Case, work: Path, bundle: Path) -> _Packed | None:
     name = re.sub(r"[^A-Za-z0-9]+", "-", case.name)
     (own := bundle / name).mkdir()
     shutil.copy(kernel.with_suffix(".cu"), own / "kernel.cu")
+    (own / "tolerance").write_text(f"{case.tolerance}\n")
     large, peer = case.kernel.with_stem("large"), case.folder / "peer.cu"
     sources = {"driver": case.folder / case.driver, "original": case.kernel, "annopt": kernel}
     for label, source in (sources | ({"large": large} if large.exists() else {})).items():
@@ -76,4 +76,4 @@ def _pack(case: Case, work: Path, bundle: Path) -> _Packed | None:
     for library, path in libraries.items():
         if not (bundle / "lib" / library).exists():
             shutil.copyfile(path, bundle / "lib" / library)
-    return _Packed(name, case.tolerance, tuple(libraries), large.exists(), has_peer)
+    return _Packed(name, tuple(libraries), large.exists(), has_peer)

@@ -185,7 +185,9 @@ class Rewriter:
         site, found, refusals = first.site, [], []
         if self._header or not _chains(first):
             raise Refusal("cuda", None, "it is in a header" if self._header else "it has room for only one fast path")
-        for region in normalize(site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)):
+        for region in normalize(
+            site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)
+        ):
             try:
                 program = place(region)
                 check_names(self.unit, site, program.region, holder.start)
@@ -263,8 +265,12 @@ class Rewriter:
         )
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
-        region, declared = self._companion.add(found.program, name, site.function.name) if found.program else (planned.region, [])
-        path = fast_path(region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads, declared=declared)
+        region, declared = (
+            self._companion.add(found.program, name, site.function.name) if found.program else (planned.region, [])
+        )
+        path = fast_path(
+            region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads, declared=declared
+        )
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines

@@ -30,20 +30,24 @@ class Run:
     is_exact: bool
     fast_paths: int
     teams: int
+    is_on_gpu: bool
 
 
 class Comparer:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def optimize(self, kernels, *, real="double", fp="strict", schedule=None):
+    def optimize(self, kernels, *, real="double", fp="strict", schedule=None, target="openmp"):
         before = put(self.folder / "before.c", generated.source(kernels))
         steps = schedule and put(self.folder / "schedule.yaml", schedule)
-        return optimizer.optimize([before], flags=_flags(real), options=optimizer.Options(fp=fp, schedule=steps))
+        options = optimizer.Options(fp=fp, schedule=steps, target=target)
+        return optimizer.optimize([before], flags=_flags(real), options=options)
 
-    def compare(self, kernels, *, real="double", fp="strict", schedule=None, builds=tuple(BUILDS)) -> Counter:
+    def compare(
+        self, kernels, *, real="double", fp="strict", schedule=None, builds=tuple(BUILDS), device=None
+    ) -> Counter:
         """Counts the kernels that were rewritten, the steps of each component, and the runs of each kind."""
-        outcome = self.optimize(kernels, real=real, fp=fp, schedule=schedule)
+        outcome = self.optimize(kernels, real=real, fp=fp, schedule=schedule, target="cuda" if device else "openmp")
         assert not outcome.errors, "\n".join(map(str, outcome.errors))
         (rewrite,) = outcome.rewrites
         done = [finding for finding in rewrite.findings if finding.status == "optimized"]
@@ -52,10 +56,15 @@ class Comparer:
 
         after = put(self.folder / "after.c", _counting(rewrite.output))
         rest = [*_flags(real), *self._objects(kernels, real)]
-        expected = _run(rewrite.path, [*BUILDS["plain"], *rest])
+        (expected,) = _runs(rewrite.path, [*BUILDS["plain"], *rest], [{}])
         by_name = {kernel.name: kernel for kernel in kernels}
-        for build in builds:
-            actual = _run(after, [*BUILDS[build], *rest])
+        variants = [(build, BUILDS[build], [{}]) for build in builds]
+        if device:
+            put(after.with_suffix(".cu"), rewrite.kernels)
+            variants = [(device.name, [*BUILDS["plain"], *device.kernels(after)], device.environments)]
+        for build, actual in (
+            (name, each) for name, command, all_ in variants for each in _runs(after, [*command, *rest], all_)
+        ):
             assert actual.keys() == expected.keys()
             for (name, setup), run in actual.items():
                 keeps_order = fp == "strict" and not by_name[name].calls_library
@@ -63,7 +72,7 @@ class Comparer:
                     steps = [finding.steps for finding in done if finding.function.split("_")[0] == name]
                     where = f"{after}, {build} build, set-up {setup}, --fp {fp}, after {steps}"
                     assert run.hash == expected[name, setup].hash, f"{where}:\n{by_name[name].text}"
-                    counts.update(compared=1, fast=run.fast_paths > 0, threaded=run.teams > 0)
+                    counts.update(compared=1, fast=run.fast_paths > 0, threaded=run.teams > 0, on_gpu=run.is_on_gpu)
         return counts
 
     def _objects(self, kernels, real):
@@ -78,14 +87,19 @@ def _flags(real):
     return [f"-DREAL={real}", f"-I{HERE}", "-ffp-contract=off"]
 
 
-def _run(path, command):
+def _runs(path, command, environments):
     program = path.with_suffix("")
-    execute([*command, path, "-o", program, "-lopenblas", "-lm"])
-    environment = os.environ | _ENVIRONMENT
-    done = subprocess.run([program], env=environment, capture_output=True, text=True, timeout=300, check=False)
-    assert done.returncode == 0, f"{path}, {command}: {done.stderr[done.stderr.rfind('starting ') :]}"
-    rows = re.findall(r"run (\w+) (\d+) (\w+) (\d) (\d+) (\d+)", done.stdout)
-    return {(name, int(setup)): Run(hash_, *map(int, counts)) for name, setup, hash_, *counts in rows}
+    execute([command[0], path, *command[1:], "-o", program, "-lopenblas", "-lm"])
+    for own in environments:
+        environment = os.environ | _ENVIRONMENT | own
+        done = subprocess.run([program], env=environment, capture_output=True, text=True, timeout=300, check=False)
+        assert done.returncode == 0, f"{path}, {command}: {done.stderr[done.stderr.rfind('starting ') :]}"
+        rows = re.findall(r"run (\w+) (\d+) (\w+) (\d) (\d+) (\d+)", done.stdout)
+        on_gpu = re.findall(r"starting (\w+) on set-up (\d+)\n.*on the GPU", done.stderr)
+        yield {
+            (name, int(setup)): Run(hash_, *map(int, counts), (name, setup) in on_gpu)
+            for name, setup, hash_, *counts in rows
+        }
 
 
 def _counting(output: bytes) -> bytes:

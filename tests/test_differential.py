@@ -16,6 +16,7 @@ import generated
 import generated_nests
 import pytest
 from comparison import BUILDS, Comparer
+from devices import DEVICES
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
@@ -40,7 +41,7 @@ _CHOICES = {
 }
 _FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize", "clip", "double-buffer"}
 _WRITTEN_FOR = {
-    generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse", "forward"},
+    generated: COMPONENTS.keys() - _FOR_NESTS - {"vectorize-outer", "collapse", "forward", "isolate", "recompute"},
     generated_nests: _FOR_NESTS,
 }
 
@@ -95,3 +96,23 @@ def test_results_stay_the_same(tmp_path, source, fp, scheduled):
     assert counts["threaded"] > 0, counts
     if scheduled and EXAMPLES >= 1000:
         assert counts.keys() >= _WRITTEN_FOR[source], counts
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("source", "fp"),
+    [
+        (generated, "strict"),
+        pytest.param(generated, "reassociate", marks=pytest.mark.exhaustive),
+        pytest.param(generated_nests, "strict", marks=pytest.mark.exhaustive),
+        pytest.param(generated_nests, "reassociate", marks=pytest.mark.exhaustive),
+    ],
+    ids=["loops-strict", "loops-reassociate", "nests-strict", "nests-reassociate"],
+)
+def test_results_stay_the_same_on_a_gpu(tmp_path, source, fp, device):
+    random, comparer, counts = Random(None if EXAMPLES else fp), Comparer(tmp_path), Counter()
+    for _ in range(max(EXAMPLES // PER_FILE // 4, 1)):
+        real = random.choice(("double", "double", "float"))
+        kernels = [source.kernel(random, f"f{number}", real) for number in range(PER_FILE)]
+        counts.update(comparer.compare(kernels, real=real, fp=fp, device=device))
+    assert counts["on_gpu"] >= counts["compared"] * 0.1, counts

@@ -45,7 +45,14 @@ class FastPath:
 
 
 def fast_path(
-    region: Region, name: str, file: FileNames, typedefs: Collection[str], premises: Premises, *, needs_threads: bool, declared: Sequence[str] = ()
+    region: Region,
+    name: str,
+    file: FileNames,
+    typedefs: Collection[str],
+    premises: Premises,
+    *,
+    needs_threads: bool,
+    declared: Sequence[str] = (),
 ) -> FastPath:
     """`declared` are the prototypes of what it calls in a `.cu` file."""
     region = with_named_quotients(with_joint_teams(region))

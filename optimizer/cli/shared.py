@@ -79,7 +79,8 @@ Config = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="Read FILE in place of the nearest .annopt.yaml.")
 ]
 Target = Annotated[
-    Targets | None, typer.Option("--target", help="With cuda, regions also get kernels in a .cu file. By default openmp.")
+    Targets | None,
+    typer.Option("--target", help="With cuda, regions also get kernels in a .cu file. By default openmp."),
 ]
 Cublas = Annotated[bool | None, typer.Option("--cublas/--no-cublas", help="Whether kernels may call cuBLAS.")]
 Data = Annotated[

@@ -36,7 +36,11 @@ def whole_product(region: Region, rows: Loop) -> Product | None:
 
 def _is_box(region: Region, rows: Loop) -> bool:
     columns = rows.body[0]
-    if len(rows.body) > 1 or not isinstance(columns, Loop) or rows.index in symbols(columns.start) | symbols(columns.stop):
+    if (
+        len(rows.body) > 1
+        or not isinstance(columns, Loop)
+        or rows.index in symbols(columns.start) | symbols(columns.stop)
+    ):
         return False
     return not any(carried(region, rows)) and not any(carried(region, columns))
 
@@ -45,13 +49,19 @@ def isolate(region: Region, loop: Loop) -> Region:
     family = f"{loop.name}."
     trial = try_sink(region, loop)
     for shaped in (trial, *_distributed(trial, loop.name)):
-        if rows := next((x for x in loops(shaped.body) if f"{x.name}.".startswith(family) and whole_product(shaped, x)), None):
+        if rows := next(
+            (x for x in loops(shaped.body) if f"{x.name}.".startswith(family) and whole_product(shaped, x)), None
+        ):
             block, _ = holder(shaped.body, rows)
-            beside = [x for x in block if isinstance(x, Loop) and _is_box(shaped, x) and not has_loop(x.body[0].blocks[0])]
+            beside = [
+                x for x in block if isinstance(x, Loop) and _is_box(shaped, x) and not has_loop(x.body[0].blocks[0])
+            ]
             names = {each.name for each in loops((rows, *beside))}
             fused = fuse.everywhere(shaped, lambda each: each.name in names)  # noqa: B023
             for each in (fused, shaped):
-                if own := next((x for x in loops(each.body) if x.name in names and not x.sealed and whole_product(each, x)), None):
+                if own := next(
+                    (x for x in loops(each.body) if x.name in names and not x.sealed and whole_product(each, x)), None
+                ):
                     return swap(each, own, (replace(own, sealed=True),), f"isolate {own.name}")
     raise inapplicable(loop, "is no matrix product with independent elements")
 

@@ -35,7 +35,9 @@ def recompute(region: Region, loop: Loop) -> Region:
     block, at = holder(region.body, loop)
     users = [n for n, stmt in enumerate(block) if n != at and (target.buffer, ()) in footprint((stmt,))[0]]
     reads = [a for a in accesses(block[n] for n in users) if a.storage[0] is target.buffer]
-    write = accesses((replace_statement((loop,), nest[-1], (replace(nest[-1], body=(Assign(target, value, loop.origin),)),))))[-1]
+    write = accesses(
+        replace_statement((loop,), nest[-1], (replace(nest[-1], body=(Assign(target, value, loop.origin),)),))
+    )[-1]
     own = sum(access.storage[0] is target.buffer for access in accesses((loop,)))
     is_alone = len(reads) + own == sum(access.storage[0] is target.buffer for access in accesses(region.body))
     if target.buffer not in region.scratch or len(users) != 1 or users[0] < at or not is_alone:
@@ -67,7 +69,9 @@ def recompute(region: Region, loop: Loop) -> Region:
     size = sum(isinstance(node.type, Real) for expr in exprs for node in nodes(expr))
     if len({load for expr in exprs for load in loads(expr)}) > _MOST_LOADS or size > _MOST_NODES:
         raise inapplicable(loop, "would be computed again too often")
-    return with_block(region, block, (*block[:at], *stretch[:-1], *new, *block[users[0] + 1 :]), f"recompute {target.buffer.name}")
+    return with_block(
+        region, block, (*block[:at], *stretch[:-1], *new, *block[users[0] + 1 :]), f"recompute {target.buffer.name}"
+    )
 
 
 def _formula(loop: Loop, body: Block) -> tuple[Element, Expr]:
@@ -81,7 +85,12 @@ def _formula(loop: Loop, body: Block) -> tuple[Element, Expr]:
             break
         value = substitute(stmt.value, values)
         if isinstance(stmt.target, Element):
-            if stmt is body[-1] and isinstance(stmt, Assign) and not stmt.target.path and values.keys().isdisjoint(symbols(stmt.target)):
+            if (
+                stmt is body[-1]
+                and isinstance(stmt, Assign)
+                and not stmt.target.path
+                and values.keys().isdisjoint(symbols(stmt.target))
+            ):
                 return stmt.target, value
             break
         if isinstance(stmt, Reduce):

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from optimizer.backend import markers
-from optimizer.backend.fastpath import FastPath
 from optimizer.backend.rendering import Lines, environment, wrapped
 from optimizer.cuda.host import host_region
 from optimizer.cuda.placement import Program
@@ -42,5 +41,9 @@ class Companion:
             return b""
         runtime = environment().get_template("cuda/runtime.cu.j2").render(cublas=self._calls_cublas)
         lines = wrapped(line for own in self._regions.values() for line in own)
-        opening = markers.opening(f"The kernels of {source}. Do not edit; `annopt optimize` writes it anew.", whole_lines=True)
-        return "\n".join((opening, runtime, "", *lines, markers.closing(whole_lines=True), "")).encode(errors="surrogateescape")
+        opening = markers.opening(
+            f"The kernels of {source}. Do not edit; `annopt optimize` writes it anew.", whole_lines=True
+        )
+        return "\n".join((opening, runtime, "", *lines, markers.closing(whole_lines=True), "")).encode(
+            errors="surrogateescape"
+        )

@@ -16,7 +16,7 @@ from optimizer.ir.expr import Apply, Const, Element, Expr, Symbol
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed
 from optimizer.ir.region import table_subscripts
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
-from optimizer.ir.types import BOOL, Int, Real, Type
+from optimizer.ir.types import BOOL, Real, Type
 from optimizer.ir.walk import has_loop, ordered, stores
 
 _RESERVED = frozenset(
@@ -89,7 +89,9 @@ class Joint:
         fields = [(speller.type(each.type), speller.name(each)) for each in self.scalars]
         chosen = [(each.op, self._places[each.best], list(map(speller.name, each.scalars))) for each in self._chosen]
         fields += [("long", place) for place in self._places.values()]
-        return render("cuda/joint", name=self.name, fields=fields, sums=list(map(speller.name, self.sums)), chosen=chosen)
+        return render(
+            "cuda/joint", name=self.name, fields=fields, sums=list(map(speller.name, self.sums)), chosen=chosen
+        )
 
     def start(self) -> Lines:
         return [f"long {place} = -1;" for place in self._places.values()]
@@ -98,7 +100,9 @@ class Joint:
         """One iteration. Of equal values, the one that was found first wins."""
         name = self._speller.name
         before = (f"const auto {earlier} = {name(best)};" for best, earlier in self._earlier.items())
-        after = (f"if ({name(best)} != {self._earlier[best]}) {place} = {position};" for best, place in self._places.items())
+        after = (
+            f"if ({name(best)} != {self._earlier[best]}) {place} = {position};" for best, place in self._places.items()
+        )
         return [*before, *lines, *after]
 
     @property
@@ -149,7 +153,10 @@ class DeviceWriter:
         for at, stmt in enumerate(block):
             is_first = not is_spread(stmt) and (is_for_one(stmt, totals) or (is_outermost and is_tail(block, at)))
             touched, written = ({each for each in part if each[1] is not None} for part in footprint((stmt,)))
-            if any(not (is_first and was_first) and (touched & other_written or written & other) for other, other_written, was_first in pending):
+            if any(
+                not (is_first and was_first) and (touched & other_written or written & other)
+                for other, other_written, was_first in pending
+            ):
                 lines, pending = [*lines, "gpu::meet<LANES>();"], []
             pending.append((touched, written, is_first))
             if isinstance(stmt, Loop) and stmt.vector:
@@ -174,13 +181,18 @@ class DeviceWriter:
             name, volume = speller.unique("point"), 1
             for each in reversed(chain):
                 place = f"{name} / {volume} % {each.trips.offset}"
-                body.insert(0, f"const long {speller.name(each.index)} = {speller.integer(each.start, PRODUCT)} + {place};")
+                body.insert(
+                    0, f"const long {speller.name(each.index)} = {speller.integer(each.start, PRODUCT)} + {place};"
+                )
                 volume *= each.trips.offset
             head = [f"for (int {name} = lane; {name} < {volume}; {name} += LANES) {{"]
         else:
             start, stop = speller.integer(loop.start, PRODUCT), speller.integer(loop.stop, PRODUCT - 1)
             copies = 1 if has_loop(loop.body) or len(loop.body) > 6 else 4
-            head = [f"#pragma unroll {copies}", f"for (long {name} = {start} + (long)lane; {name} < {stop}; {name} += LANES) {{"]
+            head = [
+                f"#pragma unroll {copies}",
+                f"for (long {name} = {start} + (long)lane; {name} < {stop}; {name} += LANES) {{",
+            ]
         if not loop.private_sums:
             return [*head, *indented(body), "}"]
         joint, joined = self.joint(loop.private_sums, selections(loop)), speller.unique("joined")

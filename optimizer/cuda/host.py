@@ -9,7 +9,7 @@ from optimizer.analysis.accesses import footprint
 from optimizer.analysis.scalars import needs
 from optimizer.cuda.placement import Program
 from optimizer.cuda.source import Launchers
-from optimizer.ir.expr import ONE, ZERO, Address, Apply, Const, Element, Expr, Pure, Symbol
+from optimizer.ir.expr import ZERO, Address, Apply, Const, Element, Expr, Pure, Symbol
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import compare, convert
 from optimizer.ir.stmt import DECLINE, Assign, Block, Effect, Exit, If, Loop, Origin, Stmt, While
@@ -34,13 +34,21 @@ class _Host:
         for buffer, path in self._program.arrays:
             assert isinstance(buffer.type, Pointer)
             if path:
-                member = next(use.type for uses in self._program.uses.values() for use in uses if use.storage == (buffer, path))
+                member = next(
+                    use.type for uses in self._program.uses.values() for use in uses if use.storage == (buffer, path)
+                )
                 size = Apply(Pure("sizeof", 0), (Element(buffer, ZERO, buffer.type.target),), SIZE)
-                arguments += [convert(Address(Element(buffer, ZERO, member, path), Pointer(member)), Pointer(VOID)), size]
+                arguments += [
+                    convert(Address(Element(buffer, ZERO, member, path), Pointer(member)), Pointer(VOID)),
+                    size,
+                ]
             else:
                 arguments.append(convert(buffer, Pointer(VOID)))
         is_null = compare("==", self._gpu, Const(0, self._gpu.type))
-        start = (self._call("open", arguments, origin, self._gpu), If(is_null, (Exit(DECLINE, (), origin),), (), origin))
+        start = (
+            self._call("open", arguments, origin, self._gpu),
+            If(is_null, (Exit(DECLINE, (), origin),), (), origin),
+        )
         return prune(replace(region, body=(*start, *self._block(region.body))))
 
     def _call(self, name: str, arguments: Sequence[Expr], origin: Origin, result: Symbol | None = None) -> Effect:
@@ -80,7 +88,9 @@ class _Host:
             yield stmt
             for symbol in ordered(changed):
                 kind, type_ = ("real", DOUBLE) if isinstance(symbol.type, Real) else ("integer", LONG)
-                yield self._call(f"set_{kind}", (self._gpu, Const(self._slots[symbol], INT), convert(symbol, type_)), origin)
+                yield self._call(
+                    f"set_{kind}", (self._gpu, Const(self._slots[symbol], INT), convert(symbol, type_)), origin
+                )
         elif isinstance(stmt, Loop | While):
             yield replace(stmt, body=(self._call("step", (self._gpu,), origin), *self._block(stmt.body)))
         else:

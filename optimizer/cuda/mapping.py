@@ -103,7 +103,12 @@ def _wavefront(region: Region, rows: Loop) -> Kernel:
     is_box = all(is_invariant(edge, rows) and facts_of(region.guards).is_total(edge) for edge in columns.exprs)
     pairs = list(carried(region, rows))
     is_sweep = all(isinstance(a.place, Element) and rows.index in symbols(a.subscript) for a, _ in pairs)
-    if not (is_box and is_sweep and any(carried(region, columns)) and assigned(columns.body) <= private(region.body, columns)):
+    if not (
+        is_box
+        and is_sweep
+        and any(carried(region, columns))
+        and assigned(columns.body) <= private(region.body, columns)
+    ):
         raise inapplicable(rows, "is no sweep over rows and columns")
     with suppress(Refusal):
         check_order(region, rows, pairs, "<>", "")
@@ -142,7 +147,9 @@ class _Groups:
                 partial[array] = edges
         atomic = (plain.atomic | self._scattered).difference(partial)
         shared_out = tuple(self._shared_out)
-        return replace(plain, shape="groups", grid=grid, body=body, atomic=atomic, partial=partial, shared_out=shared_out)
+        return replace(
+            plain, shape="groups", grid=grid, body=body, atomic=atomic, partial=partial, shared_out=shared_out
+        )
 
     def _pays(self, spread: list[Loop]) -> bool:
         """If the deepest of its loops run along rows that no other iteration of the grid reads."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -19,8 +18,7 @@ from optimizer.cuda.mapping import mapped
 from optimizer.cuda.ranges import Footprints, Use, is_written_whole
 from optimizer.ir.expr import Element, Expr, Symbol, loads, symbols
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
-from optimizer.ir.types import Pointer
+from optimizer.ir.stmt import Block, Loop, Stmt, While
 from optimizer.ir.walk import assigned, escapes, has_loop, loops, ordered, reads, statements
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.planning.patterns import nests, restructure
@@ -136,7 +134,11 @@ def _find_steps(program: Program, footprints: Footprints, block: Block) -> bool:
 
 def _is_step(program: Program, stmt: Stmt) -> bool:
     is_brief = all(map(is_short, loops((stmt,)))) and not any(isinstance(s, While) for s in statements((stmt,)))
-    if not is_brief or escapes((stmt,)) or any(k.grid for s in statements((stmt,)) if (k := program.kernels.get(id(s)))):
+    if (
+        not is_brief
+        or escapes((stmt,))
+        or any(k.grid for s in statements((stmt,)) if (k := program.kernels.get(id(s))))
+    ):
         return False
     try:
         check_expressible((stmt,), reassociate=program.region.reassociate)

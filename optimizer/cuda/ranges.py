@@ -54,7 +54,9 @@ class Footprints:
     def uses(self, kernel: Kernel) -> list[Use]:
         """Raises a `Refusal` if a range is unknown, or may reach beyond its array."""
         outer = tuple(around(self._region.body, kernel.source[0]))
-        found = [a for a in accesses(kernel.source) if isinstance(a.place, Element) and a.storage[0] not in kernel.private]
+        found = [
+            a for a in accesses(kernel.source) if isinstance(a.place, Element) and a.storage[0] not in kernel.private
+        ]
         grouped = {access.storage: [a for a in found if a.storage == access.storage] for access in found}
         uses = []
         for storage, own in grouped.items():
@@ -99,7 +101,11 @@ class Footprints:
         edges = limits(access.subscript, (*outer, *access.bounds), self._facts)
         if edges and all(is_fixed(edge, self._known) and self._facts.is_total(edge) for edge in edges):
             return edges, all(map(_is_plain, access.subscript.operands))
-        if scanned := [(Poly.of(e.first.index), Poly.of(e.last.index)) for e in self._region.measured if (e.first.buffer, e.first.path) == access.storage]:
+        if scanned := [
+            (Poly.of(e.first.index), Poly.of(e.last.index))
+            for e in self._region.measured
+            if (e.first.buffer, e.first.path) == access.storage
+        ]:
             return union(scanned, self._facts), True
         edges = self._worked_out.limits(access.subscript, replace(access, bounds=(*outer, *access.bounds)))
         if edges and all(map(self._assumptions.can_guard, edges)):
@@ -166,7 +172,9 @@ class Footprints:
         if not (rows and columns and all(map(self._assumptions.can_guard, (*rows, *columns)))):
             raise Refusal("cuda", access.stmt.origin, f"the rows of `{access.storage[0].name}` may differ in length")
         if not (self._happens(access, None, outer) and is_apart and is_dense):
-            raise Refusal("cuda", access.stmt.origin, f"it may use only parts of the rows of `{access.storage[0].name}`")
+            raise Refusal(
+                "cuda", access.stmt.origin, f"it may use only parts of the rows of `{access.storage[0].name}`"
+            )
         return rows, columns
 
 
@@ -199,12 +207,17 @@ def _is_dense(subscript: Poly, loops: Sequence[Loop]) -> Expr:
     moving = [loop for loop in loops if loop.index in symbols(subscript)]
     slopes = [subscript.slope(loop.index) for loop in moving]
     indices = {loop.index for loop in loops}
-    parts = [*(slope or Poly.of(loop.index) for slope, loop in zip(slopes, moving, strict=True)), *(x.trips for x in moving)]
+    parts = [
+        *(slope or Poly.of(loop.index) for slope, loop in zip(slopes, moving, strict=True)),
+        *(x.trips for x in moving),
+    ]
     if loads(subscript) or any(loads(part) or not indices.isdisjoint(symbols(part)) for part in parts):
         return FALSE
     found: Expr = TRUE
     span = ONE
-    for slope, loop in sorted(zip(parts, moving, strict=False), key=lambda each: (len(each[0].terms[0][0]), abs(each[0].offset))):
+    for slope, loop in sorted(
+        zip(parts, moving, strict=False), key=lambda each: (len(each[0].terms[0][0]), abs(each[0].offset))
+    ):
         size = extreme("max", slope, -slope)
         found = fold(Binary("&&", found, compare("<=", size, span), INT))
         span += size * (loop.trips - 1)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from math import prod
 
-from optimizer.analysis.accesses import Storage, accesses, footprint
+from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import Scope
 from optimizer.analysis.legality import facts_of
 from optimizer.analysis.scalars import needs
@@ -22,8 +22,7 @@ from optimizer.cuda.tiles import tile_parts
 from optimizer.ir.expr import ONE, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Allocate, is_fixed
-from optimizer.ir.stmt import Loop
-from optimizer.ir.types import Pointer, Real, size_of
+from optimizer.ir.types import Pointer, size_of
 from optimizer.ir.walk import assigned, has_loop, loops, ordered, statements
 
 _SHARED_BYTES = 40_000
@@ -68,7 +67,10 @@ class Launchers:
     def _export(self, name: str, result: str, parameters: str, body: Lines) -> None:
         self._exported.add(name)
         head = f"{result}{' ' * (result[-1] != '*')}{self._stem}_{name}"
-        types = ", ".join(each.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_").strip() for each in parameters.split(", "))
+        types = ", ".join(
+            each.rstrip("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_").strip()
+            for each in parameters.split(", ")
+        )
         self.prototypes.append(f'extern {head}({types or "void"}) __asm__("{self._stem}_{name}");')
         self.lines += render("cuda/export", head=head, parameters=parameters, body=body)
 
@@ -106,12 +108,18 @@ class Launchers:
         parameters = ", ".join((*(f"{speller.type(each.type)} {speller.name(each)}" for each in sizes), *pointers))
         name = "".join(letter if letter.isalnum() or letter in "_:" else "_" for letter in function if letter.isascii())
         start = f'gpu::Session *session = new (std::nothrow) gpu::Session("{name}", {len(program.scalars)});'
-        self._export("open", "void *", parameters, [start, "if (!session) return 0;", *body, f"return session->open({work});"])
+        self._export(
+            "open", "void *", parameters, [start, "if (!session) return 0;", *body, f"return session->open({work});"]
+        )
         return sizes
 
     def _in_shared(self, kernel: Kernel) -> frozenset[Symbol]:
         """Its private arrays, if all fit a block's shared memory."""
-        sizes = ((self._lengths[a].constant or _SHARED_BYTES) * size_of(a.type.target) for a in kernel.private if isinstance(a.type, Pointer))
+        sizes = (
+            (self._lengths[a].constant or _SHARED_BYTES) * size_of(a.type.target)
+            for a in kernel.private
+            if isinstance(a.type, Pointer)
+        )
         return kernel.private if sum(sizes) < _SHARED_BYTES else frozenset()
 
     def of(self, kernel: Kernel) -> tuple[str, list[Symbol]]:
@@ -160,11 +168,15 @@ class Launchers:
                 parameters += [f"{type_} *__restrict__ {array}", f"long {length}"]
                 arguments += [f"({type_} *)session.device({own})", f"session.length({own})"]
                 head.append(f"{array} += blockIdx.x * {length};")
-        slots = {each: f"gpu::slot<{speller.type(each.type)}>(scalars, {program.scalars.index(each)})" for each in resident}
+        slots = {
+            each: f"gpu::slot<{speller.type(each.type)}>(scalars, {program.scalars.index(each)})" for each in resident
+        }
         joint = writer.joint(kernel.totals, selections(kernel.source[0])) if kernel.totals else None  # type: ignore[arg-type]
         for each in ordered(resident):
             is_sum = joint and each in joint.sums
-            head.append(f"{speller.type(each.type)} {speller.name(each)} = {speller(neutral(each)) if is_sum else slots[each] + '.get()'};")
+            head.append(
+                f"{speller.type(each.type)} {speller.name(each)} = {speller(neutral(each)) if is_sum else slots[each] + '.get()'};"
+            )
         kept = ordered(resident & assigned(kernel.source))
         if resident:
             parameters.append("gpu::Scalars *scalars")
@@ -174,7 +186,10 @@ class Launchers:
             "name": name,
             "parameters": ", ".join(parameters),
             "head": head + (joint.start() if joint else []),
-            "grid": [(speller.name(x.index), speller.integer(x.start, UNARY), speller.integer(x.trips, UNARY)) for x in kernel.grid],
+            "grid": [
+                (speller.name(x.index), speller.integer(x.start, UNARY), speller.integer(x.trips, UNARY))
+                for x in kernel.grid
+            ],
             "n": _Names(speller),
         }
         trips = [f"(long){spelt(loop.trips)}" for loop in kernel.grid]
@@ -187,18 +202,33 @@ class Launchers:
         text = render(f"cuda/{kernel.shape}", joint=joint, results=results, **values, **shape)
         self.lines += [line for each in writer.joints for line in each.definition()] + text
         body = render(
-            "cuda/launcher", shape=kernel.shape, trips=trips, copies=copies, name=name, merges=merges, own=shape,
-            arguments="".join(f", {each}" for each in arguments), is_joint=int(bool(joint)),
+            "cuda/launcher",
+            shape=kernel.shape,
+            trips=trips,
+            copies=copies,
+            name=name,
+            merges=merges,
+            own=shape,
+            arguments="".join(f", {each}" for each in arguments),
+            is_joint=int(bool(joint)),
         )
         taken = ordered(read)
         self._export(
-            f"launch{self._count}", "void", "".join(("void *opened", *(f", {speller.type(s.type)} {speller.name(s)}" for s in taken))), body
+            f"launch{self._count}",
+            "void",
+            "".join(("void *opened", *(f", {speller.type(s.type)} {speller.name(s)}" for s in taken))),
+            body,
         )
         return f"launch{self._count}", taken
 
 
 def _parts(
-    kernel: Kernel, program: Program, writer: DeviceWriter, speller: DeviceSpeller, joint: Joint | None, spelt: Callable[[Expr], str]
+    kernel: Kernel,
+    program: Program,
+    writer: DeviceWriter,
+    speller: DeviceSpeller,
+    joint: Joint | None,
+    spelt: Callable[[Expr], str],
 ) -> dict[str, object]:
     """What the template of its shape needs."""
     indices = {loop.index for loop in loops((*kernel.source, *kernel.body))}

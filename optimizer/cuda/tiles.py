@@ -7,7 +7,7 @@ from math import prod
 
 from optimizer.components.products import Product
 from optimizer.cuda.device import DeviceSpeller, DeviceWriter
-from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Symbol, loads, symbols
+from optimizer.ir.expr import ONE, Binary, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.printing import UNARY
 from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Reduce
@@ -64,12 +64,21 @@ def _gemm(product: Product, speller: DeviceSpeller, spelt: Callable[[Expr], str]
     scales = [each for each in factors if not loads(each)]
     rows, columns, (depth, *deeper) = product.rows, product.columns, product.depths
     indices = {rows.index, columns.index, depth.index}
-    is_plain = len(product.terms) == 1 and not deeper and sums[0].open_loops and len(matrices) + len(scales) == len(factors)
-    if not is_plain or len(matrices) != 2 or product.rest or any(not indices.isdisjoint(symbols(each)) for each in scales):
+    is_plain = (
+        len(product.terms) == 1 and not deeper and sums[0].open_loops and len(matrices) + len(scales) == len(factors)
+    )
+    if (
+        not is_plain
+        or len(matrices) != 2
+        or product.rest
+        or any(not indices.isdisjoint(symbols(each)) for each in scales)
+    ):
         return ""
     matrices.sort(key=lambda each: rows.index not in symbols(each))
     views = []
-    for place, pair in zip((*matrices, product.target), ((rows, depth), (depth, columns), (rows, columns)), strict=True):
+    for place, pair in zip(
+        (*matrices, product.target), ((rows, depth), (depth, columns), (rows, columns)), strict=True
+    ):
         if not isinstance(place, Element) or place.buffer.storage == "table":
             return ""
         subscript = Poly.of(place.index)

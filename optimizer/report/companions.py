@@ -41,5 +41,9 @@ def _is_of(path: Path, source: Path) -> bool:
     if not text.startswith(b"/* annopt:begin") or markers.revert(text, path).strip():
         return False
     launcher = re.search(rb"annopt\w+_open\b", text)
-    others = (each for each in source.parent.glob(f"{glob.escape(source.stem)}.*") if each.suffix in _SOURCES and each != source)
+    others = (
+        each
+        for each in source.parent.glob(f"{glob.escape(source.stem)}.*")
+        if each.suffix in _SOURCES and each != source
+    )
     return not (launcher and any(launcher[0] in read_source(each) for each in others))

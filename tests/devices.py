@@ -27,8 +27,13 @@ def _has_gpu() -> bool:
     return bool(NVCC and lister and b"GPU 0" in subprocess.run([lister, "-L"], capture_output=True, check=False).stdout)
 
 
+@cache
+def toolkit() -> str:
+    return re.search(r"TOP=(.*)", execute([NVCC, "--dryrun", "-x", "cu", "/dev/null"]).stderr)[1]
+
+
 def cuda_libraries() -> list[str]:
-    return [f"-L{Path(NVCC).resolve().parents[1]}/lib64", "-lcudart_static", "-lstdc++", "-ldl", "-lrt", "-lpthread"]
+    return [f"-L{toolkit()}/lib64", "-lcudart_static", "-lstdc++", "-ldl", "-lrt", "-lpthread"]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from optimizer.harness.compare import first_difference
 from optimizer.harness.programs import execute
 from optimizer.harness.trial import Trial
 
-CASES = find_cases(ROOT / "cases")
+WITHOUT_KERNELS = {"padded-conv", "jacobi-planes", "red-black"}
+CASES = [case for case in find_cases(ROOT / "cases") if case.folder.name not in WITHOUT_KERNELS]
 TRAPS = find_cases(ROOT / "tests/traps")
 
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 from commandline import FUSIBLE, NOTHING_TO_DO, ROOT, annopt, put, put_database, snapshot, succeed
-from devices import NVCC, cuda_libraries, needs_nvcc
+from devices import NVCC, cuda_libraries, needs_nvcc, toolkit
 
 from optimizer.harness.programs import HarnessError, execute
 
@@ -98,5 +98,5 @@ def test_the_documented_build_lines_work(tmp_path, language, name, commands):
     put(tmp_path / name, re.search(f"```{language}\n(.*?)```", (ROOT / "docs/cuda.md").read_text(), re.DOTALL)[1])
     succeed(tmp_path, "optimize", "solver.c", "--in-place", *CUDA)
     for command in commands:
-        execute(shlex.split(command), cwd=tmp_path, environment={"CUDACXX": NVCC, "CUDA": cuda_libraries()[0][2:-6]})
+        execute(shlex.split(command), cwd=tmp_path, environment={"CUDACXX": NVCC, "CUDA": toolkit()})
     check_program(tmp_path / "app")

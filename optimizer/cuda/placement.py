@@ -54,6 +54,7 @@ def place(original: Region) -> Program:
     assumptions = Assumptions(region.inputs, region.guards)
     program, footprints = Program(region), Footprints(region, assumptions)
     _find_nests(program, footprints, region.body)
+    program.left.sort(key=lambda refusal: refusal.code != "cuda")
     if not program.kernels:
         raise program.left[0] if program.left else Refusal("cuda", None, "it has no long loop")
     while _find_steps(program, footprints, region.body):

@@ -1,6 +1,7 @@
 """What a region does on a GPU: what stays there, what stays on the host, and what happens when the GPU fails."""
 
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
@@ -15,7 +16,6 @@ from optimizer.cuda import mapping
 from optimizer.cuda.kernel import verify
 from optimizer.harness.compare import first_difference
 from optimizer.harness.programs import execute
-from optimizer.ir.region import Refusal
 
 SOURCE = Path(__file__).parent / "cuda/kernels.c"
 
@@ -44,6 +44,7 @@ class Built:
 
 def rewritten(folder, **options):
     source = Path(shutil.copy(SOURCE, folder))
+    options.setdefault("functions", re.findall(r"(?m)^APART \w+ (\w+)", source.read_text()))
     outcome = optimizer.optimize([source], flags=["-fopenmp"], options=optimizer.Options(target="cuda", **options))
     assert not optimizer.save(outcome).errors
     return source, outcome.rewrites[0]
@@ -134,9 +135,11 @@ def test_a_failed_launch_ends_the_program_with_its_cause(builds):
 
 @pytest.mark.parametrize("cublas", [False, True])
 def test_a_product_goes_to_cublas_only_if_allowed(builds, tmp_path, cublas):
-    built = build(tmp_path, EMULATED, cublas=True, fp="reassociate") if cublas else builds(EMULATED)
+    built = build(tmp_path, EMULATED, cublas=True, functions=("layer",)) if cublas else builds(EMULATED)
     assert (b"cublasDgemm" in built.rewrite.kernels) == cublas
-    assert on_gpu(built.same("layer", tolerance=1e-12, **FORCED))["layer"]["launches"] == 1 + cublas
+    said = built.same("layer", tolerance=1e-12, **FORCED)
+    assert "layer" in on_gpu(said)
+    assert ("emulated cuBLAS" in said) == cublas
 
 
 @pytest.mark.parametrize("fp", ["strict", "reassociate"])
@@ -153,8 +156,6 @@ def test_indices_hold_beyond_31_bits(tmp_path, device):
 
 
 def test_the_verifier_refuses_a_sum_that_is_neither_atomic_nor_private(tmp_path):
-    with patch.object(mapping, "verify", wraps=verify) as spy:
-        rewritten(tmp_path, functions=("converge",))
-    region, kernel = next(call.args for call in spy.call_args_list if call.args[1].totals)
-    with pytest.raises(Refusal, match="would share"):
-        verify(region, replace(kernel, totals=frozenset()))
+    with patch.object(mapping, "verify", lambda region, kernel: verify(region, replace(kernel, totals=frozenset()))):
+        _, rewrite = rewritten(tmp_path, functions=("converge",))
+    assert any("would share" in finding.reason for finding in rewrite.findings)

@@ -136,8 +136,8 @@ class DeviceWriter:
                 other = ["} else {", *indented(inner(orelse))] if orelse else []
                 return [f"if ({speller(condition)}) {{", *indented(inner(then)), *other, "}"]
             case Loop(index, start, stop):
-                name = speller.name(index)
-                head = f"for (long {name} = {speller.integer(start)}; {name} < {speller.integer(stop, PRODUCT - 1)}; {name}++) {{"
+                name, end = speller.name(index), speller.integer(stop, PRODUCT - 1)
+                head = f"for (long {name} = {speller.integer(start)}; {name} < {end}; {name}++) {{"
                 return [head, *indented(inner(stmt.body)), "}"]
             case While():
                 return ["for (;;) {", *indented(inner(stmt.body)), "}"]

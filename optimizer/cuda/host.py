@@ -71,8 +71,7 @@ class _Host:
     def _statement(self, stmt: Stmt) -> Iterator[Stmt]:
         origin = stmt.origin
         is_open = bool(stmt.blocks) and (self._program.holds_kernel(stmt) or self._reaches_out(stmt))
-        own = (If(expr, (), (), origin) for expr in stmt.exprs) if is_open else (stmt,)
-        own = tuple(own)
+        own: Block = tuple(If(expr, (), (), origin) for expr in stmt.exprs) if is_open else (stmt,)
         touched, written = footprint(own)
         changed = assigned(own) & self._slots.keys()
         is_whole = isinstance(stmt, Assign | Effect)

@@ -41,7 +41,7 @@ def mapped(region: Region, nest: Loop) -> Kernel:
     if escapes(nest.body) or loads(nest.start) or loads(nest.stop):
         raise inapplicable(nest, "may end early, or has bounds in memory")
     if product := whole_product(region, nest):
-        grid = (product.rows, product.columns)
+        grid: tuple[Loop, ...] = (product.rows, product.columns)
         shared_out = tuple((loop, frozenset[Symbol]()) for loop in grid)
         return verify(region, Kernel("tiles", (nest,), grid, shared_out=shared_out, product=product))
     free = open_sums(nest) | selected(nest)

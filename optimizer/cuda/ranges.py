@@ -87,7 +87,7 @@ class Footprints:
             touched.append(ever if is_steady and self._is_sure_throughout(access) else now)
         edges = filled(kernel.source, storage[0], facts, outer) if storage[1] == () and kernel.grid else None
         edges = edges if edges and all(map(facts.is_total, edges)) else None
-        return Use(storage, own[0].place.type, *(self._fewest(each) for each in (whole, touched, written)), edges)
+        return Use(storage, own[0].place.type, self._fewest(whole), self._fewest(touched), self._fewest(written), edges)
 
     def _fewest(self, found: list[Limits]) -> tuple[Limits, ...]:
         """Ranges that lie a known way apart become one."""

@@ -18,7 +18,7 @@ from optimizer.cuda.kernel import Kernel
 from optimizer.cuda.mapping import neutral
 from optimizer.cuda.placement import Program
 from optimizer.cuda.profit import estimate
-from optimizer.cuda.tiles import tile_parts
+from optimizer.cuda.tiles import as_gemm, tile_parts
 from optimizer.ir.expr import ONE, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Allocate, is_fixed
@@ -46,14 +46,19 @@ class Launchers:
     def __init__(self, program: Program, stem: str, function: str, *, cublas: bool) -> None:
         self.lines: Lines = []
         self.prototypes: Lines = []
-        self.calls_cublas = False
-        self._program, self._stem, self._cublas = program, stem, cublas
+        self._program, self._stem = program, stem
+        self._gemms = {
+            kernel: gemm
+            for kernel in program.kernels.values()
+            if cublas and kernel.product and (gemm := as_gemm(kernel.product, program.region.fixed, program.scalars))
+        }
+        self.calls_cublas = bool(self._gemms)
         self._arrays = program.arrays
         self._lengths = {g.symbol: g.length for g in program.region.guards if isinstance(g, Allocate)}
         self._exported: set[str] = set()
         self._count = 0
         self._copies: dict[tuple[Kernel, Symbol], int] = {}
-        """The numbers of the arrays that hold a copy for each block."""
+        """The numbers of the arrays that hold a copy for each block, or the sums from cuBLAS."""
         self.sizes = self._open(function)
 
     def exported(self, name: str) -> str:
@@ -103,6 +108,10 @@ class Launchers:
                 assert isinstance(array.type, Pointer)
                 self._copies[kernel, array] = len(self._arrays) + len(self._copies)
                 body.append(f"session->copies(sizeof({speller.type(array.type.target)}), {spelt(length)});")
+            if kernel.product and (gemm := self._gemms.get(kernel)):
+                self._copies[kernel, kernel.product.rows.index] = len(self._arrays) + len(self._copies)
+                rows, columns = (f"gpu::most({spelt(size)}, 0)" for size in gemm.sizes[:2])
+                body.append(f"session->scratch(sizeof({kernel.product.type.name}), {rows} * {columns});")
         work = ", ".join(estimate(program, spelt))
         sizes = ordered(read)
         parameters = ", ".join((*(f"{speller.type(each.type)} {speller.name(each)}" for each in sizes), *pointers))
@@ -174,9 +183,8 @@ class Launchers:
         joint = writer.joint(kernel.totals, selections(kernel.source[0])) if kernel.totals else None  # type: ignore[arg-type]
         for each in ordered(resident):
             is_sum = joint and each in joint.sums
-            head.append(
-                f"{speller.type(each.type)} {speller.name(each)} = {speller(neutral(each)) if is_sum else slots[each] + '.get()'};"
-            )
+            first = speller(neutral(each)) if is_sum else f"{slots[each]}.get()"
+            head.append(f"{speller.type(each.type)} {speller.name(each)} = {first};")
         kept = ordered(resident & assigned(kernel.source))
         if resident:
             parameters.append("gpu::Scalars *scalars")
@@ -194,8 +202,10 @@ class Launchers:
         }
         trips = [f"(long){spelt(loop.trips)}" for loop in kernel.grid]
         if kernel.product:
-            shape = tile_parts(kernel.product, writer, speller, spelt if self._cublas and not resident else None)
-            self.calls_cublas |= bool(shape["gemm"])
+            shape = tile_parts(kernel.product, writer, speller) | {"gemm": ""}
+            if gemm := self._gemms.get(kernel):
+                made = self._copies[kernel, kernel.product.rows.index]
+                shape |= {"gemm": gemm.arguments(speller, spelt), "made": made}
         else:
             shape = _parts(kernel, program, writer, speller, joint, spelt)
         results = [(speller.name(each), slots[each], bool(joint and each in joint.sums)) for each in kept]
@@ -240,7 +250,8 @@ def _parts(
         body = own + writer.alone(kernel.body)
     position = "0"
     for loop in kernel.grid:
-        position = f"({position}) * {speller.integer(loop.trips, UNARY)} + {speller.integer(Poly.of(loop.index) - loop.start, UNARY)}"
+        trips, step = (speller.integer(each, UNARY) for each in (loop.trips, Poly.of(loop.index) - loop.start))
+        position = f"({position}) * {trips} + {step}"
     is_plain = not (has_loop(kernel.body) or (joint and joint.start())) and len(statements(kernel.body)) < 24
     return {
         "body": joint.tracked(body, position) if joint else body,

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from math import prod
 
+from optimizer.analysis.accesses import storage_of
 from optimizer.components.products import Product
 from optimizer.cuda.device import DeviceSpeller, DeviceWriter
 from optimizer.ir.expr import ONE, Binary, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.printing import UNARY
+from optimizer.ir.region import is_fixed
 from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Reduce
 from optimizer.ir.types import LONG
 from optimizer.ir.walk import assigned, loops, statements
 
 
-def tile_parts(
-    product: Product, writer: DeviceWriter, speller: DeviceSpeller, spelt: Callable[[Expr], str] | None
-) -> dict[str, object]:
-    """With `spelt`, which gives a value in the launcher, cuBLAS may take a large product."""
+def tile_parts(product: Product, writer: DeviceWriter, speller: DeviceSpeller) -> dict[str, object]:
     step, depth = Symbol("step", LONG), prod((each.trips for each in product.depths), start=ONE)
     indices, rest = dict[Symbol, Expr](), Poly.of(step)
     for each in reversed(product.depths[1:]):
@@ -51,47 +51,54 @@ def tile_parts(
         "rest": writer.alone(product.rest),
         "after": writer.alone(product.after),
         "target": speller(product.target),
-        "gemm": _gemm(product, speller, spelt) if spelt else "",
     }
 
 
-def _gemm(product: Product, speller: DeviceSpeller, spelt: Callable[[Expr], str]) -> str:
-    """The arguments of `gpu::Gemm`, if it is a plain product whose sums may be reordered."""
+@dataclass(frozen=True)
+class Gemm:
+    """A product that cuBLAS can make ahead of its kernel, which then only reads the sums."""
+
+    sizes: tuple[Poly, ...]
+    scales: tuple[Expr, ...]
+    views: tuple[tuple[Element, Poly, Poly, Poly], ...]
+    """Each matrix, with the subscript of its first element and its two strides."""
+
+    def arguments(self, speller: DeviceSpeller, spelt: Callable[[Expr], str]) -> str:
+        """For `gpu::Gemm`. `spelt` gives a value in the launcher."""
+        views = (
+            f"{{{speller.array(storage_of(matrix))} + {spelt(first)}, (long){spelt(down)}, (long){spelt(across)}}}"
+            for matrix, first, down, across in self.views
+        )
+        for each in self.scales:
+            spelt(each)
+        scale = " * ".join(speller(each, UNARY) for each in self.scales) or "1"
+        return ", ".join((*(f"(long){spelt(size)}" for size in self.sizes), scale, *views))
+
+
+def as_gemm(product: Product, fixed: frozenset[Symbol], resident: Collection[Symbol]) -> Gemm | None:
+    """If it is a plain product of a fixed size, whose sums may be reordered."""
     sums = [stmt for stmt in statements(product.depths) if isinstance(stmt, Reduce)]
     values = {symbol: value for side in (product.left, product.right) for value, symbol in side.items()}
     factors = _factors(substitute(product.terms[0], values))
     matrices = [each for each in factors if isinstance(each, Element)]
-    scales = [each for each in factors if not loads(each)]
+    scales = [each for each in factors if not isinstance(each, Element)]
     rows, columns, (depth, *deeper) = product.rows, product.columns, product.depths
-    indices = {rows.index, columns.index, depth.index}
-    is_plain = (
-        len(product.terms) == 1 and not deeper and sums[0].open_loops and len(matrices) + len(scales) == len(factors)
-    )
-    if (
-        not is_plain
-        or len(matrices) != 2
-        or product.rest
-        or any(not indices.isdisjoint(symbols(each)) for each in scales)
-    ):
-        return ""
+    if len(product.terms) > 1 or deeper or len(matrices) != 2 or not sums[0].open_loops:
+        return None
     matrices.sort(key=lambda each: rows.index not in symbols(each))
     views = []
-    for place, pair in zip(
-        (*matrices, product.target), ((rows, depth), (depth, columns), (rows, columns)), strict=True
-    ):
-        if not isinstance(place, Element) or place.buffer.storage == "table":
-            return ""
-        subscript = Poly.of(place.index)
-        slopes = [subscript.slope(loop.index) or Poly.of(loop.index) for loop in pair]
-        first = subscript.put({loop.index: loop.start for loop in pair})
-        if any(loads(each) or not indices.isdisjoint(symbols(each)) for each in (first, *slopes)):
-            return ""
-        start = f"{speller.array((place.buffer, place.path))} + {spelt(first)}"
-        views.append(f"{{{start}, {', '.join(f'(long){spelt(slope)}' for slope in slopes)}}}")
-    for each in scales:
-        spelt(each)
-    sizes = (f"(long){spelt(loop.trips)}" for loop in (rows, columns, depth))
-    return ", ".join((*sizes, " * ".join(speller(each, UNARY) for each in scales) or "1", *views))
+    for matrix, pair in zip(matrices, ((rows, depth), (depth, columns)), strict=True):
+        if matrix.buffer.storage == "table" or matrix.type != product.type:
+            return None
+        subscript = Poly.of(matrix.index)
+        down, across = (subscript.slope(loop.index) or Poly.of(loop.index) for loop in pair)
+        views.append((matrix, subscript.put({loop.index: loop.start for loop in pair}), down, across))
+    varying = {*resident, *assigned((rows,)), rows.index, columns.index, depth.index}
+    given = (*scales, depth.trips, *(part for view in views for part in view[1:]))
+    if any(loads(each) or not varying.isdisjoint(symbols(each)) for each in given):
+        return None
+    is_sized = is_fixed(rows.trips, fixed) and is_fixed(columns.trips, fixed)
+    return Gemm((rows.trips, columns.trips, depth.trips), tuple(scales), tuple(views)) if is_sized else None
 
 
 def _factors(term: Expr) -> list[Expr]:

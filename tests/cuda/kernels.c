@@ -71,7 +71,8 @@ APART void waves(int n, const double *x, double *y)
 
 APART void bytes(long n, const unsigned char *from, unsigned char *to)
 {
-    for (long i = 0; i < n; i++) to[i] = from[i] + (i >> 31) + 1;
+    for (long i = 0; i < n; i++) to[i] = from[i] + (i >> 31);
+    for (long i = 0; i < n; i++) to[i] += 1;
 }
 
 int main(int argc, char **argv)

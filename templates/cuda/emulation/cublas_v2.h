@@ -16,11 +16,12 @@ cublasStatus_t cublasDgemm(cublasHandle_t, cublasOperation_t turn_a, cublasOpera
                            const T *a, long lda, const T *b, long ldb, const T *beta, T *c, long ldc)
 {
     if (lda < (turn_a ? k : m) || ldb < (turn_b ? n : k) || ldc < m) return CUBLAS_STATUS_INVALID_VALUE;
+    if (getenv("ANNOPT_GPU_TRACE")) fprintf(stderr, "emulated cuBLAS: %d x %d x %d\n", m, n, k);
     for (int j = 0; j < n; j++) {
         for (int i = 0; i < m; i++) {
             T sum = 0;
             for (int p = 0; p < k; p++) sum += a[turn_a ? p + i * lda : i + p * lda] * b[turn_b ? j + p * ldb : p + j * ldb];
-            c[i + j * ldc] = *alpha * sum + *beta * c[i + j * ldc];
+            c[i + j * ldc] = *alpha * sum + (*beta == 0 ? 0 : *beta * c[i + j * ldc]);
         }
     }
     return CUBLAS_STATUS_SUCCESS;

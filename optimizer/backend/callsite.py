@@ -64,15 +64,12 @@ class _Attempt:
 
     def declarations(self) -> list[str]:
         held = (f"{self._types[output]} {name} = 0;" for output, name in self._held.items())
-        first = "0" if self._is_generic or self._earlier else self.call
+        first = "0" if self._is_generic else f"{self._earlier} ? 0 : {self.call}" if self._earlier else self.call
         return [*self._arrays.values(), *held, f"int {self.done} = {first};"]
 
     def statements(self) -> list[str]:
         unused = [*self._arrays, *(self._held.values() if self._is_generic else ())]
-        if self._is_generic:
-            call = [f"{self.done} = {self.call};"]
-        else:
-            call = [f"if (!({self._earlier})) {{ {self.done} = {self.call}; }}"] if self._earlier else []
+        call = [f"{self.done} = {self.call};"] if self._is_generic else []
         return [*(f"(void){name};" for name in unused), *self.guarded([*call, *self._restores()])]
 
     def guarded(self, statements: list[str]) -> list[str]:

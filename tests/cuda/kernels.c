@@ -32,6 +32,7 @@ APART double ordered(int n, const double *x, double *y)
 {
     double sum = 0;
     for (int i = 0; i < n; i++) y[i] = 1e8 * x[i] + 1 / (1 + y[i]);
+    for (int i = 0; i < n; i++) y[i] += x[i] * y[i];
     for (int i = 0; i < n; i++) sum += y[n - 1 - i] - 5e7;
     for (int i = 0; i < n; i++) y[i] -= sum;
     return sum;

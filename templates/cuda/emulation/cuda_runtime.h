@@ -249,7 +249,7 @@ inline cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaStream
 inline cudaError_t cudaGetDevice(int *device) { return *device = 0, emulation::setting("EMULATED_BYTES", 1) ? cudaSuccess : cudaErrorNoDevice; }
 inline cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int) { return *value = attribute, cudaSuccess; }
 template <class F> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *, F) { return cudaSuccess; }
-template <class F> cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, F, int, size_t) { return *blocks = 2, cudaSuccess; }
+template <class F> cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, F, int, size_t) { return *blocks = 5, cudaSuccess; }
 template <class T> cudaError_t cudaMallocHost(T **pointer, size_t bytes) { return *pointer = (T *)malloc(bytes), cudaSuccess; }
 inline cudaError_t cudaFreeHost(void *pointer) { return free(pointer), cudaSuccess; }
 inline cudaError_t cudaMemPoolCreate(cudaMemPool_t *, const cudaMemPoolProps *) { return cudaSuccess; }

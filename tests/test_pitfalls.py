@@ -6,6 +6,8 @@ import pytest
 from commandline import put
 from sidebyside import Pair, findings
 
+from optimizer.harness.programs import execute
+
 PRODUCT = "ROWS COLUMNS {{ {} for (int k = 0; k < p; k++) s += A[i * p + k] * B[k * m + j]; {} }}".format
 NEAREST = """ROWS {{
     double best = 1e9; int at = 0;
@@ -129,3 +131,13 @@ def test_a_wide_stencil_in_place_is_rewritten(tmp_path):
     body = f"for (int t = 0; t < steps; t++) {loops} a[(i * m + j) * l + k] = {total};"
     path = put(tmp_path / "wide.c", f"void smooth(int n, int m, int l, int steps, double *a) {{ {body} }}\n")
     assert [finding.status for finding in findings(path, planned=True).findings] == ["optimized"]
+
+
+def test_a_guard_on_a_product_of_unsigned_sizes_builds_without_warnings(tmp_path):
+    body = (
+        "for (size_t i = 0; i < n; i++) for (size_t j = 0; j < m; j++) gsl_vector_set(v, i * m + j, x[j] / (1 + x[i]));"
+    )
+    text = f"#include <gsl/gsl_vector.h>\nvoid f(size_t n, size_t m, const double *x, gsl_vector *v) {{ {body} }}\n"
+    output = findings(put(tmp_path / "a.c", text)).output
+    assert str(2**62).encode() in output
+    execute(["gcc", "-Wall", "-Werror", "-fsyntax-only", put(tmp_path / "b.c", output)])

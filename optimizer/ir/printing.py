@@ -105,14 +105,14 @@ class Printer:
     def poly(self, poly: Poly, wide: str = "long") -> Printed:
         """Arithmetic is done in `wide`. A lone atom keeps its type, if that is signed."""
         if poly.constant is not None:
-            return str(poly.constant), UNARY if poly.constant < 0 else POSTFIX
+            return "-" * (poly.constant < 0) + _whole(abs(poly.constant), wide), UNARY if poly.constant < 0 else POSTFIX
         if poly.atom and _is_signed(poly.atom):
             return self.spell(poly.atom)
         text, is_wide = "", False
         for monomial, factor in sorted(poly.terms, key=lambda term: term[1] < 0):
             parts = [self(atom, UNARY) if _is_signed(atom) else f"(long){self(atom, UNARY)}" for atom in monomial]
             if abs(factor) != 1 or not parts:
-                parts.append(str(abs(factor)))
+                parts.append(_whole(abs(factor), wide))
             narrow = wide != "long" or all(_is_signed(atom) and atom.type != LONG for atom in monomial[:2])
             if monomial and narrow and (len(parts) > 1 or not is_wide):
                 parts[0] = f"({wide}){parts[0]}"
@@ -156,6 +156,14 @@ class Printer:
         else:
             text = f"{value}{'' if type_.signed or type_.bits < 32 else 'U'}{'L' if type_.bits == 64 else ''}"
         return text, UNARY if text[0] == "-" else POSTFIX
+
+
+def _whole(value: int, wide: str) -> str:
+    """C has no literal for what only a wider type than `long` holds."""
+    if value <= LONG.greatest or wide == "long":
+        return str(value)
+    high, low = divmod(value, 2**62)
+    return f"(({wide}){high} * {2**62} + {low})"
 
 
 def _real(value: float, type_: Real) -> str:

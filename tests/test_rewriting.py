@@ -275,3 +275,24 @@ int main(void) {
     for flags, expected in (([], "2"), (["-DEXTRA(i)=+i"], "4")):
         subprocess.run(["gcc", *flags, put(tmp_path / "b.c", rewrite.output), "-o", tmp_path / "b"], check=True)
         assert subprocess.check_output([tmp_path / "b"], text=True) == expected
+
+
+def test_a_lone_matrix_call_stays_with_its_library(tmp_path):
+    def product(trans, size, source, target):
+        return f"cblas_dgemv(CblasRowMajor, {trans}, {size}, {size}, 1, a, {size}, {source}, 1, 0, {target}, 1);"
+
+    bodies = {
+        "plain": product("CblasNoTrans", "n", "x", "y"),
+        "transposed": product("CblasTrans", "n", "x", "y"),
+        "either": product("trans", "n", "x", "y"),
+        "small": product("CblasNoTrans", 4, "x", "y"),
+        "pair": product("CblasNoTrans", "n", "x", "y") + product("CblasTrans", "n", "y", "z"),
+    }
+    parameters = "CBLAS_TRANSPOSE trans, int n, double *a, double *x, double *y, double *z"
+    text = "#include <cblas.h>\n" + "".join(
+        f"void {name}({parameters}) {{ {body} }}\n" for name, body in bodies.items()
+    )
+    found = rewritten(put(tmp_path / "a.c", text)).findings
+    assert [each.function for each in found if each.status == "optimized"] == ["small", "pair"]
+    kept = [each.function for each in found if "its library is as fast" in each.reason]
+    assert kept == ["plain", "transposed", "either"]

@@ -8,7 +8,7 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import around, check_independent, open_sums
 from optimizer.analysis.work import is_heavy, is_short
 from optimizer.ir.region import Refusal, Region
-from optimizer.ir.stmt import Loop
+from optimizer.ir.stmt import Block, Loop, Origin
 from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.planning.cost import estimate
@@ -51,6 +51,8 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
     best = follow_recipes(shaped)
     if any(loop.sealed for loop in loops(best.body)):
         return Plan(prune(best), _patterns(region), names, needs_threads=False)
+    if call := _lone_call(region):
+        raise NoGain("no-gain", call, f"there is nothing to fuse `{call.routine}` with, and its library is as fast")
     if not (best.steps or any(stmt.origin.routine for stmt in statements(best.body))):
         raise _why_not(shaped)
     serial, threaded = _gain(region, best, 1), _gain(region, best, _THREADS)
@@ -83,6 +85,21 @@ def without_threads(planned: Plan) -> Plan:
 
 def _gain(original: Region, new: Region, threads: int) -> float:
     return estimate(original, threads=threads, is_original=True) / estimate(new, threads=threads, is_original=False)
+
+
+def _lone_call(region: Region) -> Origin | None:
+    """The region's only work, if that is one pass of a tuned and threaded routine over a matrix of some size."""
+    call, *others = {loop.origin for loop in loops(region.body)}
+    if others or not (call.routine and call.threaded) or any(map(is_short, loops(region.body))):
+        return None
+    return call if _passes(region.body) == 1 else None
+
+
+def _passes(block: Block) -> int:
+    """The most nests of loops that one way through it runs."""
+    return sum(
+        has_loop(stmt.body) if isinstance(stmt, Loop) else max(map(_passes, stmt.blocks), default=0) for stmt in block
+    )
 
 
 def _is_busy(region: Region) -> bool:

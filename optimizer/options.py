@@ -54,6 +54,10 @@ class Options:
     """With "cuda", regions also get kernels for a GPU. By default they do not."""
     cublas: bool | None = None
     """Whether those may call cuBLAS for large products. By default they may not."""
+    shadow: bool = False
+    """Makes a checking build, in which each region runs both of its branches and compares their results."""
+    tolerance: float | None = None
+    """For `shadow`: the relative difference within which reals agree. By default, what rounding can explain."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):
@@ -148,6 +152,8 @@ def prepare(options: Options) -> Setup:
         raise ValueError("prefer_library needs fp='reassociate'")
     if options.hot is not None and not 0 <= options.hot <= 100:
         raise ValueError(f"hot must be a percentage, not {options.hot}")
+    if options.tolerance is not None and not 0 <= options.tolerance < 1:
+        raise ValueError(f"tolerance must be at least 0 and less than 1, not {options.tolerance}")
     for name in ("functions", "include", "exclude"):
         if isinstance(getattr(options, name), str):
             raise ValueError(f"{name} must be a list of strings")

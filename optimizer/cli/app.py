@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 import optimizer
+from optimizer.cli.annotation import annotation
 from optimizer.cli.bench import bench
 from optimizer.cli.cc import cc
 from optimizer.cli.check import check
@@ -27,6 +28,7 @@ for _command in (optimize, check, explain):
 app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
 app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
+app.add_typer(annotation, name="annotation")
 app.command()(describe)
 app.command()(bench)
 
@@ -70,7 +72,7 @@ def main() -> None:
 
 def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
-    if arguments[:1] not in (["optimize"], ["check"], ["explain"], ["kernel"]) or "--" not in arguments:
+    if "--" not in arguments or arguments[0] not in ("optimize", "check", "explain", "kernel", "annotation", "verify"):
         return arguments, None
     position = arguments.index("--")
     return arguments[:position], arguments[position + 1 :]

@@ -24,6 +24,8 @@ def cc(
     data: shared.Data = None,
     target: shared.Target = None,
     cublas: shared.Cublas = None,
+    shadow: shared.Shadow = False,
+    tolerance: shared.Tolerance = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

@@ -33,6 +33,8 @@ def optimize(
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,
+    shadow: shared.Shadow = False,
+    tolerance: shared.Tolerance = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
     include: shared.Include = None,

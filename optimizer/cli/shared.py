@@ -87,6 +87,13 @@ Data = Annotated[
     list[str] | None,
     typer.Option("--data", metavar="NAME=FILE", help="A matrix like the one in NAME, or its descriptor. Repeatable."),
 ]
+Shadow = Annotated[
+    bool, typer.Option("--shadow", help="Make a checking build: each region runs both branches and compares them.")
+]
+Tolerance = Annotated[
+    float | None,
+    typer.Option("--tolerance", metavar="X", help="Reals agree within this relative difference."),
+]
 NoConfig = Annotated[bool, typer.Option("--no-config", help="Read no .annopt.yaml.")]
 
 
@@ -100,6 +107,10 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         context.fail("Choose one of --config and --no-config.")
     if math.isnan(given.get("hot") or 0):
         context.fail("--hot must be a number.")
+    if not 0 <= (given.get("tolerance") or 0) < 1:
+        context.fail("--tolerance must be at least 0 and less than 1.")
+    if given.get("tolerance") is not None and given.get("shadow") is False:
+        context.fail("--tolerance needs --shadow.")
     for name in ("include", "exclude"):
         try:
             if given.get(name):
@@ -128,6 +139,8 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         data=data,
         target=None if given.get("target") is None else "cuda" if given["target"] == Targets.CUDA else "openmp",
         cublas=given.get("cublas"),
+        shadow=bool(given.get("shadow")),
+        tolerance=given.get("tolerance"),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Literal
 from optimizer import yamlfile
 from optimizer.errors import InputError
 from optimizer.frontend.models import Model
-from optimizer.library.schema import AnnotationFile, Effects
+from optimizer.library.schema import AnnotationFile, Effects, Entry
 
 MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
 
@@ -28,6 +28,7 @@ class Library:
 
     name: str
     path: Path
+    document: yamlfile.Document[AnnotationFile] = field(compare=False, repr=False)
     headers: tuple[str, ...]
     prelude: str
     prelude_line: int
@@ -68,8 +69,18 @@ class Routine:
     operation: Literal["", "sqrt", "abs", "min", "max"]  # The vector instruction that a pure call amounts to.
     internal: bool  # A shared part of other meanings, which the library does not have.
     libmvec: str
+    index: int = field(compare=False)  # Of its entry among the file's `functions`.
+    values: Mapping[str, str] = field(compare=False)  # Of the placeholders.
     tuned: bool = True  # The library's own loops are better than a compiler makes of the meaning.
     keeps: bool = False  # It may hold on to a pointer that it is given.
+
+    @property
+    def entry(self) -> Entry:
+        return self.library.document.value.functions[self.index]
+
+    def filled(self, text: str) -> str:
+        """Another text of its entry or its file, with the placeholders replaced."""
+        return _substitute(text, self.values, self.library.path, self.line)
 
 
 @dataclass(frozen=True)
@@ -150,6 +161,8 @@ class _Source:
             operation=entry.operation or "",
             internal=entry.internal,
             libmvec=entry.libmvec,
+            index=self.index,
+            values=self.values,
             tuned=file.tuned if entry.tuned is None else entry.tuned,
         )
 
@@ -223,7 +236,7 @@ def _yaml_files(path: Path) -> list[Path]:
 def _library(document: yamlfile.Document[AnnotationFile], path: Path, *, shipped: bool) -> Library:
     file = document.value
     prelude_line, headers_line = document.text_line("prelude"), document.line("headers")
-    library = Library(file.library, path, file.headers, file.prelude, prelude_line, shipped, headers_line)
+    library = Library(file.library, path, document, file.headers, file.prelude, prelude_line, shipped, headers_line)
     library = replace(library, is_cxx=file.language == "c++", include_prefixes=file.include_prefixes)
     return replace(library, link=file.link, constants=tuple(file.constants.items()))
 
@@ -244,6 +257,8 @@ def _read(document: yamlfile.Document[AnnotationFile], library: Library) -> dict
     sources: dict[str, list[_Source]] = {}
     count = 0
     for index, entry in enumerate(file.functions):
+        if entry.unfinished:
+            continue
         line = document.line("functions", index)
         for values in _choices(file.families, entry.variants, path, line):
             for pattern in entry.names or (entry.name,):

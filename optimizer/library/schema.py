@@ -6,6 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from optimizer.library.testing import EntryTesting, FileTesting
+from optimizer.library.versions import Versions
 from optimizer.yamlfile import Strict
 
 Summation = Literal["open", "ordered"]
@@ -16,29 +18,53 @@ class Entry(Strict):
     """One routine or, with `names`, `variants` or the file's `families`, several that share a text."""
 
     name: str = ""
+    """The routine. Several entries with meanings may share a name; the argument types choose among them."""
     names: tuple[str, ...] = ()
+    """Several routines with the same `effects`."""
     variants: tuple[dict[str, str], ...] = ()
+    """Placeholder values for this entry alone. It is read once for each."""
     means: str = ""
+    """The definition of one function, named as the entry is."""
     requires: tuple[str, ...] = ()
+    """The library's rules for a call. `check` reports a call that is sure to break one."""
     covers: tuple[str, ...] = ()
+    """Further conditions without which the meaning is not the library's. A call beyond them is no fault."""
     usually: tuple[str, ...] = ()
+    """Comparisons that nearly always hold."""
     summation: Summation | None = None
+    """An `open` sum may be reordered even under `--fp strict`. The file sets the default."""
     threaded: bool | None = None
+    """Whether the library may run the routine on threads of its own. The file sets the default."""
     tuned: bool | None = None
+    """False if the library's loops are no faster than the meaning's, compiled. The file sets the default."""
     internal: bool = False
+    """A shared part of other meanings, which the library does not have. `--prefer-library` never calls it."""
     effects: Effects | None = None
+    """What a routine with no meaning does. `threads` sets OpenMP's thread count; `exchanges` is for C++."""
     keeps: bool = False
+    """Whether a routine that `computes` may hold on to a pointer that it is given, as a plan of FFTW does."""
     sets_errno: bool = False
+    """Whether it may write `errno`. This counts only in a file that names `errno`."""
     builtin: bool = False
+    """Whether gcc and clang both have `__builtin_<name>`."""
     cost: int = Field(default=20, ge=0)
+    """The rough cycles of a `pure` call."""
     operation: Literal["sqrt", "abs", "min", "max"] | None = None
+    """The operation on vectors that a `pure` call amounts to."""
     libmvec: str = Field(default="", pattern=r"^(2\.\d\d)?$")
+    """For a `builtin`: the first glibc with its vector variants, in quotes, such as 2.22."""
+    unfinished: bool = False
+    """Marks a draft, which annopt never uses to optimize."""
+    testing: EntryTesting | None = None
+    """What `annotation test` needs to know of this routine."""
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:
         given = self.model_fields_set
         if bool(self.name) == bool(self.names):
             raise ValueError("an entry needs either `name` or `names`")
+        if self.unfinished:
+            return self
         if bool(self.means.strip()) == bool(self.effects):
             raise ValueError("an entry needs either `means` or `effects`")
         if self.means and self.names:
@@ -79,19 +105,35 @@ class AnnotationFile(Strict):
     """A library's routines, and what their meanings need in order to parse."""
 
     format: Literal[1]
+    """The version of this format."""
     library: str = Field(min_length=1)
+    """A name for messages and for `--prefer-library`."""
     language: Literal["c", "c++"] = "c"
+    """The language of the meanings."""
     headers: tuple[str, ...] = ()
+    """Headers that the meanings need, for types and constants."""
     include_prefixes: tuple[str, ...] = ()
     link: tuple[str, ...] = ()
+    """The linker flags of the real library, for `annotation test`. `--prefer-library` names them in its summary."""
     constants: dict[str, int] = Field(default_factory=dict)
+    """The library's names for integer options, for `annopt kernel --fix`. Meanings cannot use them."""
     prelude: str = ""
+    """Code that follows the headers: macros, typedefs and small `static` functions, under names that no header uses."""
     families: tuple[dict[str, str], ...] = ()
+    """Placeholder values. Every entry is read once for each member."""
     summation: Summation = "ordered"
+    """The default for the entries."""
     threaded: bool = False
+    """The default for the entries."""
     tuned: bool = True
+    """The default for the entries."""
+    versions: Versions | None = None
+    """The versions of the library for which the file holds. By default it holds for all."""
+    testing: FileTesting | None = None
+    """What `annotation test` needs to know of the library."""
     types: tuple[TypeEntry, ...] = ()
     functions: tuple[Entry, ...]
+    """The entries."""
 
     @model_validator(mode="after")
     def _check_language(self) -> Self:

@@ -1,0 +1,1 @@
+"""`annopt annotation test`: meanings beside the real routines, on generated arguments."""

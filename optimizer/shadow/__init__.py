@@ -1,0 +1,1 @@
+"""`--shadow`: a checking build, in which each region runs both of its branches."""

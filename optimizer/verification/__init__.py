@@ -1,0 +1,1 @@
+"""`annopt verify`: rewritten code beside the original."""

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from optimizer.library.exercises import Exercise
 from optimizer.yamlfile import Strict
 
 Role = Literal["size", "stride", "number", "offsets", "indices", "permutation"]
@@ -44,8 +45,10 @@ class FileTesting(Strict):
 
     packages: tuple[str, ...] = ()
     """Packages whose compiler and linker flags `pkg-config` gives."""
+    flags: tuple[str, ...] = ()
+    """Compiler flags that the library's headers need, such as a `-I`. Those of the command come first."""
     headers: tuple[str, ...] = ()
-    """Headers that only the test needs. They follow the file's own."""
+    """The library's headers that only `test` and `lint` need. They follow the file's own."""
     prelude: str = ""
     """C that only the test needs, such as helpers of `create`. It follows the file's own."""
     setup: str = ""
@@ -54,8 +57,8 @@ class FileTesting(Strict):
     """C statements that run once after all calls."""
     objects: tuple[ObjectTesting, ...] = ()
     """How to make arguments of the types that are more than plain structs."""
-    exercises: str = ""
-    """For `language: c++`: code that uses the library as a program would."""
+    exercises: tuple[Exercise, ...] = ()
+    """For a C++ file: the uses through which its meanings are tested."""
 
 
 class ArgumentTesting(Strict):

@@ -1,4 +1,4 @@
-"""The format of an annotation file. docs/annotations.md describes it for users."""
+"""The format of an annotation file. docs/annotation-reference.md is generated from its docstrings."""
 
 from __future__ import annotations
 
@@ -82,13 +82,21 @@ class TypeEntry(Strict):
     """A class template of a C++ library: an iterator, or one that a struct stands for in meanings."""
 
     name: str
+    """The class template, with its namespace."""
     variants: tuple[dict[str, str], ...] = ()
+    """Placeholder values for this type. It is read once for each."""
     means: str = ""
+    """A struct of the same last name, with the same template parameters."""
     members: dict[str, str] = Field(default_factory=dict)
+    """For each member of the struct, what gives its value after `object.` in a program."""
     count: str = ""
+    """The member that is the number of elements."""
     inline: bool = False
+    """Whether the object consists of just those elements, as a `std::array` does."""
     swap: str = ""
+    """For an object that owns its elements, the method that exchanges them."""
     pointer: str = ""
+    """In place of `means`, for an iterator whose first template argument is a pointer: what gives that pointer."""
 
     @model_validator(mode="after")
     def _check_keys_agree(self) -> Self:
@@ -113,6 +121,7 @@ class AnnotationFile(Strict):
     headers: tuple[str, ...] = ()
     """Headers that the meanings need, for types and constants."""
     include_prefixes: tuple[str, ...] = ()
+    """For C++: a header included under one of these, such as `Eigen/`, is a system header even if `-I` finds it."""
     link: tuple[str, ...] = ()
     """The linker flags of the real library, for `annotation test`. `--prefer-library` names them in its summary."""
     constants: dict[str, int] = Field(default_factory=dict)
@@ -132,6 +141,7 @@ class AnnotationFile(Strict):
     testing: FileTesting | None = None
     """What `annotation test` needs to know of the library."""
     types: tuple[TypeEntry, ...] = ()
+    """For C++: the library's class templates."""
     functions: tuple[Entry, ...]
     """The entries."""
 

@@ -9,13 +9,13 @@ from typing import Any
 from optimizer.frontend import clang
 from optimizer.frontend.models import Model
 from optimizer.frontend.spellings import is_function, spelling_of
-from optimizer.ir.types import VOID, Code, Field, Int, Other, Pointer, Real, Record, Span, Type
+from optimizer.ir.types import VOID, Code, Complex, Field, Int, Other, Pointer, Real, Record, Span, Type
 
 ClangType = Any
 
 # By CXTypeKind. The bindings raise on kinds that they do not know, so the numbers are read raw.
 _VOID, _BOOL, _POINTER, _REFERENCE, _RECORD, _ENUM, _TYPEDEF, _ELABORATED = 2, 3, 101, 103, 105, 106, 107, 119
-_CONSTANT_ARRAY, _NULLPTR = 112, 24
+_CONSTANT_ARRAY, _NULLPTR, _COMPLEX = 112, 24, 100
 _ARRAYS = (_CONSTANT_ARRAY, 114, 115)
 _UNSIGNED = {4: "char", 5: "unsigned char", 8: "unsigned short", 9: "unsigned", 10: "unsigned long"}
 _UNSIGNED |= {11: "unsigned long long"}
@@ -234,6 +234,8 @@ class TypeTable:
             return Int((_SIGNED | _UNSIGNED)[kind], 8 * type_.get_size(), kind in _SIGNED)
         if kind == _BOOL:
             return Int("bool" if self._is_cxx else "_Bool", 1, signed=False)
+        if kind == _COMPLEX and (part := _REALS.get(type_.element_type._kind_id)):
+            return Complex(f"{part.name} _Complex", f"{part.name} _Complex", part=part)
         declaration = type_.get_declaration()
         if kind == _ENUM and not declaration.is_scoped_enum():
             underlying = self.convert(declaration.enum_type, set())
@@ -254,6 +256,8 @@ class TypeTable:
         elif self._is_cxx:
             name = f"::{name}"
         record = Record(declaration.get_usr(), name, clang.span_of(declaration))
+        if self._is_cxx and (part := _standard_part(declaration)):
+            record = Complex(record.key, f"::std::complex<{part.name}>", record.defined, part=part)
         self.declarations[record] = declaration
         return record
 
@@ -266,6 +270,13 @@ class TypeTable:
             or each._kind_id in (0, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS)
             for each in arguments
         )
+
+
+def _standard_part(class_: clang.Cursor) -> Real | None:
+    """The `T` of a `std::complex<T>`."""
+    if class_.spelling != "complex" or clang.qualified(class_) != "std::complex":
+        return None
+    return _REALS.get(clang.canonical(clang.canonical(class_.type).get_template_argument_type(0))._kind_id)
 
 
 def _deciding(part: clang.Cursor, *, is_root: bool) -> list[clang.Cursor]:

@@ -26,7 +26,7 @@ from optimizer.ir.expr import (
     Unary,
     symbols,
 )
-from optimizer.ir.types import INT, LONG, Int, Pointer, Real, Type
+from optimizer.ir.types import INT, LONG, Complex, Int, Pointer, Real, Type
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -148,6 +148,11 @@ def number(expr: Expr) -> int | float | None:
     return expr.constant if isinstance(expr, Poly) else None
 
 
+def leads_to_parts(pointer: Type, cast: Type) -> bool:
+    """Whether the cast shows complex numbers as their parts."""
+    return isinstance(pointer, Pointer) and isinstance(pointer.target, Complex) and cast == Pointer(pointer.target.part)
+
+
 def _is_truth(expr: Expr) -> bool:
     if isinstance(expr, Binary):
         return expr.op in COMPARISONS or expr.op in ("&&", "||")
@@ -174,6 +179,14 @@ def _fold_cast(cast: Cast) -> Expr:
             return _fold_cast(Cast(operand.operand, type_))
         if isinstance(inner, Pointer) and inner == type_:
             return operand.operand
+        if isinstance(inner, Pointer) and leads_to_parts(inner, type_):
+            return _fold_cast(Cast(operand.operand, type_))
+    if isinstance(operand, Binary) and leads_to_parts(operand.type, type_):
+        steps = operand.right
+        doubled = (
+            steps * 2 if isinstance(steps, Poly) else fold(Binary("*", convert(steps, LONG), Const(2, LONG), LONG))
+        )
+        return _fold_binary(Binary("+", convert(operand.left, type_), doubled, type_))
     return cast
 
 

@@ -54,6 +54,14 @@ class Record:
 
 
 @dataclass(frozen=True, slots=True)
+class Complex(Record):
+    """C's `_Complex` or C++'s `std::complex`. Both languages promise the layout of an array of two parts, and the IR
+    reaches the parts only so: through the object's address, cast to a pointer to `part`."""
+
+    part: Real = field(kw_only=True)
+
+
+@dataclass(frozen=True, slots=True)
 class Code:
     """A function. It decays to a pointer."""
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Apply, Element, Expr, Symbol, Text, is_message, nodes
+from optimizer.ir.expr import Address, Apply, Element, Expr, Symbol, Text, is_message, nodes
 from optimizer.ir.region import Assume, Let, Refusal, Region
 from optimizer.ir.stmt import Effect, Exit, Origin
 from optimizer.ir.types import VOID, Code, Field, Int, Other, Pointer, Record, Span, Type
@@ -97,6 +97,8 @@ def _invisible(node: Expr, unit: Unit, place: int) -> str:
             return f"`{routine.name}`"
         case Text():
             return "a string"
+        case Address(Element(type=Record()) as member) if name := _invisible(member, unit, place):
+            return name
         case Element(path=path) if hidden := [field.name for field in path if field.access != "public"]:
             return f"the non-public member `{hidden[0]}`"
         case Element(path=path) if unknown := [field for field in path if not _is_known(field, unit, place)]:

@@ -15,7 +15,7 @@ from optimizer.frontend.typetable import Unsupported
 from optimizer.ir.expr import Cast, Const, Expr, Pure
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import convert, truth
+from optimizer.ir.simplify import convert, leads_to_parts, truth
 from optimizer.ir.stmt import Call, Clause, If, Opaque, Source, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Span
 from optimizer.ir.walk import statements, stores
@@ -124,7 +124,7 @@ class Routines:
             # A function that is opaque as a whole has no parameters to match.
             if not function.parameters and (opaque := _first_opaque(function)):
                 raise Refusal(opaque.code, opaque.origin if routine is None else call.origin, opaque.cause)
-            if (arguments := _match(call, function, is_library=routine is not None)) is not None:
+            if (arguments := _match(call, function, routine)) is not None:
                 return Meaning(function, routine, arguments)
         cause = f"the types in this call of `{callee.name}` are not those of its meaning"
         raise Refusal("signature", call.origin, cause)
@@ -281,10 +281,10 @@ def _first_opaque(function: Function) -> Opaque | None:
     return next((stmt for stmt in statements(function.body) if isinstance(stmt, Opaque)), None)
 
 
-def _match(call: Call, function: Function, *, is_library: bool) -> tuple[Expr, ...] | None:
+def _match(call: Call, function: Function, routine: Routine | None) -> tuple[Expr, ...] | None:
     """The arguments, if the call fits. Fortran's callers may pass the lengths of strings after them."""
     extra = call.arguments[len(function.parameters) :]
-    if len(call.arguments) < len(function.parameters) or not all(is_library and isinstance(a.type, Int) for a in extra):
+    if len(call.arguments) < len(function.parameters) or not all(routine and isinstance(a.type, Int) for a in extra):
         return None
     if call.result and (function.result is None or not _passes(call.result, function.result)):
         return None
@@ -292,11 +292,21 @@ def _match(call: Call, function: Function, *, is_library: bool) -> tuple[Expr, .
     for argument, parameter in zip(call.arguments, function.parameters, strict=False):
         if isinstance(argument, Cast) and argument.type == Pointer(VOID) != parameter.type:
             argument = argument.operand
+        if routine and _is_recast(argument, parameter, routine):
+            argument = convert(argument, parameter.type)
         if not _passes(argument, parameter):
             return None
         is_number = isinstance(argument.type, Int | Real)
         arguments.append(convert(argument, parameter.type) if is_number else argument)
     return tuple(arguments)
+
+
+def _is_recast(given: Expr, wanted: Expr, routine: Routine) -> bool:
+    """Whether the routine takes what a pointer of another type leads to for real numbers."""
+    match given.type, wanted.type:
+        case Pointer(target), Pointer(Real()) if target == VOID or type(target) is Record:
+            return routine.library.document.value.untyped
+    return leads_to_parts(given.type, wanted.type)
 
 
 def _passes(given: Expr, wanted: Expr) -> bool:

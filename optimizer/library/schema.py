@@ -136,6 +136,8 @@ class AnnotationFile(Strict):
     """The default for the entries."""
     tuned: bool = True
     """The default for the entries."""
+    untyped: bool = False
+    """Whether a `void *`, or a pointer to any struct, may be passed where a meaning takes a pointer to reals."""
     versions: Versions | None = None
     """The versions of the library for which the file holds. By default it holds for all."""
     testing: FileTesting | None = None

@@ -11,7 +11,7 @@ from optimizer.ir.expr import ZERO, Address, Cast, Element, Expr, Symbol, nodes
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, fold, number
 from optimizer.ir.stmt import Assign, Block, Clause, Stmt
-from optimizer.ir.types import SIZE, Field, Int, Other, Pointer, Real, Record, Type, is_scalar
+from optimizer.ir.types import SIZE, Complex, Field, Int, Other, Pointer, Real, Record, Type, is_scalar
 from optimizer.ir.walk import all_reads, assigned, put, reads, replace_places, rewrite, statements, stores, target_of
 from optimizer.library.inline import bind
 
@@ -108,6 +108,9 @@ class Members:
             case Address(Element(type=Other()) as array, Pointer(target)) if self.caller.is_cxx and is_scalar(target):
                 if root := self._root(array):
                     return self._input(array, root, Pointer(target, const=True), self._spell(array))
+            case Address(Element(type=Complex(), path=(_, *_)) as member) if self.caller.is_cxx:
+                if root := self._root(member):
+                    return self._input(member, root, Pointer(member.type, const=True), f"&{self._spell(member)}")
         return expr.map(self._arrays) if expr.operands else expr
 
     def _input(self, place: Element, root: Symbol, type_: Type, spelling: str) -> Symbol:
@@ -206,6 +209,10 @@ def without_own_records(body: Block, owned: Collection[Symbol]) -> tuple[Block, 
                     if (record, path) not in members:
                         members[record, path] = Symbol(f"{record.name}_{path[-1].name.strip('()')}", type_)
                     return members[record, path]
+            case Element(Cast(Address(Symbol(type=Complex() as whole) as record)), index) if record in owned:
+                if place.type == whole.part and (at := number(index)) in (0, 1):
+                    part = Field("imag" if at else "real", whole)
+                    return members.setdefault((record, (part,)), Symbol(f"{record.name}_{part.name}", whole.part))
         return place
 
     while True:
@@ -256,6 +263,8 @@ def _is_fixed(pointer: Expr, owned: set[Symbol]) -> bool:
     match pointer:
         case Address(Element(base, index)):
             return number(index) == 0 and _is_fixed(base, owned)
+        case Cast(Address(Symbol(type=Complex()))):
+            return True
         case Symbol():
             return _is_root(pointer) and pointer not in owned
     return isinstance(pointer, Address)

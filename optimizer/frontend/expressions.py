@@ -14,6 +14,7 @@ from optimizer.frontend.bases import upcast
 from optimizer.frontend.calls import Calls
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
+from optimizer.frontend.complexes import Complexes
 from optimizer.frontend.records import Records
 from optimizer.frontend.spellings import is_function
 from optimizer.frontend.typetable import (
@@ -43,14 +44,29 @@ from optimizer.ir.expr import (
 )
 from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
-from optimizer.ir.types import INT, LONG, VOID, Code, Int, Other, Pointer, Real, Record, Span, Type, is_code, is_scalar
+from optimizer.ir.types import (
+    INT,
+    LONG,
+    VOID,
+    Code,
+    Complex,
+    Int,
+    Other,
+    Pointer,
+    Real,
+    Record,
+    Span,
+    Type,
+    is_code,
+    is_scalar,
+)
 from optimizer.ir.walk import assigned
 
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
 
 _LITERALS = ("INTEGER_LITERAL", "FLOATING_LITERAL", "CHARACTER_LITERAL", "CXX_BOOL_LITERAL_EXPR")
-_CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+_CASTS = ("CSTYLE_CAST_EXPR", *(f"CXX_{kind}_CAST_EXPR" for kind in ("STATIC", "FUNCTIONAL", "CONST", "REINTERPRET")))
 _PLACES = ("DECL_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR", "MEMBER_REF_EXPR")
 _BUILD_STRINGS = frozenset({"__FILE__", "__FILE_NAME__", "__BASE_FILE__", "__DATE__", "__TIME__", "__TIMESTAMP__"})
 _DESCRIPTIONS = {
@@ -68,6 +84,7 @@ class Expressions:
         self._variables = variables
         self.calls = Calls(unit, variables, self)
         self.records = Records(unit, variables, self)
+        self.complexes = Complexes(unit, self)
         self.receiver: Expr | None = None
         self.closure: tuple[Closure, Symbol] | None = None
         """In a lambda's body: the lambda, and the pointer to its struct."""
@@ -101,7 +118,8 @@ class Expressions:
             for child in node.children:
                 self.effect(child)
         elif node.kind == "CALL_EXPR":
-            self.calls.lower(node, alone=True, wanted=False)
+            if not self.complexes.assigns(node):
+                self.calls.lower(node, alone=True, wanted=False)
         elif node.assigns:
             self._assignment(node, alone=True, wanted=False)
         elif node.kind == "CONDITIONAL_OPERATOR":
@@ -121,6 +139,8 @@ class Expressions:
         """Initializes or assigns `target`. A struct is copied member by member."""
         if is_reference(declared):
             self.assign(target, self.bind(node))
+        elif isinstance(target.type, Complex) and not self._unit.is_instance:
+            self.complexes.store(target, node, alone=alone)
         elif isinstance(target.type, Record):
             self.records.store(target, declared, node, alone=alone)
         else:
@@ -160,6 +180,8 @@ class Expressions:
             return self._array(node, type_) if is_array(node.type) else self.place(node)
         if kind == "CXX_THIS_EXPR" and self.receiver:
             return self.receiver
+        if kind in ("CALL_EXPR", "UNARY_OPERATOR") and isinstance(type_, Real) and (part := self.complexes.part(node)):
+            return part
         if kind == "CALL_EXPR":
             return self.calls.lower(node, alone=alone, wanted=True)
         if kind == "INIT_LIST_EXPR" and isinstance(type_, Int | Real) and len(node.children) < 2:
@@ -207,6 +229,8 @@ class Expressions:
             return _as_place(fold(Element(self.object_of(operand, field.owner), ZERO, type_, (field,))))
         if node.kind == "CALL_EXPR":
             return _as_place(self.calls.lower(node, alone=alone, wanted=True))
+        if part := self.complexes.place(node):
+            return part
         raise Unsupported(f"it holds {_describe(node.kind)}")
 
     def _rely_on_qualifiers(self, name: Node) -> None:
@@ -252,7 +276,7 @@ class Expressions:
     def copy_of(self, node: Node) -> Symbol:
         """Of a struct."""
         copy = Symbol("copy", self.type_of(node.type))
-        self.records.store(copy, node.type, node, alone=False)
+        self.store(copy, node.type, node, alone=False)
         return copy
 
     def address(self, place: Symbol | Element) -> Expr:
@@ -271,7 +295,7 @@ class Expressions:
         is_same = self.type_of(inner.type) == self.type_of(node.type)
         is_struct = isinstance(self.type_of(node.type), Record)
         is_place = self._is_object(inner) or (is_struct and inner.kind == "CALL_EXPR")
-        if is_struct and is_place and not is_same:
+        if is_struct and is_place and not is_same and not isinstance(self.type_of(inner.type), Complex):
             return self._as_base(self.bind(inner), self.type_of(node.type))
         if is_same and is_place and not (is_struct and self.records.closure_of(inner)):
             return self.address(self.place(inner))
@@ -363,6 +387,8 @@ class Expressions:
                 return Const(0, type_)
             if value.type == type_ or (isinstance(value.type, Pointer) and Pointer(VOID) in (type_, value.type)):
                 return convert(value, type_)
+            if isinstance(value.type, Pointer) and _part_of(value.type.target) == _part_of(type_.target):
+                return convert(value, type_)
         elif isinstance(type_, Int) and type_.bits == 1 and is_scalar(value.type):
             return convert(truth(value), type_)
         raise Unsupported("it casts a pointer to another type")
@@ -374,6 +400,10 @@ class Expressions:
         if file and not self._unit.is_instance:
             text = self._unit.text_of(file)
             words = self._unit.words_reached(file, text.previous_boundary(start), text.code.find(b";", start))
+            # A string that holds its file's name shows that, unless the name is escaped or a `#line` has changed it.
+            is_renamed = any(each.name == "line" or each.name.isdigit() for each in text.directives)
+            if re.fullmatch(r"[\w.+-]+", Path(file).name, re.ASCII) and not is_renamed:
+                words -= {"__FILE__", "__FILE_NAME__"}
             if Path(file).name in spelt or words & _BUILD_STRINGS:
                 raise Unsupported("it uses the name of its file or the time of its build", "macro")
         return Text(re.sub(r"(?<=\?)\?", r"\?", spelt[1:-1]), self.type_of(node.type))
@@ -495,6 +525,9 @@ class Expressions:
             raise Unsupported("its left side changes what its right side reads", "unsequenced")
         if isinstance(target.type, Pointer) and has_rows(spelt.type):
             raise Unsupported("it assigns a pointer to arrays")
+        if isinstance(target.type, Complex) and node.kind == "COMPOUND_ASSIGNMENT_OPERATOR" and not wanted:
+            self.complexes.update(target, operator[:-1], node.children[1])
+            return FALSE
         if operator == "=":
             # `*out = f()` is safe: only a call that writes pointers could move its target, and none is inlined.
             fixed = isinstance(target, Symbol) or all(self._is_inert(child) for child in spelt.bare.children)
@@ -540,6 +573,10 @@ def _as_place(expr: Expr) -> Symbol | Element:
     if not isinstance(expr, Symbol | Element):
         raise Unsupported("it takes a constant for an object")
     return expr
+
+
+def _part_of(type_: Type) -> Type:
+    return type_.part if isinstance(type_, Complex) else type_
 
 
 def _common(left: Type, right: Type) -> Type:

@@ -51,6 +51,8 @@ def is_plain_struct(type_: ClangType) -> bool:
 
 def has_only_members(type_: ClangType) -> bool:
     """Whether it has no base, and leaves its copies, its moves and its end to the compiler."""
+    if not is_record(type_):
+        return False
     declaration = clang.canonical(type_).get_declaration()
     parts = clang.children(declaration)
     if (template := clang.template_of(declaration)) is not None:

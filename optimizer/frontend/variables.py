@@ -18,7 +18,7 @@ from optimizer.ir.types import LONG, Int, Pointer, Real, Record, Span, is_scalar
 if TYPE_CHECKING:
     from optimizer.frontend.unit import Unit
 
-_CASTS = ("PAREN_EXPR", "UNEXPOSED_EXPR", "CSTYLE_CAST_EXPR", "CXX_CONST_CAST_EXPR")
+_CASTS = ("PAREN_EXPR", "UNEXPOSED_EXPR", "CSTYLE_CAST_EXPR", "CXX_CONST_CAST_EXPR", "CXX_REINTERPRET_CAST_EXPR")
 
 
 class Variables:

@@ -1,10 +1,12 @@
-"""Every annotated routine by name: the shipped files, then the user's."""
+"""Every annotated routine by name: the shipped files, then those that were found, then the user's."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from bisect import insort
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property
 from importlib import resources
 from pathlib import Path
@@ -15,11 +17,21 @@ from optimizer import yamlfile
 from optimizer.errors import InputError
 from optimizer.frontend.models import Model
 from optimizer.library.schema import AnnotationFile, Effects, Entry
+from optimizer.library.versions import Versions
 
 MAX_ROUTINES = 20_000  # In one file, after families and variants have multiplied its entries.
 
 _NAME = re.compile(r"[A-Za-z_]\w*(::[A-Za-z_]\w*)*")
 _CXX_NAME = re.compile(r"\*?(([A-Za-z_]\w*|\*)::)*([A-Za-z_]\w*|operator([-+*/%=<>!&|^]+|\[]|\(\)| cast))")
+
+
+class Rank(IntEnum):
+    """A routine replaces those of the same name and a lower rank."""
+
+    SHIPPED = 0
+    FOUND = 1
+    DECLARED = 2
+    GIVEN = 3
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,13 @@ class Library:
     constants: tuple[tuple[str, int], ...] = ()
     is_cxx: bool = False
     include_prefixes: tuple[str, ...] = ()
+    rank: Rank = Rank.GIVEN
+    origin: str = field(default="", compare=False)
+    """Where it comes from, in words."""
+
+    @property
+    def versions(self) -> Versions | None:
+        return self.document.value.versions
 
 
 @dataclass(frozen=True)
@@ -96,9 +115,9 @@ class Class:
 def load_catalog(paths: Sequence[Path]) -> Catalog:
     """`paths` are files or folders of files. A file's routines replace those of the same name that came before."""
     catalog = Catalog()
-    for path in _yaml_files(Path(str(resources.files("optimizer.annotations")))):
+    for path in yaml_files(Path(str(resources.files("optimizer.annotations")))):
         catalog.read(path, shipped=True)
-    own = [routine for path in paths for file in _yaml_files(path) for routine in catalog.read(file, shipped=False)]
+    own = [routine for path in paths for file in yaml_files(path) for routine in catalog.read(file, shipped=False)]
     for routine in own:
         if not routine.library.is_cxx:
             check_routine(routine, catalog)
@@ -176,52 +195,99 @@ class _Source:
         return tuple(clauses)
 
 
+Objection = Callable[[Library, str], str]
+"""Why a file's annotation of this name does not hold for some source. Empty if it does."""
+_Layers = dict[str, list[list[_Source]]]
+"""For each name, the overloads of each file that has it. A later file overrides."""
+
+
 class Catalog(Mapping[str, tuple[Routine, ...]]):
     """As a mapping it has the routines of the C files. Several under one name are overloads."""
 
-    def __init__(self) -> None:
-        self.types: dict[str, Class] = {}
-        self.template_libraries: list[Library] = []
-        self.digests: list[str] = []
-        """Of the files that were read."""
-        self._sources: dict[str, list[_Source]] = {}
-        self._templates: dict[str, list[_Source]] = {}
+    def __init__(self, objection: Objection = lambda _library, _name: "") -> None:
+        self.libraries: list[Library] = []
+        """Every file that was read. A later one overrides."""
+        self._objection = objection
+        self._classes: list[Class] = []
+        self._sources: _Layers = {}
+        self._templates: _Layers = {}
 
     def read(self, path: Path, *, shipped: bool) -> Iterator[Routine]:
         """Adds a file. Its routines are built only if the result is gone through."""
-        document = yamlfile.load(path, AnnotationFile)
-        self.digests.append(document.digest)
-        library = _library(document, path, shipped=shipped)
-        sources = _read(document, library)
-        (self._templates if library.is_cxx else self._sources).update(sources)
-        self.template_libraries += [library] if library.is_cxx else []
-        self.types |= {each.model.name: each for each in _classes(document, library)}
+        return self.add(yamlfile.load(path, AnnotationFile), shipped=shipped)
+
+    def add(
+        self, document: yamlfile.Document[AnnotationFile], *, shipped: bool, rank: Rank = Rank.GIVEN, origin: str = ""
+    ) -> Iterator[Routine]:
+        library = _library(document, document.path, shipped=shipped)
+        rank = Rank.SHIPPED if shipped else rank
+        library = replace(library, rank=rank, origin=origin or rank.name.lower())
+        sources, classes = _read(document, library), list(_classes(document, library))
+        insort(self.libraries, library, key=lambda each: each.rank)
+        layers = self._templates if library.is_cxx else self._sources
+        for name, overloads in sources.items():
+            layers[name] = sorted([*layers.get(name, ()), overloads], key=lambda each: each[0].library.rank)
+        self._classes = sorted([*self._classes, *classes], key=lambda each: each.library.rank)
+        vars(self).pop("types", None)
         return (source.routine for overloads in sources.values() for source in overloads)
+
+    def subject_to(self, objection: Objection) -> Catalog:
+        """A copy for one source. `objection` is asked only about the names that are looked up."""
+        copy = Catalog(objection)
+        copy.libraries, copy._classes = list(self.libraries), self._classes
+        copy._sources, copy._templates = dict(self._sources), dict(self._templates)
+        return copy
+
+    @property
+    def digests(self) -> list[str]:
+        """Of the files that were read."""
+        return [library.document.digest for library in self.libraries]
+
+    @property
+    def template_libraries(self) -> list[Library]:
+        return [library for library in self.libraries if library.is_cxx]
+
+    @cached_property
+    def types(self) -> dict[str, Class]:
+        return {each.model.name: each for each in self._classes if not self._objection(each.library, each.model.name)}
 
     def templates(self, name: str) -> tuple[Routine, ...]:
         """Of the C++ files. An entry with `*` for the class serves the methods that have none of their own."""
-        found = self._templates.get(name) or self._templates.get(re.sub(r"::\w+(?=::[^:]+$)", "::*", name)) or []
+        found = self._top(self._templates, name)
+        found = found or self._top(self._templates, re.sub(r"::\w+(?=::[^:]+$)", "::*", name))
         return tuple(dict.fromkeys(source.routine for source in found))
 
     def templates_of(self, library: Library, *, internal: bool = False) -> list[Routine]:
-        own = (source for found in self._templates.values() for source in found if source.library is library)
+        names = (name for name, layers in self._templates.items() if any(s[0].library is library for s in layers))
+        own = (source for name in names for source in self._top(self._templates, name) if source.library is library)
         return [s.routine for s in own if s.document.value.functions[s.index].internal == internal]
 
+    def withheld(self, name: str) -> list[tuple[Routine, str]]:
+        """If files annotate this name but none holds: a routine of each, and why it does not."""
+        layers = [*self._sources.get(name, ()), *self._templates.get(name, ())]
+        found = [(first.routine, self._objection(first.library, name)) for first, *_ in layers]
+        return found if all(why for _, why in found) else []
+
+    def _top(self, layers: _Layers, name: str) -> list[_Source]:
+        return next((each for each in reversed(layers.get(name, ())) if not self._objection(each[0].library, name)), [])
+
     def __getitem__(self, name: str) -> tuple[Routine, ...]:
+        if not (found := self._top(self._sources, name)):
+            raise KeyError(name)
         # Family members that differ only in placeholders which the entry does not use give the same routine.
-        return tuple(dict.fromkeys(source.routine for source in self._sources[name]))
+        return tuple(dict.fromkeys(source.routine for source in found))
 
     def __contains__(self, name: object) -> bool:
-        return name in self._sources
+        return name in self._sources and bool(self._top(self._sources, str(name)))
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._sources)
+        return (name for name in self._sources if self._top(self._sources, name))
 
     def __len__(self) -> int:
-        return len(self._sources)
+        return sum(1 for _ in self)
 
 
-def _yaml_files(path: Path) -> list[Path]:
+def yaml_files(path: Path) -> list[Path]:
     try:
         if not path.is_dir():
             return [path]

@@ -23,7 +23,7 @@ from optimizer.frontend.typetable import (
 from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Pure, Symbol, loads, symbols
 from optimizer.ir.simplify import compare, constant, fold
 from optimizer.ir.stmt import Clause
-from optimizer.ir.types import LONG, Field, Int, Pointer, Real, Record, Type
+from optimizer.ir.types import LONG, Complex, Field, Int, Pointer, Real, Record, Type
 
 if TYPE_CHECKING:
     from optimizer.frontend.expressions import Expressions
@@ -166,7 +166,9 @@ class Records:
             if is_array(member.type):
                 raise Unsupported("it copies a struct that holds an array")
             to, of = self._field(target, member), self._field(source, member)
-            if isinstance(to.type, Record):
+            if isinstance(to.type, Complex):
+                self._lower.complexes.copy(to, of)
+            elif isinstance(to.type, Record):
                 self._copy(to, of, member.type)
             else:
                 self._lower.assign(to, of)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from optimizer.analysis.liveness import Liveness
-from optimizer.ir.expr import Address, Apply, Binary, Const, Element, Expr, Symbol, Text, nodes, symbols
+from optimizer.ir.expr import Address, Apply, Binary, Cast, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function, Target
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, compare, convert, negate, number
@@ -307,7 +307,7 @@ def _has_effects(block: Block, own: set[Symbol | None] | set[Symbol]) -> bool:
         match pointer:
             case Address(Symbol() as variable):
                 return is_own(variable)
-            case Address(Element(base)) | Binary("+", base):
+            case Address(Element(base)) | Binary("+", base) | Cast(base):
                 return is_inward(base)
             case Element(base, _, _, (*_, last)) if last.swap:
                 return is_inward(base)

@@ -14,7 +14,6 @@ prelude: |
     ANNOPT_UNARY(tanh) ANNOPT_UNARY(erf) ANNOPT_UNARY(erfc) ANNOPT_UNARY(floor) ANNOPT_UNARY(ceil) ANNOPT_UNARY(trunc)
     ANNOPT_UNARY(round) ANNOPT_UNARY(rint) ANNOPT_BINARY(pow) ANNOPT_BINARY(atan2) ANNOPT_BINARY(hypot)
     ANNOPT_BINARY(fmin) ANNOPT_BINARY(fmax) ANNOPT_BINARY(fmod) ANNOPT_BINARY(copysign)
-    int abs(int);
     long labs(long);
     long long llabs(long long);
   }
@@ -330,7 +329,7 @@ functions:
 
   # <cmath>. The overloads for `double` are the C library's own functions.
   - name: std::abs
-    variants: [{T: double, c: fabs}, {T: float, c: fabsf}, {T: int, c: abs}, {T: long, c: labs}, {T: long long, c: llabs}]
+    variants: [{T: double, c: fabs}, {T: float, c: fabsf}, {T: long, c: labs}, {T: long long, c: llabs}]
     means: inline ${T} magnitude(${T} x) { return ${c}(x); }
   - name: std::${name}
     variants: &unary [{name: fabs}, {name: sqrt}, {name: cbrt}, {name: exp}, {name: exp2}, {name: expm1}, {name: log},
@@ -348,3 +347,128 @@ functions:
   - name: std::${name}
     variants: *binary
     means: template <class T, class U> double apply(T x, U y) { return ${name}(x, y); }
+
+testing:
+  headers: [algorithm, array, cmath, functional, iterator, limits, memory, numeric, vector]
+  exercises:
+    - variants:
+        - {declared: "std::vector<double> v(n + 1), w(n + 1), few(n % 2)"}
+        - {declared: "std::array<double, 7> v, w, few"}
+      arguments: long n, long k, double a, double *x, double *y, double *r
+      before: |
+        ${declared};
+        std::copy_n(x, v.size(), v.begin());
+        std::copy_n(y, w.size(), w.begin());
+        const long i = k % v.size();
+      uses:
+        - r[0] = v[i]; r[1] = v.front(); r[2] = v.back(); w[i] = a;
+        - r[0] = v.at(k);
+        - r[0] = v.size(); r[1] = std::size(v); r[2] = few.empty();
+        - r[0] = v.data()[i]; r[1] = v.begin()[i]; r[2] = v.cbegin()[i]; r[3] = v.end()[-1 - i]; r[4] = v.cend()[-1 - i];
+        - r[0] = std::data(v)[i]; r[1] = std::begin(v)[i]; r[2] = std::cbegin(v)[i];
+        - r[0] = std::end(v)[-1 - i]; r[1] = std::cend(v)[-1 - i];
+        - "for (double &each : v) each *= a;"
+        - w = v;
+      after: |
+        std::copy(v.begin(), v.end(), x);
+        std::copy(w.begin(), w.end(), y);
+
+    - arguments: long n, long k, double a, double *x, double *y, double *r
+      before: |
+        std::vector<double> v(x, x + n), w(y, y + n), other(y, y + n + k % 2);
+        std::vector<std::vector<double>> rows(k, v), more(k, w);
+        std::array<double, 5> five = {};
+      uses:
+        - five.fill(a);
+        - other = v;
+        - more = rows;
+        - v.swap(w); for (long i = 0; i < n; i++) v[i] += a;
+        - std::swap(v, other); for (long i = 0; i < n; i++) v[i] += a;
+        - std::vector<double> made(n); r[made.size()] = a; std::copy(made.begin(), made.end(), r);
+        - std::vector<double> made(n, a); std::copy(made.begin(), made.end(), r);
+        - std::vector<double> made(v); std::copy(made.begin(), made.end(), r);
+        - std::vector<double> made(y, y + k); std::copy(made.begin(), made.end(), r);
+      after: |
+        for (auto *each : {&v, &w, &other}) x = std::copy(each->begin(), each->end(), x);
+        for (auto &row : more) y = std::copy(row.begin(), row.end(), y);
+        std::copy(five.begin(), five.end(), y);
+
+    - variants: [{pointer: unique_ptr}, {pointer: shared_ptr}]
+      arguments: double *x, double *r
+      before: |
+        std::${pointer}<double> number(new double(x[0]));
+        std::${pointer}<std::array<double, 2>> pair(new std::array<double, 2>{x[1], x[2]});
+      uses:
+        - r[0] = *number; r[1] = number.get()[0]; r[2] = pair->back();
+    - arguments: long k, double *x, double *r
+      before: |
+        std::unique_ptr<double[]> owned(new double[k + 2]);
+        std::copy_n(x, k + 2, owned.get());
+      uses: ["r[0] = owned[k];"]
+
+    - variants: [{T: double}, {T: float}, {T: int}]
+      arguments: ${T} *r, int *same
+      before: |
+        using Limits = std::numeric_limits<${T}>;
+        const ${T} smallest = Limits::min(), step = Limits::epsilon();
+      uses:
+        - r[0] = Limits::max(); r[1] = Limits::lowest(); r[2] = Limits::infinity();
+        - same[0] = Limits::min() == smallest; same[1] = Limits::epsilon() == step;
+
+    - variants: [{T: double, S: double}, {T: int, S: long}]
+      arguments: long n, long k, ${T} a, ${T} b, ${T} *x, ${T} *y, ${S} *r
+      before: using T = ${T};
+      uses:
+        - r[0] = std::distance(x, x + n); r[1] = *std::next(x, n); r[2] = *std::prev(x + n + k, k);
+        - r[0] = *std::next(x); r[1] = *std::prev(x + 2);
+        - r[0] = std::min(a, b); r[1] = std::max(a, b); r[2] = std::clamp(x[0], T(-1), T(1));
+        - std::fill(x, x + n, a);
+        - r[0] = std::fill_n(x, n - 1, a) - x;
+        - r[0] = std::copy(x, x + n, y) - y;
+        - r[0] = std::copy_n(x, n - 1, y) - y;
+        - std::copy(x + 3, x + 3 + n, x + k);
+        - std::copy_n(x + 3, n, x + k);
+        - r[0] = std::swap_ranges(x, x + n, y) - y;
+        - std::for_each(x, x + n, [a](T &each) { each += a; });
+        - T next = a; std::generate(x, x + n, [&next] { return next += 2; });
+        - r[0] = std::transform(x, x + n, y, std::negate<T>()) - y;
+        - r[0] = std::transform(x, x + n, y, r + 1, std::minus<T>()) - r;
+        - r[0] = std::count_if(x, x + n, [a](T each) { return each > a; });
+        - r[0] = *std::max_element(x, x + n); r[1] = *std::min_element(x, x + n);
+        - r[0] = std::max_element(x, x + n) - x; r[1] = std::min_element(x, x + n) - x;
+        - std::iota(x, x + n, a);
+        - r[0] = std::accumulate(x, x + n, a); r[1] = std::accumulate(x, x + n, a, std::minus<>());
+        - r[0] = std::inner_product(x, x + n, y, a);
+        - r[0] = std::inner_product(x, x + n, y, a, std::minus<T>(), std::minus<>());
+        - r[0] = std::reduce(x, x + n); r[1] = std::reduce(x, x + n, a); r[2] = std::transform_reduce(x, x + n, y, a);
+        - r[0] = std::transform_reduce(x, x + n, a, std::plus<T>(), std::negate<T>());
+        - r[0] = std::transform_reduce(x, x + n, y, a, std::plus<>(), std::minus<T>());
+    - variants: [{T: double}, {T: ""}]
+      arguments: long n, double *x, double *y, double *r
+      uses:
+        - std::transform(x, x + n, y, r, std::multiplies<${T}>()); std::transform(x, x + n, y, x, std::divides<${T}>());
+
+    # Which operand is chosen shows only where the two are unordered, or are zeros of either sign.
+    - arguments: long n, long k, double a, double *x, double *r
+      before: |
+        x[k] = NAN;
+        const double nan = NAN, zero = 0.0, minus_zero = -0.0;
+      uses:
+        - r[0] = std::min(a, nan); r[1] = std::min(nan, a); r[2] = std::max(a, nan); r[3] = std::max(nan, a);
+        - r[0] = 1 / std::min(zero, minus_zero); r[1] = 1 / std::max(zero, minus_zero); r[2] = std::clamp(nan, a, a + 1);
+        - r[0] = *std::max_element(x, x + n); r[1] = std::min_element(x, x + n) - x;
+
+    # The overloads for `double` have no entry, so an integer reaches the templates.
+    - variants: [{T: float, R: float}, {T: int, R: double}]
+      arguments: ${T} *x, ${R} *r
+      before: const ${T} a = x[0], b = x[1];
+      uses:
+        - r[0] = std::fabs(a); r[1] = std::sqrt(a); r[2] = std::cbrt(a); r[3] = std::erf(a); r[4] = std::erfc(a);
+        - r[0] = std::exp(a); r[1] = std::exp2(a); r[2] = std::expm1(a);
+        - r[0] = std::log(a); r[1] = std::log2(a); r[2] = std::log10(a); r[3] = std::log1p(a);
+        - r[0] = std::sin(a); r[1] = std::cos(a); r[2] = std::tan(a);
+        - r[0] = std::asin(a); r[1] = std::acos(a); r[2] = std::atan(a);
+        - r[0] = std::sinh(a); r[1] = std::cosh(a); r[2] = std::tanh(a);
+        - r[0] = std::floor(a); r[1] = std::ceil(a); r[2] = std::trunc(a); r[3] = std::round(a); r[4] = std::rint(a);
+        - r[0] = std::pow(a, b); r[1] = std::atan2(a, b); r[2] = std::hypot(a, b); r[3] = std::copysign(a, b);
+        - r[0] = std::fmin(a, b); r[1] = std::fmax(a, b); r[2] = std::fmod(a, b);

@@ -789,3 +789,138 @@ functions:
   - name: Eigen::${class}::${class}
     variants: *plain
     means: template <class M> void make(M &m, long rows, long cols) { m.make(rows, cols); }
+
+testing:
+  packages: [eigen3]
+  headers: [Eigen/Core, Eigen/SparseCore]
+  prelude: |
+    using Eigen::ArrayXd, Eigen::ArrayXXd, Eigen::Map, Eigen::MatrixXd, Eigen::Ref, Eigen::RowVectorXd, Eigen::VectorXd;
+    using ByRows = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+    template <class M> M taken(double **from, long rows, long cols) {
+      M made;
+      made.resize(rows, cols);
+      for (long i = 0; i < made.size(); i++) made.data()[i] = *(*from)++;
+      return made;
+    }
+    template <class... M> void give(double *to, const M &...each) {
+      ((*to++ = each.rows(), to = std::copy_n(each.data(), each.size(), to)), ...);
+    }
+    template <class S> S sparse(const double *from, long rows, long cols, bool compressed) {
+      S made(rows, cols);
+      for (long i = 0; i < rows * cols; i++) if (from[i] > 0) made.insert(i / cols, i % cols) = from[i] - 0.75;
+      if (compressed) made.makeCompressed();
+      return made;
+    }
+  exercises:
+    # What depends on the order of storage. A and B are m by n, x has n elements and y has m.
+    - variants: [{M: MatrixXd}, {M: ByRows}]
+      arguments: long m, long n, long k, double a, double *from, double *to, double *r
+      before: &matrices |
+        auto A = taken<${M}>(&from, m, n), B = taken<${M}>(&from, m, n), D = taken<${M}>(&from, m, k);
+        auto C = taken<MatrixXd>(&from, n, k);
+        auto x = taken<VectorXd>(&from, n, 1), y = taken<VectorXd>(&from, m, 1);
+      uses:
+        - r[0] = A.rows(); r[1] = A.cols(); r[2] = A.size(); r[3] = x.cols(); r[4] = x.size(); r[5] = A.sum();
+        - for (long i = 0; i < m; i++) for (long j = 0; j < n; j++) A(i, j) += B.coeff(i, j), B.coeffRef(i, j) = i - j;
+        - for (long i = 0; i < m * n; i++) r[i] = A.data()[i];
+        - A.block(1, 2, m - 2, n - 3) = B.block(0, 1, m - 2, n - 3);
+        - y = A.col(k % 4); x = B.row(k % 3);
+        - y.noalias() = A * x; x.noalias() -= A.transpose() * y;
+        - D = A * C;
+        - y = A.rowwise().sum(); x = A.colwise().sum();
+        - A.swap(B); A *= a;
+      after: give(to, A, B, D, x, y);
+
+    - variants: [{M: MatrixXd}]
+      arguments: long m, long n, long k, double a, double *from, double *to, double *r
+      before: *matrices
+      uses:
+        - A.leftCols(k % 4) = B.rightCols(k % 4);
+        - A.topRows(k % 4) = B.bottomRows(k % 4);
+        - x.head(k % 4) = y.tail(k % 4);
+        - x.segment(k % 3, m / 2) = A.row(0).segment(1, m / 2).adjoint();
+        - x.tail(n - 1) = x.head(n - 1).eval();
+        - A = A.transpose().eval();
+        - D.noalias() += A * C;
+        - A += y * x.transpose();
+        - x = C * (C.transpose() * x) + x;
+        - x = y.transpose() * A;
+        - r[0] = x.transpose() * C.col(0);
+        - A = y.asDiagonal() * B; B = A * x.asDiagonal();
+        - A = B.colwise() + y; B = A.rowwise() - x.transpose();
+        - A.array() = B.array().colwise() * y.array(); B.array() = A.array().colwise() / y.array();
+        - A.colwise() += y; B.rowwise() -= x.transpose();
+        - A.array().colwise() *= y.array(); B.array().colwise() /= y.array();
+        - y = A.rowwise().mean(); x = A.colwise().mean();
+        - y = A.rowwise().squaredNorm(); x = A.colwise().norm();
+        - r[0] = A.mean(); r[1] = A.maxCoeff(); r[2] = A.minCoeff();
+        - A = MatrixXd::Zero(m, n); B = MatrixXd::Ones(m, n); D = MatrixXd::Constant(m, k, a);
+        - MatrixXd made(m, n); made.fill(a); A += made;
+        - ArrayXXd made(m, n); made.fill(a); A.array() += made;
+        - Map<MatrixXd> seen(r, m, n); seen = A;
+        - Map<ByRows> seen(r, m, n); seen = A;
+      after: give(to, A, B, D, x, y);
+
+    # Each is a vector of n elements: x, y and z are matrices, and u, v and w are arrays.
+    - arguments: long n, double a, double *from, double *to, double *r
+      before: |
+        auto x = taken<VectorXd>(&from, n, 1), y = taken<VectorXd>(&from, n, 1), z = taken<VectorXd>(&from, n, 1);
+        auto u = taken<ArrayXd>(&from, n, 1), v = taken<ArrayXd>(&from, n, 1), w = taken<ArrayXd>(&from, n, 1);
+        auto row = taken<RowVectorXd>(&from, 1, n);
+      uses:
+        - for (long i = 0; i < n; i++) x(i) += y[i] - z.coeff(i), z.coeffRef(i) = i;
+        - for (long i = 0; i < n; i++) row(i) += row[n - 1 - i] * row.coeff(0), row.coeffRef(i) -= i;
+        - x = y + z; y = x - u.matrix(); u = v * w; v = z.array() / w;
+        - x = y.cwiseProduct(z); y = x.cwiseQuotient(u.matrix());
+        - x = y.cwiseMin(z); y = y.cwiseMax(z); u = v.min(w); v = v.max(w);
+        - x = y.cwiseMin(a); y = z.cwiseMax(a); u = v.min(a); v = w.max(a);
+        - u = v + a; v = w - a; w = w * a; x = y * a; y = z / a;
+        - u = a + v; v = a - w; w = a / w; x = a * y;
+        - x = -y; y = z.cwiseAbs(); z = z.cwiseAbs2();
+        - x = y.cwiseSqrt(); y = z.cwiseInverse();
+        - u = v.abs(); v = w.abs2(); w = w.square();
+        - u = v.cube(); v = w.sqrt(); w = w.inverse();
+        - x = y.unaryExpr([a](double each) { return a - each; });
+        - x = VectorXd::Zero(n); y = VectorXd::Ones(n); row = RowVectorXd::Constant(n, a);
+        - r[0] = x.squaredNorm(); r[1] = y.norm(); r[2] = x.dot(y); r[3] = row.dot(z);
+        - x += y; y -= z; u *= v; v /= w;
+        - u = a; v += a; w -= a; x *= a; y /= a;
+        - x.fill(a); y.setConstant(a); z.setZero(); u.setOnes();
+        - x.normalize();
+        - u.swap(v); u *= a;
+        - VectorXd made = x + y; ArrayXd other = u + v; z = made; w = other;
+        - VectorXd made(n); ArrayXd other(n); made.fill(a); other.fill(a); z += made; w += other;
+        - VectorXd made; ArrayXd other; r[0] = made.rows() + 2 * made.cols(); r[1] = other.rows() + 2 * other.cols();
+        - VectorXd made; made = row; x = made;
+        - Map<VectorXd> seen(r, n); seen += x;
+      after: give(to, x, y, z, u, v, w, row);
+
+    # Views of other memory, in `float`, with a gap after each line and, in turn, after each element.
+    - variants: [{order: ColMajor, lines: m}, {order: RowMajor, lines: n}]
+      arguments: long m, long n, long k, float a, float *p, float *q, float *r
+      before: |
+        using M = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::${order}>;
+        using Steps = Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>;
+        Map<M, 0, Steps> A(p, m, n, Steps(2 * ${lines} + k % 3, 1 + k % 2)), B(q, m, n, Steps(${lines} + 1, 1));
+        Ref<M, 0, Steps> R = B;
+      uses:
+        - A = a * R.cwiseAbs(); r[0] = A.norm();
+
+    - variants: [{order: ColMajor}, {order: RowMajor}]
+      arguments: long m, long n, long k, double a, double *from, double *to, double *r
+      before: |
+        auto S = sparse<Eigen::SparseMatrix<double, Eigen::${order}>>(from, m, n, k % 4);
+        auto x = taken<VectorXd>(&from, n, 1), y = taken<VectorXd>(&from, m, 1);
+        auto C = taken<MatrixXd>(&from, n, k);
+        auto D = taken<ByRows>(&from, m, k);
+        const long count = S.isCompressed() ? S.nonZeros() : 0;
+      uses:
+        - y = S * x; x.noalias() += S.transpose() * y;
+        - y = (a * S) * x; x = -S.adjoint() * y;
+        - y = (S * a) * x;
+        - D = S * C;
+        - C = S.transpose() * D;
+        - r[0] = S.rows(); r[1] = S.cols(); r[2] = S.outerSize(); r[3] = S.innerSize();
+        - for (long i = 0; i < S.outerSize(); i++) r[i] = S.outerIndexPtr()[i + 1];
+        - for (long i = 0; i < count; i++) r[i] = S.valuePtr()[i] + 10 * S.innerIndexPtr()[i];
+      after: give(to, x, y, C, D);

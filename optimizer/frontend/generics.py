@@ -74,7 +74,7 @@ class Generic:
         function = f"decltype(auto) {STATEMENT}({', '.join(self._parameters)}) {{ return {expression}; }}"
         parts = (self._routines, self._models, self._records.items(), self._callbacks)
         request = Request(title, "\n".join([*self._lines, function]), *map(tuple, parts))  # type: ignore[arg-type]
-        return self._unit.routines.templates.instantiate(request)
+        return self._unit.routines.templates.instantiate(request, self._lower.origin)
 
     def _run(self, callee: Callee, *, alone: bool, wanted: bool) -> Expr:
         assert callee.definition

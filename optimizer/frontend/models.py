@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from optimizer.ir.function import Callee
+from optimizer.ir.stmt import Origin
 from optimizer.ir.types import Record
 
 STATEMENT = "annopt_statement"
@@ -70,5 +71,5 @@ class Templates(Protocol):
     def may_loop(self, name: str) -> bool:
         """A guess from the text of its meanings, for a call that none of them fits."""
 
-    def instantiate(self, request: Request) -> Callee:
-        """Raises `Unsupported` if no meaning fits the types."""
+    def instantiate(self, request: Request, origin: Origin) -> Callee:
+        """For the statement at `origin`. Raises `Unsupported` if no meaning fits the types."""

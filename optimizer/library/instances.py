@@ -14,6 +14,7 @@ from optimizer.frontend.models import SAME_ARRAY, STATEMENT, Model, Request, rou
 from optimizer.frontend.typetable import Unsupported
 from optimizer.frontend.unit import Routines
 from optimizer.ir.function import Callee, Function
+from optimizer.ir.stmt import Origin
 from optimizer.library.catalog import Catalog, Library, Routine, namespace_of
 
 CLAUSE = "annopt_clause_"
@@ -35,6 +36,8 @@ class _Parse:
 class Instances:
     def __init__(self, catalog: Catalog, routines: Routines, clause: Callable[[str, str], str]) -> None:
         """`clause` gives the statement that stands for a condition of some kind."""
+        self.used: dict[Origin, dict[Request, Callee]] = {}
+        """The expressions of each statement that a meaning has fitted."""
         self._catalog = catalog
         self._routines = routines
         self._clause = clause
@@ -65,11 +68,12 @@ class Instances:
         parse = self._parses.get(function.span.file)
         return parse.routines[bisect_right(parse.starts, function.span.start) - 1] if parse else None
 
-    def instantiate(self, request: Request) -> Callee:
+    def instantiate(self, request: Request, origin: Origin) -> Callee:
         if request not in self._known:
             self._known[request] = self._instantiate(request)
         if isinstance(found := self._known[request], Unsupported):
             raise Unsupported(found.cause, found.code)
+        self.used.setdefault(origin, {})[request] = found
         return found
 
     def _instantiate(self, request: Request) -> Callee | Unsupported:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from optimizer.backend import edits, instances, members
@@ -38,6 +39,9 @@ from optimizer.recognition.calls import Recognized, recognize
 from optimizer.recognition.library import Forms
 from optimizer.report.findings import Finding, Traffic
 from optimizer.scope.selection import Selection
+from optimizer.shadow.callsite import checked_site
+from optimizer.shadow.checked import checked_path, runtime
+from optimizer.shadow.quiet import quiet
 
 _FLOATING_ENVIRONMENT = frozenset({"fesetround", "fetestexcept", "feenableexcept", "fesetenv", "FENV_ACCESS"})
 MAX_TABLES = 3
@@ -97,7 +101,7 @@ class Rewriter:
             for found in self._regions(function, holder):
                 try:
                     if isinstance(found, _Region):
-                        _join(sites, found)
+                        _join(sites, _quiet(found) if self._setup.options.shadow else found)
                         continue
                 except Refusal as refusal:
                     assert isinstance(found, _Region)
@@ -151,7 +155,8 @@ class Rewriter:
     def output(self) -> bytes:
         if self._names is None:
             return self._text.raw
-        top = edits.at_top(self._text, prelude(self._names), "support for the fast paths below")
+        support = prelude(self._names) + (runtime(self._names) if self._setup.options.shadow else [])
+        top = edits.at_top(self._text, support, "support for the fast paths below")
         style, numbered = None, self._setup.options.line_directives
         if not self._setup.stand_alone:
             style, self.consulted = style_of(Path(self.unit.main), self._text, is_c=self.unit.command.language == "c")
@@ -189,7 +194,7 @@ class Rewriter:
             site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)
         ):
             try:
-                program = place(region)
+                program = place(quiet(region) if self._setup.options.shadow else region)
                 check_names(self.unit, site, program.region, holder.start)
             except Refusal as refusal:
                 refusals.append(refusal)
@@ -235,7 +240,8 @@ class Rewriter:
 
     def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
         in_turn = sorted(versions, key=lambda each: each.program is None)
-        self._insertions += call_site([(each.site, self._fast_path(each, holder)) for each in in_turn], self._text)
+        paths = [(each.site, self._fast_path(each, holder)) for each in in_turn]
+        self._insertions += (checked_site if self._setup.options.shadow else call_site)(paths, self._text)
         found = versions[0]
         site, planned = found.site, found.plan
         is_parallel = any(loop.parallel for each in versions for loop in loops(each.plan.region.body))
@@ -268,9 +274,16 @@ class Rewriter:
         region, declared = (
             self._companion.add(found.program, name, site.function.name) if found.program else (planned.region, [])
         )
-        path = fast_path(
-            region, name, names, typedefs, found.premises, needs_threads=planned.needs_threads, declared=declared
-        )
+        emit = partial(fast_path, file=names, typedefs=typedefs, premises=found.premises)
+        scheduled = partial(emit, needs_threads=planned.needs_threads, declared=declared)
+        if self._setup.options.shadow:
+            writers = scheduled, partial(emit, needs_threads=False)
+            where = self.unit.main, text.line(site.start)
+            path = checked_path(
+                site, found.original, region, name, names, writers, where, self._setup.options.tolerance
+            )
+        else:
+            path = scheduled(region, name)
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
@@ -299,6 +312,11 @@ class Rewriter:
         site = found.site
         spans = [Span(self.unit.main, site.start, site.end), *site.helpers, *site.relies_on]
         return self.unit.digest(spans, found.premises.macros)
+
+
+def _quiet(region: _Region) -> _Region:
+    planned = region.plan if region.program else replace(region.plan, region=quiet(region.plan.region))
+    return replace(region, original=quiet(region.original), plan=planned)
 
 
 def _exits(region: _Region) -> set[Jump | None]:

@@ -19,14 +19,14 @@ from optimizer.normalize.sites import Site
 
 def call_site(versions: Sequence[tuple[Site, FastPath]], text: SourceText) -> list[Insertion]:
     """The versions have the same statements. Each is tried if those before it have declined."""
-    attempts: list[_Attempt] = []
+    attempts: list[Attempt] = []
     for site, path in versions:
-        attempts.append(_Attempt(site, path, " || ".join(each.done for each in attempts)))
+        attempts.append(Attempt(site, path, " || ".join(each.done for each in attempts)))
     site = versions[0][0]
     return around(text, site.start, site.end, _CallSite(site, attempts, text).insertions())
 
 
-class _Attempt:
+class Attempt:
     """The call of one fast path, and what follows from its result."""
 
     def __init__(self, site: Site, path: FastPath, earlier: str) -> None:
@@ -122,7 +122,7 @@ class _Attempt:
 
 
 class _CallSite:
-    def __init__(self, site: Site, attempts: Sequence[_Attempt], text: SourceText) -> None:
+    def __init__(self, site: Site, attempts: Sequence[Attempt], text: SourceText) -> None:
         self._site = site
         self._attempts = attempts
         self._text = text
@@ -165,7 +165,7 @@ class _CallSite:
         for is_flat, group in groupby(site.sources, lambda source: source in site.flat):
             sources = list(group)
             if not is_flat:
-                for start, end in self._stretches(sources):
+                for start, end in stretches(sources, text):
                     insertions.append(self._before(start, [f"if ({self._declined}) {{"]))
                     insertions.append(after(text, end, ["}"], self._indent))
                 continue
@@ -180,14 +180,6 @@ class _CallSite:
         if jumps and not first.falls_through:
             jumps[-1] = first.jumps(passed)[-1][1]
         return insertions + ([after(text, site.end, pending + jumps, self._indent)] if pending or jumps else [])
-
-    def _stretches(self, sources: Sequence[Source]) -> list[tuple[int, int]]:
-        """The longest that every build has either wholly or not at all."""
-        found: list[tuple[int, int]] = []
-        for source in sources:
-            is_joined = found and self._text.is_balanced(found[-1][0], source.start)
-            found.append((found.pop()[0] if is_joined else source.start, source.end or 0))
-        return found
 
     def _initializers(self, source: Source) -> list[Insertion]:
         insertions = []
@@ -207,3 +199,12 @@ class _CallSite:
                     Insertion(end, (")",), whole_lines=False),
                 ]
         return insertions
+
+
+def stretches(sources: Sequence[Source], text: SourceText) -> list[tuple[int, int]]:
+    """The longest that every build has either wholly or not at all."""
+    found: list[tuple[int, int]] = []
+    for source in sources:
+        is_joined = found and text.is_balanced(found[-1][0], source.start)
+        found.append((found.pop()[0] if is_joined else source.start, source.end or 0))
+    return found

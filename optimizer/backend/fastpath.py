@@ -42,6 +42,8 @@ class FastPath:
     """Whether another build may give the arguments other types, though the function then returns 0."""
     conditions: tuple[str, ...]
     """Under which it is compiled."""
+    parameters: tuple[tuple[str, str], ...] = ()
+    """The name and the declaration of each of its inputs."""
 
 
 def fast_path(
@@ -124,7 +126,8 @@ def fast_path(
     casts = bool(premises.expansions)
     arguments = tuple(weak.get(symbol) or _argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
     spelt = tuple(speller.type(output.type) for output in outputs)
-    return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts, tuple(conditions))
+    named = tuple(zip(map(speller.name, inputs), parameters, strict=False))
+    return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts, tuple(conditions), named)
 
 
 def prelude(file: FileNames) -> Lines:

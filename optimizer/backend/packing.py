@@ -26,7 +26,7 @@ Outline = Callable[[Loop, Speller], Invoke]
 _SPARE = 13
 """Times 64 entries: what a chunk needs beside them to hold the starts of its rows."""
 _KEYWORDS = "const|int|long|unsigned|char|short|double|void"
-_WORD = re.compile(rf"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:{_KEYWORDS})\b)[A-Za-z]\w*", re.DOTALL | re.MULTILINE)
+WORD = re.compile(rf"/\*.*?\*/|^#\w+|\$?\b(?!__|(?:{_KEYWORDS})\b)[A-Za-z]\w*", re.DOTALL | re.MULTILINE)
 
 
 def packings(body: Block) -> list[Packing]:
@@ -62,7 +62,7 @@ def support(file: FileNames, real: str) -> Lines:
         word = found[0]
         return file.packed(f"{word[1:]}_{real}") if word[0] == "$" else given.get(word) or file.local(word)
 
-    return _WORD.sub(spelt, text).split("\n")
+    return WORD.sub(spelt, text).split("\n")
 
 
 class Packer:

@@ -19,6 +19,10 @@ prelude: |
   }
   template <class T> struct element { using type = T; };
   template <class T> struct element<T[]> { using type = T; };
+  template <class A, class B> constexpr bool same = false;
+  template <class A> constexpr bool same<A, A> = true;
+  // The library may add two terms first. That must round and cut off no more than adding a term to the sum.
+  template <class S, class F, class X> constexpr bool adds_as = same<decltype(F()(X(), X())), S>;
   // The standard forbids a copy into its own range, but `memmove` lets programs get away with it.
   template <class T, class U> void check_copy(T *from, long n, U *to) {}
   template <class T> void check_copy(T *from, long n, T *to) {
@@ -315,6 +319,7 @@ functions:
     summation: open
     means: |
       template <class T, class S, class P, class F> S transform_reduce(T *first, T *last, S sum, plus<P> add, F term) {
+        static_assert(adds_as<S, plus<P>, decltype(term(*first))>);
         for (; first != last; ++first) sum = add(sum, term(*first));
         return sum;
       }
@@ -323,6 +328,7 @@ functions:
     means: |
       template <class T, class U, class S, class P, class F>
       S transform_reduce(T *first, T *last, U *second, S sum, plus<P> add, F term) {
+        static_assert(adds_as<S, plus<P>, decltype(term(*first, *second))>);
         for (; first != last; ++first, ++second) sum = add(sum, term(*first, *second));
         return sum;
       }

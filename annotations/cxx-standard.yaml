@@ -167,11 +167,16 @@ functions:
     means: template <class P> auto &at(P &p, size_t i) { return p.data[i]; }
   - name: std::${name}
     variants: [{name: unique_ptr::get}, {name: unique_ptr::operator->}, {name: __shared_ptr::get},
-               {name: __shared_ptr_access::operator->}, {name: shared_ptr::get}, {name: shared_ptr::operator->}]
-    means: template <class P> auto *get(P &p) { return p.data; }
+               {name: __shared_ptr_access::operator->}]
+    means: &get template <class P> auto *get(P &p) { return p.data; }
   - name: std::${class}::operator*
-    variants: [{class: unique_ptr}, {class: __shared_ptr_access}, {class: shared_ptr}]
-    means: template <class P> auto &target(P &p) { return *p.data; }
+    variants: [{class: unique_ptr}, {class: __shared_ptr_access}]
+    means: &target template <class P> auto &target(P &p) { return *p.data; }
+  - name: std::shared_ptr::${name}
+    variants: [{name: get}, {name: operator->}]
+    means: *get
+    testing: &libcxx {skip: "only libc++ has it under this name; libstdc++'s has the same meaning, and is tested"}
+  - {name: "std::shared_ptr::operator*", means: *target, testing: *libcxx}
 
   # <limits>
   - name: std::numeric_limits::${name}

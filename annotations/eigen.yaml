@@ -843,6 +843,7 @@ testing:
         - A = A.transpose().eval();
         - D.noalias() += A * C;
         - A += y * x.transpose();
+        - A -= A.col(0) * A.row(0);
         - x = C * (C.transpose() * x) + x;
         - x = y.transpose() * A;
         - r[0] = x.transpose() * C.col(0);
@@ -893,6 +894,7 @@ testing:
         - VectorXd made; ArrayXd other; r[0] = made.rows() + 2 * made.cols(); r[1] = other.rows() + 2 * other.cols();
         - VectorXd made; made = row; x = made;
         - Map<VectorXd> seen(r, n); seen += x;
+        - x = x.array() - x.mean(); y /= y.norm();
       after: give(to, x, y, z, u, v, w, row);
 
     # Views of other memory, in `float`, with a gap after each line and, in turn, after each element.
@@ -905,6 +907,15 @@ testing:
         Ref<M, 0, Steps> R = B;
       uses:
         - A = a * R.cwiseAbs(); r[0] = A.norm();
+
+    # Integers, and two maps that overlap in every way.
+    - arguments: long m, long n, long k, int *p, int *q
+      before: |
+        Map<Eigen::MatrixXi> A(p, m, n + 1);
+        Map<Eigen::VectorXi> x(q + 2, m), y(q + k, m);
+      uses:
+        - x = A.rowwise().mean() / 2;
+        - x += 3 * y;
 
     - variants: [{order: ColMajor}, {order: RowMajor}]
       arguments: long m, long n, long k, double a, double *from, double *to, double *r

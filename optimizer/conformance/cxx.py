@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,7 +46,7 @@ def check_cxx(
     subjects = [each for each in subjects_of(library, catalog) if not names or each.name in names]
     toolchain = Toolchain.of([library], flags)
     wanted = {each for each in subjects if not each.skip}
-    uses = [use for use in uses_of(library, catalog) if use.routine is None or Subject.of(use.routine) in wanted]
+    uses = [use for use in uses_of(library, catalog) if use.subject is None or use.subject in wanted]
     with TemporaryDirectory() as folder:
         command = _command(toolchain, Path(folder))
         if names and not all(use.routine for use in uses):
@@ -90,9 +90,11 @@ def _try(
     for position, (use, inlined) in enumerate(zip(uses, found, strict=True)):
         if inlined.obstacle:
             outcome = Outcome("untested", 0, f"annopt cannot put the meanings in: {inlined.obstacle}")
+        elif use.subject and use.subject not in inlined.reached:
+            outcome = Outcome("untested", 0, "a call with these types does not go to this entry")
         else:
             outcome = run_use(program, position, use, inlined.parameters, _tolerance(inlined, tolerance), seed)
-        yield _Tried(use, inlined.reached | ({Subject.of(use.routine)} if use.routine else set()), outcome)
+        yield _Tried(use, inlined.reached | ({use.subject} if use.subject else set()), outcome)
 
 
 def _build(text: bytes, toolchain: Toolchain, command: CompileCommand) -> Path:
@@ -119,13 +121,14 @@ def _on_subject(subject: Subject, tried: Sequence[_Tried]) -> Verdict:
     own = [each for each in tried if subject in each.reached]
     calls = sum(each.outcome.calls for each in own)
     for each in own:
-        if each.outcome.failed and each.use.routine and Subject.of(each.use.routine) == subject:
+        if each.outcome.failed and each.use.subject == subject:
             return verdict(each.outcome.status, calls, each.outcome.cause, f"{each.use.shown}\n{each.outcome.call}")
     if any(each.outcome.failed for each in own):
         return verdict("untested", cause="it is part of a use that fails")
     if calls:
         return verdict("passed", calls)
-    return verdict("untested", cause=own[0].outcome.cause if own else "no use under `testing.exercises` reaches it")
+    cause = own[0].outcome.cause if own else "no use under `testing.exercises` reaches it"
+    return verdict("untested", cause=cause, is_blocked=True)
 
 
 def _on_use(tried: _Tried, every: Sequence[_Tried]) -> Verdict:
@@ -137,4 +140,5 @@ def _on_use(tried: _Tried, every: Sequence[_Tried]) -> Verdict:
         for each in sorted(tried.reached, key=lambda each: (each in sound, each.line, each.name))
     )
     name = f"the use `{use.shown}`" + (f" with {use.variant}" if use.variant else "")
-    return Verdict(name, use.line, outcome.status, outcome.calls, outcome.cause, outcome.call, tuple(notes))
+    verdict = Verdict(name, use.line, outcome.status, outcome.calls, outcome.cause, outcome.call)
+    return replace(verdict, notes=tuple(notes)) if outcome.failed else replace(verdict, is_blocked=True)

@@ -12,6 +12,7 @@ from optimizer.library.catalog import Catalog, Class, Library, Routine
 from optimizer.library.testing import EntryTesting
 
 RESULT = "annopt_result"
+_EFFECTS_ONLY = "effects only, which `annopt annotation lint` checks"
 _NUMBER = r"(?:(?:const|unsigned|signed|char|short|int|long|float|double|bool|(?:std::)?(?:size|ptrdiff)_t)\b\s*)+"
 _PARAMETER = re.compile(rf"(?P<type>{_NUMBER})(?P<mark>[*&]?)\s*(?:const\s+)?(?P<name>\w+)(?P<array>\s*\[\w*])?")
 _HEAD = re.compile(
@@ -34,7 +35,8 @@ class Subject:
     @staticmethod
     def of(routine: Routine) -> Subject:
         testing = routine.entry.testing or EntryTesting()
-        return Subject(routine.name, routine.line, routine.means, testing.skip, testing.tolerance)
+        skip = _EFFECTS_ONLY if routine.effects else routine.filled(testing.skip).strip()
+        return Subject(routine.name, routine.line, routine.means, skip, testing.tolerance)
 
     @staticmethod
     def of_type(type_: Class) -> Subject:
@@ -64,23 +66,26 @@ class Use:
     """Of that function."""
 
     @property
+    def subject(self) -> Subject | None:
+        return self.routine and Subject.of(self.routine)
+
+    @property
     def shown(self) -> str:
         return " ".join(self.text.removeprefix(f"*{RESULT} = ").removeprefix("::").split())
 
 
 def subjects_of(library: Library, catalog: Catalog) -> list[Subject]:
     types = (Subject.of_type(each) for each in catalog.types.values() if each.library == library and each.means)
-    return sorted(dict.fromkeys([*types, *map(Subject.of, _meanings(library, catalog))]), key=lambda each: each.line)
+    return sorted(dict.fromkeys([*types, *map(Subject.of, _routines(library, catalog))]), key=lambda each: each.line)
 
 
 def uses_of(library: Library, catalog: Catalog) -> list[Use]:
-    routines = _meanings(library, catalog)
-    return [*_exercised(library), *(use for routine in routines for use in _calls(routine))]
+    return [*_exercised(library), *(use for routine in _routines(library, catalog) for use in _calls(routine))]
 
 
-def _meanings(library: Library, catalog: Catalog) -> list[Routine]:
+def _routines(library: Library, catalog: Catalog) -> list[Routine]:
     every = [*catalog.templates_of(library), *catalog.templates_of(library, internal=True)]
-    return list(dict.fromkeys(routine for routine in every if routine.means))
+    return list(dict.fromkeys(every))
 
 
 def _exercised(library: Library) -> Iterator[Use]:

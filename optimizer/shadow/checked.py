@@ -72,7 +72,9 @@ def runtime(file: FileNames) -> Lines:
 
     def spelt(found: re.Match[str]) -> str:
         word = found[0]
-        return file.prefix + "shadow_" + word[1:] if word[0] == "$" else word if word[0] in "\"'/#" else file.local(word)
+        return (
+            file.prefix + "shadow_" + word[1:] if word[0] == "$" else word if word[0] in "\"'/#" else file.local(word)
+        )
 
     text = environment().get_template("shadow/runtime.c.j2").render(platform=PLATFORM, p=file.prefix)
     return re.sub(f"{_PASSED.pattern}|{WORD.pattern}", spelt, text, flags=WORD.flags).split("\n")

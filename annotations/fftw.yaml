@@ -2,6 +2,7 @@
 format: 1
 library: fftw
 link: [-lfftw3, -lfftw3f]
+testing: {headers: [fftw3.h]}
 families:
   - {f: fftw}
   - {f: fftwf}

@@ -3,6 +3,7 @@ format: 1
 library: lapack
 link: [-llapacke, -lopenblas]
 threaded: true
+testing: {headers: [lapacke.h]}
 families:
   - {pre: "", post: _}
   - {pre: LAPACKE_, post: ""}

@@ -2,6 +2,7 @@
 format: 1
 library: libm
 link: [-lm]
+testing: {headers: [math.h]}
 families: [{f: ""}, {f: f}]
 functions:
   - name: fabs${f}

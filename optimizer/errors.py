@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -18,3 +20,14 @@ class InputError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line, self.column) if part)
         return f"{place}: error: {self.cause}"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The known name that `name` is most likely a slip for, whatever their letter case, or nothing."""
+    folded = {each.lower(): each for each in sorted(known) if each != name}
+    return "".join(folded[each] for each in difflib.get_close_matches(name.lower(), folded, n=1))
+
+
+def suggestion(name: str, *known: Iterable[str]) -> str:
+    """The end of a cause. The first group with a near name wins."""
+    return next((f"; did you mean `{found}`?" for group in known if (found := nearest(name, group))), "")

@@ -6,17 +6,18 @@ whose aliases expand too far is refused at the place where it passes the limit, 
 
 from __future__ import annotations
 
-import difflib
 import hashlib
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from optimizer.errors import InputError
+from optimizer.errors import InputError, nearest, suggestion
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -25,12 +26,23 @@ if TYPE_CHECKING:
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 64
 MAX_VALUES = 200_000
+MAX_FAULTS = 1000
+"""That `salvage` reports."""
 
 M = TypeVar("M", bound=BaseModel)
 Key = str | int
+Place = tuple[int, int]
+"""A line and a column."""
 
 _LONGEST_NUMBER = 64  # Longer scalars are text: converting YAML's base-60 integers takes quadratic time.
 _CONVERTED_TAGS = frozenset(f"tag:yaml.org,2002:{kind}" for kind in ("null", "bool", "int", "float"))
+_LINE_BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
+# By the style of a scalar: what stands in the file for one character of its value. The group is for white space.
+_CHARACTERS = {
+    '"': re.compile(r"(\\(?:[ \ttnrvfNLP_]|$))|\\(?:x..|u....|U........|.)|\S"),
+    "'": re.compile(r"''|\S"),
+    "": re.compile(r"\S"),
+}
 _EXPECTED = {
     "bool": "true or false",
     "dict": "a mapping",
@@ -61,6 +73,8 @@ class _Node:
     values: int = 1
     characters: int = 0
     height: int = 0
+    event: Any = None
+    """Of a scalar."""
 
     def find(self, keys: Sequence[Key]) -> _Node:
         """Skips keys that are not in the file: defaults, and the union members in pydantic's locations."""
@@ -78,6 +92,42 @@ class Document(Generic[M]):
     path: Path
     digest: str
     _root: _Node = field(repr=False, compare=False)
+    _data: bytes = field(default=b"", repr=False, compare=False)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        is_wide = self._data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return _LINE_BREAK.split(self._data.decode("utf-16" if is_wide else "utf-8-sig"))
+
+    def place(self, *keys: Key) -> Place:
+        """As `line`, with the column."""
+        node = self._root.find(keys)
+        return node.line, node.column
+
+    def places(self, *keys: Key) -> list[Place]:
+        """Of each character of a text, through quotes, escapes and folded lines, and then of its end.
+
+        White space stands just after what comes before it.
+        """
+        node = self._root.find(keys)
+        if node.event is None:
+            return [(node.line, node.column)]
+        start, end, style = node.event.start_mark, node.event.end_mark, node.event.style
+        is_quoted = style in ("'", '"')
+        written: list[Place] = []
+        for number, text in enumerate(self.lines[start.line : end.line + 1], start.line):
+            first = text.find(style, start.column) + 1 if is_quoted else start.column
+            last = end.column - is_quoted if number == end.line else len(text)
+            found = _CHARACTERS[style if is_quoted else ""].finditer(text, first * (number == start.line), last)
+            written += [(number + 1, each.start() + 1) for each in found if not each.lastindex]
+        # Counted from the end, which passes over an anchor and the first line of a block.
+        value = node.event.value
+        solid = iter(written[len(written) - len("".join(value.split())) :])
+        places, after = [], (start.line + 1, start.column + 1)
+        for character in f"{value} ":
+            places.append(after if character.isspace() else next(solid, after))
+            after = after if character.isspace() else (places[-1][0], places[-1][1] + 1)
+        return places
 
     def line(self, *keys: Key) -> int:
         """The line of the key or list item that `keys` lead to, or of its parent where the file leaves it out."""
@@ -88,17 +138,60 @@ class Document(Generic[M]):
         return self._root.find(keys).text_line
 
 
-def load(path: Path, model: type[M], *, may_be_empty: bool = False) -> Document[M]:
-    """Raises InputError, with the line and the column, for every fault of the file."""
-    root = _parse(path, data := _read(path))
+def load(path: Path, model: type[M], *, may_be_empty: bool = False, data: bytes | None = None) -> Document[M]:
+    """Raises InputError, with the line and the column, for every fault of the file. `data` stands for its content."""
+    root = _root(path, data := _read(path) if data is None else data, may_be_empty=may_be_empty)
+    try:
+        return Document(model.model_validate(root.value), path, hashlib.sha256(data).hexdigest(), root, data)
+    except ValidationError as failure:
+        raise _explain(path, root, model, _weightiest(root, failure.errors())) from None
+
+
+def salvage(path: Path, model: type[M], stand_ins: Mapping[str, Any]) -> tuple[Document[M] | None, list[InputError]]:
+    """Every fault that `load` might report, and the sound rest of the file if that still makes sense.
+
+    A misspelt key is read as the one that was meant. `stand_ins` has, by the key of a list, what takes the place of
+    a faulty item.
+    """
+    try:
+        root = _root(path, data := _read(path), may_be_empty=False)
+    except InputError as refusal:
+        return None, [refusal]
+    faults: list[InputError] = []
+    while True:
+        try:
+            return Document(model.model_validate(root.value), path, "", root, data), faults
+        except ValidationError as failure:
+            errors = failure.errors()
+        if _is_other_version(first := _weightiest(root, errors)):
+            return None, [_explain(path, root, model, first)]
+        unknown = [error for error in errors if error["type"] == "extra_forbidden"]
+        if len(errors) > MAX_FAULTS:
+            return None, faults + [_explain(path, root, model, error) for error in (unknown or errors)[:MAX_FAULTS]]
+        faults += [_explain(path, root, model, error) for error in unknown or errors]
+        for error in unknown:
+            _respell(root, model, error["loc"])
+        for key, index in () if unknown else ((*error["loc"], "", "")[:2] for error in errors):
+            if key not in stand_ins or not isinstance(index, int):
+                return None, faults
+            root.value[key][index] = stand_ins[str(key)]
+
+
+def _root(path: Path, data: bytes, *, may_be_empty: bool) -> _Node:
+    root = _parse(path, data)
     if root is None or root.value is None:
         if not may_be_empty:
             raise InputError(path, 1, "the file is empty", 1)
-        root = _Node({}, 1, 1, 1)
-    try:
-        return Document(model.model_validate(root.value), path, hashlib.sha256(data).hexdigest(), root)
-    except ValidationError as failure:
-        raise _explain(path, root, model, failure.errors()) from None
+        return _Node({}, 1, 1, 1)
+    return root
+
+
+def _respell(root: _Node, model: type[BaseModel], keys: Sequence[Key]) -> None:
+    parent, wrong = root.find(keys[:-1]), keys[-1]
+    if wrong in parent.children:  # An alias may have led here before.
+        value, node = parent.value.pop(wrong), parent.children.pop(wrong)
+        if (right := nearest(str(wrong), _keys_beside(model, keys))) and right not in parent.children:
+            parent.value[right], parent.children[right] = value, node
 
 
 def _read(path: Path) -> bytes:
@@ -163,6 +256,7 @@ class _Builder:
             line, column = event.start_mark.line + 1, event.start_mark.column + 1
             if isinstance(event, yaml.ScalarEvent):
                 node = _Node(event.value, line, column, line + (event.style in ("|", ">")), characters=len(event.value))
+                node.event = event
                 self._admit(node, event.tag)
                 if event.implicit[0] and node.characters <= _LONGEST_NUMBER and not self._expects_key():
                     node.value = self._convert(node)
@@ -239,14 +333,20 @@ class _Builder:
             top.key = node
 
 
-def _explain(path: Path, root: _Node, model: type[BaseModel], errors: list[ErrorDetails]) -> InputError:
-    """Reports one error. Another version explains all others, and a misspelt key explains a missing one."""
+def _weightiest(root: _Node, errors: list[ErrorDetails]) -> ErrorDetails:
+    """Another version explains all other errors, and a misspelt key explains a missing one."""
 
     def rank(error: ErrorDetails) -> tuple[bool, bool, int]:
-        other_version = error["loc"] == ("format",) and error["type"] == "literal_error"
-        return not other_version, error["type"] != "extra_forbidden", root.find(error["loc"]).line
+        return not _is_other_version(error), error["type"] != "extra_forbidden", root.find(error["loc"]).line
 
-    error = min(errors, key=rank)
+    return min(errors, key=rank)
+
+
+def _is_other_version(error: ErrorDetails) -> bool:
+    return error["loc"] == ("format",) and error["type"] == "literal_error"
+
+
+def _explain(path: Path, root: _Node, model: type[BaseModel], error: ErrorDetails) -> InputError:
     node = root.find(error["loc"])
     return InputError(path, node.line, _cause(error, _subject(root, error["loc"]), model), node.column)
 
@@ -264,10 +364,8 @@ def _cause(error: ErrorDetails, subject: str, model: type[BaseModel]) -> str:
     kind, keys, context = error["type"], error["loc"], error.get("ctx", {})
     found = _describe(error["input"])
     if kind == "extra_forbidden":
-        schema = model.model_json_schema()
-        known = sorted(set(_known_keys(schema, keys[:-1], schema.get("$defs", {}))))
-        if nearest := difflib.get_close_matches(str(keys[-1]).lower(), known, n=1):
-            return f"unknown key `{keys[-1]}`; did you mean `{nearest[0]}`?"
+        if hint := suggestion(str(keys[-1]), known := _keys_beside(model, keys)):
+            return f"unknown key `{keys[-1]}`{hint}"
         return f"unknown key `{keys[-1]}`" + (f"; the keys here are {', '.join(known)}" if known else "")
     if kind == "missing" and isinstance(keys[-1], str):
         return f"{subject} lacks the key `{keys[-1]}`"
@@ -275,7 +373,8 @@ def _cause(error: ErrorDetails, subject: str, model: type[BaseModel]) -> str:
         hint = ", written without quotes" if isinstance(error["input"], str) else ""
         return f"unsupported format {found}; this version of annopt reads format {context['expected']}{hint}"
     if kind == "literal_error":
-        return f"{subject} must be {context['expected']}, not {found}"
+        hint = suggestion(str(error["input"]), re.findall(r"'(.*?)'", context["expected"]))
+        return f"{subject} must be {context['expected']}, not {found}{hint}"
     if kind == "value_error":
         return str(context["error"])
     expected, _, fault = kind.partition("_")
@@ -296,6 +395,16 @@ def _describe(value: object) -> str:
         case _:
             text = repr(value)
             return text if len(text) <= 40 else f"{text[:37]}..."
+
+
+def _keys_beside(model: type[BaseModel], keys: Sequence[Key]) -> list[str]:
+    schema = _schema(model)
+    return sorted(set(_known_keys(schema, keys[:-1], schema.get("$defs", {}))))
+
+
+@cache
+def _schema(model: type[BaseModel]) -> dict[str, Any]:
+    return model.model_json_schema()
 
 
 def _known_keys(schema: dict[str, Any], keys: Sequence[Key], definitions: dict[str, Any]) -> Iterator[str]:

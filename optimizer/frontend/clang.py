@@ -75,6 +75,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "getRangeEnd": (cindex.SourceLocation, cindex.SourceRange),
     "getCursorType": (cindex.Type, cindex.Cursor),
     "getCanonicalType": (cindex.Type, cindex.Type),
+    "getIncludedFile": (c_void_p, cindex.Cursor),
+    "getCursorPrettyPrinted": (_String, cindex.Cursor, c_void_p),
 }
 
 
@@ -165,6 +167,11 @@ def file_name(handle: int) -> str:
 def name_of(cursor: Cursor) -> str:
     """Its `spelling`, several times faster, and in any encoding."""
     return _take(native("getCursorSpelling")(cursor)).decode(errors="surrogateescape")
+
+
+def printed(declaration: Cursor) -> str:
+    """As the compiler has understood it: with no macro and no comment."""
+    return _take(native("getCursorPrettyPrinted")(declaration, None)).decode(errors="surrogateescape")
 
 
 def _take(string: _String) -> bytes:

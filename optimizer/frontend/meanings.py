@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -34,15 +34,24 @@ def parse_meanings(
     command: CompileCommand, pieces: Sequence[Piece], routines: Routines
 ) -> dict[str, Callable[[], Function]]:
     """The functions that the pieces define, each lowered when asked for. An error names the YAML file and line."""
+    folders = dict.fromkeys((command.file.parent, *(piece.path.parent for piece in pieces)))
+    unit = _unit(*c_dialect(command, folders), pieces, routines)
+    return {cursor.spelling: partial(unit.lower, cursor) for cursor, _ in unit.definitions()}
+
+
+def c_dialect(command: CompileCommand, folders: Iterable[Path]) -> tuple[CompileCommand, list[str]]:
+    """How meanings in C are parsed for a program's file, with `folders` searched last."""
     # Forced includes and the dialect belong to the program, not to the library.
     kept = [flag for flag in parse_flags(command.flags) if not re.match(r"-std=|-ansi|-x|-include|-imacros", flag.name)]
     flags = (*(word for flag in kept for word in flag.words), "-x", "c")
     own = replace(command, file=command.directory / _FILE, flags=flags)
-    folders = dict.fromkeys((command.file.parent, *(piece.path.parent for piece in pieces)))
     arguments = [*clang_arguments(own), "-std=gnu11", "-fno-builtin", *(f"-idirafter{folder}" for folder in folders)]
-    arguments.append("-Werror=implicit-function-declaration")
-    unit = _unit(own, arguments, pieces, routines)
-    return {cursor.spelling: partial(unit.lower, cursor) for cursor, _ in unit.definitions()}
+    return own, [*arguments, "-Werror=implicit-function-declaration"]
+
+
+def cxx_dialect(file: str) -> tuple[CompileCommand, list[str]]:
+    command = CompileCommand(Path(file), Path(), "c++", ("-x", "c++"))
+    return command, [*command.flags, "-std=c++17", "-nostdinc", "-fno-builtin", "-w"]
 
 
 def is_c_meaning(function: Function) -> bool:
@@ -53,8 +62,7 @@ def parse_instance(
     file: str, pieces: Sequence[Piece], request: Request, routines: Routines
 ) -> dict[str, Callable[[], Function]]:
     """The same for C++, which needs no header. The pieces end with the text of `request`."""
-    command = CompileCommand(Path(file), Path(), "c++", ("-x", "c++"))
-    unit = _unit(command, [*command.flags, "-std=c++17", "-nostdinc", "-fno-builtin", "-w"], pieces, routines)
+    unit = _unit(*cxx_dialect(file), pieces, routines)
     unit.stand_in_for(request)
     return {cursor.spelling: partial(unit.lower, cursor) for cursor, _ in unit.definitions()}
 

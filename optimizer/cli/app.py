@@ -19,6 +19,7 @@ from optimizer.cli.explain import explain
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
+from optimizer.cli.verify import verify
 from optimizer.errors import InputError
 
 # Plain help: loading Rich for it would take longer than all the rest of `--help`.
@@ -27,6 +28,7 @@ for _command in (optimize, check, explain):
     app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
 app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
+app.command(epilog="Words after `--` are compiler and linker flags, as in `-- -Iinclude -lopenblas`.")(verify)
 app.command(epilog="Words after `--` are compiler flags for the annotation's headers, as in `-- -Iinclude`.")(kernel)
 app.add_typer(annotation, name="annotation")
 app.command()(describe)

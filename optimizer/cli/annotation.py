@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from optimizer.cli import terminal
+from optimizer.cli.annotation_test import test
 from optimizer.cli.shared import Annotations
 from optimizer.errors import InputError, suggestion
 from optimizer.files import check_writable, read_source, write
@@ -64,6 +65,9 @@ def lint(
     result = lint_annotations(files or (), context.obj or ())
     typer.echo(lint_text(result), err=True, nl=False)
     raise typer.Exit(2 if result.errors else 1 if strict and result.faults else 0)
+
+
+annotation.command(epilog="Words after `--` are compiler and linker flags, and may name the library's sources.")(test)
 
 
 @annotation.command(epilog=_FLAGS)

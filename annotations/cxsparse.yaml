@@ -7,6 +7,32 @@ tuned: false
 families:
   - {cs: cs_di, I: int}
   - {cs: cs_dl, I: long}
+testing:
+  flags: [-I/usr/include/suitesparse]
+  objects:
+    - type: ${cs} *
+      sizes: [m, n]
+      options: {nz: [-1, -1, -1, 0]}
+      create: |
+        self = calloc(1, sizeof *self);
+        ANNOPT_PATTERN(n, m, self->p, self->i);
+        self->m = m, self->n = n, self->nz = nz, self->nzmax = self->p[n];
+        self->x = ANNOPT_ARRAY(double, self->nzmax);
+      destroy: free(self);
+    - {type: "${cs} *", name: lower, sizes: [n], create: "CS_TRIANGLE(${I}, 1)", destroy: free(self);}
+    - {type: "${cs} *", name: upper, sizes: [n], create: "CS_TRIANGLE(${I}, 0)", destroy: free(self);}
+  prelude: |
+    /* Each column has its diagonal, and up to three entries next to it. */
+    #define CS_TRIANGLE(I, is_lower) \
+      self = calloc(1, sizeof *self); \
+      self->m = self->n = n, self->nz = -1, self->nzmax = 4 * n; \
+      self->p = ANNOPT_ARRAY(I, n + 1), self->i = ANNOPT_ARRAY(I, 4 * n), self->x = ANNOPT_ARRAY(double, 4 * n); \
+      self->p[0] = 0; \
+      for (long j = 0, k = 0; j < n; self->p[++j] = k) { \
+        long room = is_lower ? n - 1 - j : j, more = ANNOPT_BELOW(room < 3 ? room + 1 : 4); \
+        for (long i = is_lower ? j : j - more; i <= (is_lower ? j + more : j); i++, k++) \
+          self->i[k] = i, self->x[k] += i == j ? copysign(4, self->x[k]) : 0; \
+      }
 functions:
   - name: ${cs}_gaxpy
     summation: open
@@ -22,9 +48,11 @@ functions:
   # The diagonal is the first entry of each column of a lower triangle, and the last of an upper one.
   - name: ${cs}_${routine}
     variants:
-      - {routine: lsolve, j: t, diagonal: "a->p[j]", first: "a->p[j] + 1", stop: "a->p[j + 1]"}
-      - {routine: usolve, j: a->n - 1 - t, diagonal: "a->p[j + 1] - 1", first: "a->p[j]", stop: "a->p[j + 1] - 1"}
+      - {routine: lsolve, half: lower, j: t, diagonal: "a->p[j]", first: "a->p[j] + 1", stop: "a->p[j + 1]"}
+      - {routine: usolve, half: upper, j: a->n - 1 - t, diagonal: "a->p[j + 1] - 1", first: "a->p[j]",
+         stop: "a->p[j + 1] - 1"}
     covers: &triangle [a != 0, a->nz == -1, x != 0]
+    testing: &halves {arguments: {a: {object: "${half}"}}}
     means: |
       ${I} ${cs}_${routine}(const ${cs} *a, double *x) {
         for (${I} t = 0; t < a->n; t++) {
@@ -37,9 +65,10 @@ functions:
 
   - name: ${cs}_${routine}
     variants:
-      - {routine: ltsolve, j: a->n - 1 - t, diagonal: "a->p[j]", first: "a->p[j] + 1", stop: "a->p[j + 1]"}
-      - {routine: utsolve, j: t, diagonal: "a->p[j + 1] - 1", first: "a->p[j]", stop: "a->p[j + 1] - 1"}
+      - {routine: ltsolve, half: lower, j: a->n - 1 - t, diagonal: "a->p[j]", first: "a->p[j] + 1", stop: "a->p[j + 1]"}
+      - {routine: utsolve, half: upper, j: t, diagonal: "a->p[j + 1] - 1", first: "a->p[j]", stop: "a->p[j + 1] - 1"}
     covers: *triangle
+    testing: *halves
     means: |
       ${I} ${cs}_${routine}(const ${cs} *a, double *x) {
         for (${I} t = 0; t < a->n; t++) {

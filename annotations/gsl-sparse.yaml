@@ -7,6 +7,25 @@ summation: open
 tuned: false
 prelude: |
   #define GSL_SPARSE_IS_KNOWN(a) ((a)->sptype >= GSL_SPMATRIX_COO && (a)->sptype <= GSL_SPMATRIX_CSR)
+testing:
+  objects:
+    - type: gsl_spmatrix *
+      sizes: [rows, columns]
+      options: {storage: [0, 1, 2]}
+      create: |
+        self = calloc(1, sizeof *self);
+        self->size1 = rows, self->size2 = columns, self->sptype = storage;
+        long lines = storage == GSL_SPMATRIX_CSR ? rows : columns;
+        ANNOPT_PATTERN(lines, rows + columns - lines, self->p, self->i);
+        self->nz = self->nzmax = self->p[lines];
+        self->data = ANNOPT_ARRAY(double, self->nz);
+        if (storage == GSL_SPMATRIX_COO) {
+          const int *offsets = self->p;
+          self->p = ANNOPT_ARRAY(int, self->nz);
+          for (int j = 0; j < columns; j++)
+            for (int k = offsets[j]; k < offsets[j + 1]; k++) self->p[k] = j;
+        }
+      destroy: free(self);
 functions:
   - name: gsl_spblas_dgemv
     covers: [trans == CblasNoTrans || trans == CblasTrans]

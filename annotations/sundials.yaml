@@ -28,6 +28,22 @@ prelude: |
   #else
   #define SUN_CALLS(v, operation, serial) ((v)->ops->operation == serial)
   #endif
+testing:
+  prelude: |
+    static SUNContext sun_context;
+    static void sun_foreign_operation(void) { __builtin_abort(); }
+  setup: SUNContext_Create(0, &sun_context);
+  teardown: SUNContext_Free(&sun_context);
+  objects:
+    # Some vectors get a table of other operations, which `covers` must turn away.
+    - type: N_Vector
+      sizes: [n]
+      options: {is_foreign: [0, 0, 0, 0, 0, 0, 0, 1]}
+      create: |
+        self = N_VMake_Serial(n, ANNOPT_ARRAY(annopt_sun_real, n), sun_context);
+        for (unsigned at = 0; is_foreign && at < sizeof *self->ops / sizeof(void (*)(void)); at++)
+          ((void (**)(void))self->ops)[at] = sun_foreign_operation;
+      destroy: N_VDestroy_Serial(self);
 functions:
   - name: N_VGetArrayPointer${Serial}
     covers: ["${table} SUN_CALLS(v, nvgetarraypointer, N_VGetArrayPointer_Serial)"]

@@ -9,7 +9,7 @@ from array import array
 
 import pytest
 from commandline import annopt, put, snapshot, succeed
-from test_meanings import SCALARS, SUPPORT, TOLERANCE, Call, signature
+from meanings import SCALARS, SUPPORT, TOLERANCE, Call, signature
 
 import optimizer
 from optimizer.harness.programs import execute

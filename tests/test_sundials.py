@@ -7,7 +7,7 @@ from array import array
 
 import pytest
 from commandline import put
-from test_meanings import CATALOG, c_source, signature
+from meanings import CATALOG, c_source, signature
 
 from optimizer.harness.programs import execute
 
@@ -32,7 +32,7 @@ N_Vector make(int n, double *data, int is_foreign) {
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
-    source = put(tmp_path_factory.mktemp("sundials") / "meanings.c", c_source(MEANINGS, renames=False) + SUPPORT)
+    source = put(tmp_path_factory.mktemp("sundials") / "meanings.c", c_source(MEANINGS) + SUPPORT)
     shared = source.with_suffix(".so")
     execute(["gcc", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", shared, "-lsundials_nvecserial", "-lm"])
     loaded = ctypes.CDLL(str(shared))

@@ -9,6 +9,8 @@ from pathlib import Path
 from string import Template
 
 from optimizer.conformance.compilers import Toolchain
+from optimizer.conformance.cxx import check_cxx
+from optimizer.conformance.cxx_uses import subjects_of
 from optimizer.conformance.meanings import MeaningSource, Subject
 from optimizer.conformance.program import compare_pairs
 from optimizer.conformance.results import Conformance, Verdict
@@ -36,16 +38,20 @@ def check_conformance(
         raise InputError(path, 0, f"the tolerance must be a number of 0 or more, not {tolerance}")
     catalog = load_catalog([*map(Path, annotations), path])
     library = catalog.libraries[-1]
-    own = routines_of(catalog, library)
+    own = [each for each in catalog.templates_of(library) if each.effects] + routines_of(catalog, library)
     drafts = _drafts(library)
+    templates = [each.name for each in subjects_of(library, catalog)] if library.is_cxx else []
     if routines:
-        _check_names(library, routines, [each.name for each in own] + [each.name for each in drafts])
+        _check_names(library, routines, [each.name for each in own] + [each.name for each in drafts] + templates)
         own = [each for each in own if each.name in routines]
         drafts = [each for each in drafts if each.name in routines]
     excuses = {each: excuse for each in own if (excuse := _excuse(each, is_named=bool(routines)))}
-    verdicts = [Verdict(each.name, each.line, "untested", cause=excuse) for each, excuse in excuses.items()]
-    subjects = [Subject(each) for each in own if each not in excuses and not each.internal]
-    verdicts += try_subjects(subjects, catalog, flags, tolerance=tolerance, seed=seed) + drafts
+    verdicts = [Verdict(each.name, each.line, "untested", cause=excuse) for each, excuse in excuses.items()] + drafts
+    if library.is_cxx:
+        verdicts += check_cxx(library, catalog, flags, routines, tolerance, seed)
+    else:
+        subjects = [Subject(each) for each in own if each not in excuses and not each.internal]
+        verdicts += try_subjects(subjects, catalog, flags, tolerance=tolerance, seed=seed)
     return Conformance(path, tuple(sorted(verdicts, key=lambda verdict: verdict.line)))
 
 

@@ -9,10 +9,18 @@ from pathlib import Path
 from typing import Literal
 
 from optimizer.backend.rendering import load_templates
+from optimizer.errors import InputError
 from optimizer.files import read_source
+from optimizer.frontend.preprocessor import Premises
 from optimizer.ir.region import Hint
+from optimizer.ir.types import Span
 from optimizer.library.catalog import Catalog, Routine, load_catalog
+from optimizer.library.discovery import Finder
+from optimizer.library.installed import with_installed
+from optimizer.library.reliance import Reliance
+from optimizer.normalize.sites import Site
 from optimizer.planning.patterns import shipped
+from optimizer.planning.recipes import Recipes
 from optimizer.planning.schedule import Schedule
 from optimizer.recognition.library import routines_of
 from optimizer.scope import globs
@@ -58,6 +66,10 @@ class Options:
     """Makes a checking build, in which each region runs both of its branches and compares their results."""
     tolerance: float | None = None
     """For `shadow`: the relative difference within which reals agree. By default, what rounding can explain."""
+    discovery: bool | None = None
+    """Whether to look for annotations beside headers and among those that are installed. By default annopt does."""
+    patterns: Sequence[Path] = ()
+    """Files or folders of patterns and schedules. They are loaded after those of the configuration."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):
@@ -82,6 +94,10 @@ class Setup:
     config: Config | None = None
     """Set once `options` has its settings."""
     hints: tuple[Hint, ...] = ()
+    recipes: Recipes = field(default_factory=Recipes)
+    finder: Finder = field(default_factory=Finder, compare=False)
+    reliance: Reliance | None = None
+    """Set once the file is parsed. `catalog` then has just what holds for it."""
     _configured: dict[Path | None, Setup] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def for_file(self, path: Path) -> Setup:
@@ -107,10 +123,20 @@ class Setup:
         earlier = earlier_regions(text, path) if self.options.functions or self.profile else ()
         return Wanted(self.options.names, self.profile, self.options.hot or 0, earlier)
 
+    def schedule_for(self, function: str, first_line: int, last_line: int) -> Schedule | None:
+        every = filter(None, (self.schedule, *reversed(self.recipes.schedules)))
+        return next((each for each in every if each.covers(function, first_line, last_line)), None)
+
+    def add_annotations(self, premises: Premises, site: Site, holder: Span, called: Routine | None) -> None:
+        """See `Reliance.add_to`."""
+        if self.reliance:
+            self.reliance.add_to(premises, site.function, site.sources, site.guessed, holder, called)
+
     def fingerprint(self, path: Path) -> str:
         """Of all that can change what `pipeline.rewrite` makes of this file."""
         own = self.for_file(path)
-        options = replace(own.options, annotations=(), include=(), exclude=(), profile=None, config=True, data={})
+        options = replace(own.options, annotations=(), patterns=(), include=(), exclude=(), profile=None)
+        options = replace(options, config=True, data={})
         narrowed = (options.functions or own.profile) and own.wanted(read_source(path), path).earlier
         parts = (
             options,
@@ -119,6 +145,8 @@ class Setup:
             own.profile and own.profile.digest,
             narrowed or (),
             own.hints,
+            own.recipes,
+            own.finder.roots if options.discovery else (),
         )
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
@@ -137,10 +165,19 @@ class Setup:
             cublas=settings.cublas if given.cublas is None else given.cublas,
             profile=given.profile or config.path(settings.profile),
             hot=settings.hot if given.hot is None else given.hot,
+            discovery=settings.discovery if given.discovery is None else given.discovery,
         )
         catalog = _catalog(options) if settings.annotations else self.catalog
-        profile = self.profile or _profile(options)
-        return Setup(options, catalog, self.schedule, False, _preferred(options, catalog), profile, config, self.hints)
+        try:
+            preferred = _preferred(options, catalog)
+        except InputError:
+            if not options.discovery:
+                raise
+            catalog = with_installed(catalog, self.finder, str(library))
+            preferred = _preferred(options, catalog)
+        recipes = Recipes.load(filter(None, map(config.path, settings.patterns))) + self.recipes
+        own = replace(self, options=options, catalog=catalog, preferred=preferred, recipes=recipes)
+        return replace(own, profile=self.profile or _profile(options), config=config)
 
 
 def prepare(options: Options) -> Setup:
@@ -160,7 +197,10 @@ def prepare(options: Options) -> Setup:
     shipped()
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
-    return Setup(options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options))
+    recipes = Recipes.load(map(Path, options.patterns))
+    return Setup(
+        options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options), recipes=recipes
+    )
 
 
 def _hints(options: Options) -> tuple[Hint, ...]:

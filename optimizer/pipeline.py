@@ -15,10 +15,15 @@ from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.guests import Locate
 from optimizer.frontend.unit import Unit
+from optimizer.library.applicable import Applicable
+from optimizer.library.reliance import Reliance
 from optimizer.library.routines import Routines
 from optimizer.misuse.search import misuses
 from optimizer.options import Options, Setup
+from optimizer.planning.patterns import using
+from optimizer.planning.recipes import Recipes
 from optimizer.report.findings import Rewrite
+from optimizer.report.withheld import with_withheld
 from optimizer.rewriter import Rewriter
 from optimizer.scope.selection import Selection
 
@@ -49,21 +54,52 @@ def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context
     clean = markers.revert(text, command.file)
     context = context or Context()
     path, original = context.included or (command.file, text)
-    setup = setup.for_file(path)
-    routines = Routines(setup.catalog, command, clean)
-    unit = Unit.parse(command, clean, routines, markers.revert, context.locate)
+    unit, routines, setup, applicable = parse(command, clean, setup.for_file(path), context.locate)
     unit.also_taken = context.avoid
     if context.included:
         unit.turn_to(path)
     selection = Selection(unit, routines, setup.wanted(original, path))
     file, functions = Rewriter(unit, routines, setup, selection, is_header=context.is_header), list(unit.functions())
-    findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
+    with using(setup.recipes.patterns):
+        findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
+    if setup.reliance:
+        findings = with_withheld(findings, (function for function, _ in functions), setup.reliance, selection)
     findings = [replace(finding, file=str(path)) for finding in sorted(findings, key=lambda finding: finding.line)]
     context.avoided.update(file.avoided)
     output = file.output()
     faults = tuple(misuses(unit, routines, selection, (function for function, _ in functions)))
     named = tuple(function.name for function, _ in functions if setup.options.functions)
-    return Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named, file.kernels())
+    made = Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named, file.kernels())
+    return replace(made, discovered=applicable.discovered)
+
+
+def parse(
+    command: CompileCommand, text: bytes, setup: Setup, locate: Locate | None = None
+) -> tuple[Unit, Routines, Setup, Applicable]:
+    """`text` has no fast path. The `Setup` that comes back has the annotations and the recipes of this file."""
+    applicable = Applicable(setup.catalog, setup.finder if setup.options.discovery else None, locate)
+    # A kernel's catalog is settled, and has routines of its own.
+    catalog = setup.catalog if setup.stand_alone else applicable.catalog
+    routines = Routines(catalog, command, text)
+    prefixes, locate = routines.templates.include_prefixes, locate and applicable.locate
+    unit = Unit.parse(command, text, routines, markers.revert, locate)
+    if setup.stand_alone:
+        return unit, routines, setup, applicable
+    applicable.search(command, unit.files)
+    if unit.is_cxx and routines.templates.include_prefixes != prefixes:
+        unit = Unit.parse(command, text, routines, markers.revert, locate)
+    applicable.admit(unit)
+    if unit.guests:
+        unit.guests.admit = applicable.admit
+    recipes = Recipes.load(each.path for each in applicable.companions) + setup.recipes
+    preferred = [
+        found[0]
+        for each in setup.preferred
+        if len(found := catalog.get(each.name, ())) == 1 and found[0].library.name == each.library.name
+        if found[0].means
+    ]
+    own = replace(setup, catalog=catalog, preferred=preferred, recipes=recipes)
+    return unit, routines, replace(own, reliance=Reliance(applicable, routines)), applicable
 
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:

@@ -14,7 +14,7 @@ LAYERS = [
     {"library"},
     {"normalize", "structure"},
     {"components", "recognition"},
-    {"planning"},
+    {"planning", "plugin"},
     {"backend"},
     {"cuda", "scope", "shadow"},
     {"options", "report"},

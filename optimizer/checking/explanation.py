@@ -61,7 +61,7 @@ def explain(
     return "\n".join(parts) or explainer.nothing(line)
 
 
-_LISTS = ("annotations", "functions", "include", "exclude")
+_LISTS = ("annotations", "patterns", "functions", "include", "exclude")
 
 
 def _at(file: Comparison, line: int) -> list[Finding]:

@@ -17,6 +17,7 @@ _REMEDIES = {
     "invisible": "declare that name at file scope, before the function",
     "library-threads": "link a BLAS that uses OpenMP or no threads, and annotate its routines with `threaded: false`",
     "macro": "write the macro out, or move the directive so that it encloses whole statements",
+    "namesake": "rename one of the two functions, or annotate both; a file given with `--annotations` is for either",
     "no-gain": f"put it next to other loops over the same arrays, so that they can fuse; {_SCHEDULE}",
     "no-loop": "give the loop a counter, with a bound that its body does not change",
     "no-threads": "allow threads with `--threads`, or with `threads: true` in .annopt.yaml",
@@ -33,6 +34,7 @@ _REMEDIES = {
     "unbounded-access": "make the subscript a plain function of the counters, or read it from an index array",
     "unsequenced": "give the call a statement of its own",
     "varying-pointer": "index one array from a fixed base, in place of a pointer that changes or is loaded",
+    "version": "if `annopt annotation test` passes against this version of the library, widen the file's `versions`",
 }
 _GENERAL = "move that construct out of the loop, or into a helper that an annotation gives a meaning to"
 

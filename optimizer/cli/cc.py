@@ -20,6 +20,8 @@ def cc(
     ] = None,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
+    discovery: shared.Discovery = None,
+    patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     data: shared.Data = None,
     target: shared.Target = None,

@@ -52,6 +52,8 @@ def check(
     ] = False,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
+    discovery: shared.Discovery = None,
+    patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,

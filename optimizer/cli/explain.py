@@ -19,6 +19,8 @@ def explain(
     build: shared.Build = None,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
+    discovery: shared.Discovery = None,
+    patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,

@@ -43,6 +43,16 @@ Annotations = Annotated[
     list[Path] | None,
     typer.Option("--annotations", metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
 ]
+Discovery = Annotated[
+    bool | None,
+    typer.Option(
+        "--discovery/--no-discovery", show_default=False, help="Whether to look for annotations that libraries ship."
+    ),
+]
+Patterns = Annotated[
+    list[Path] | None,
+    typer.Option("--patterns", metavar="PATH", help="A YAML pattern or schedule, or a folder of them. Repeatable."),
+]
 PreferLibrary = Annotated[
     str | None,
     typer.Option(
@@ -141,6 +151,8 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         cublas=given.get("cublas"),
         shadow=bool(given.get("shadow")),
         tolerance=given.get("tolerance"),
+        patterns=tuple(map(Path, given.get("patterns") or ())),
+        discovery=given.get("discovery"),
     )
 
 

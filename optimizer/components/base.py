@@ -22,6 +22,8 @@ class Component:
     """Takes a region, one of its loops and keyword parameters. It raises a `Refusal` if it does not apply."""
     everywhere: Callable[..., Region]
     """Takes a region, a test of loops and the same parameters. It acts wherever that is legal and should pay."""
+    plugin: str = ""
+    """Set by the registry for one from another package: that package, its version and a digest of its code."""
 
 
 def wherever(apply: Callable[..., Region], pays: Callable[[Region, Loop], bool]) -> Callable[..., Region]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Mapping
 
 from optimizer.components import (
     clip,
@@ -21,6 +22,7 @@ from optimizer.components import (
     parallelize,
     peel,
     pipeline,
+    plugins,
     privatize,
     recompute,
     reformat,
@@ -75,6 +77,31 @@ COMPONENTS: dict[str, Component] = {
         vectorize_outer.COMPONENT,
     )
 }
+
+
+def component_named(name: str) -> Component | None:
+    """A plug-in is imported, and joins `COMPONENTS`, when it is first asked for. That may raise `PluginError`."""
+    if name not in COMPONENTS and (found := plugins.load(name)):
+        COMPONENTS[name] = found
+    return COMPONENTS.get(name)
+
+
+def loaded_plugins() -> dict[str, str]:
+    """What identifies the code of each."""
+    return {name: component.plugin for name, component in COMPONENTS.items() if component.plugin}
+
+
+def are_current(earlier: Mapping[str, str]) -> bool:
+    """Whether the `loaded_plugins` of an earlier run are still installed, and unchanged."""
+    try:
+        return all((found := component_named(name)) and found.plugin == code for name, code in earlier.items())
+    except plugins.PluginError:
+        return False
+
+
+def names() -> list[str]:
+    """Of the plug-ins too, which this does not import."""
+    return list(dict.fromkeys([*COMPONENTS, *plugins.names()]))
 
 
 def parameters(component: Component) -> dict[str, object]:

@@ -43,6 +43,8 @@ class Located:
     """Why it cannot be inlined, to follow "which"."""
     stored: tuple[tuple[str, str], ...] = ()
     """For `&` and the key of a pointer: the symbol and the group of each function that the project stores in it."""
+    files: frozenset[str] = frozenset()
+    """The real paths of all that `command` reads."""
 
 
 Locate = Callable[[str], Located | None]
@@ -51,6 +53,8 @@ Locate = Callable[[str], Located | None]
 class Guests:
     def __init__(self, host: Unit, locate: Locate, original: Original) -> None:
         self.host = host
+        self.admit: Callable[[Unit], None] = lambda _: None
+        """Is shown each guest before any of it is lowered."""
         self._locate = locate
         self._original = original
         self._units: dict[CompileCommand, Unit | str] = {}
@@ -143,6 +147,7 @@ class Guests:
         parsed.guest = str(command.file)
         unit = type(host)(command, parsed, texts, host.routines)
         unit.guests = self
+        self.admit(unit)
         return unit
 
 

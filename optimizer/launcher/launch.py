@@ -130,11 +130,14 @@ def _preprocess_for_cache(invocation: Invocation, changed: Mapping[str, Rewrite]
 
 def _dependencies(changed: Mapping[str, Rewrite], options: Options) -> list[Path]:
     """The files, beyond those that the compiler reads, that shaped the code."""
-    found = [*(path for rewrite in changed.values() for path in rewrite.inlined), *options.annotations]
+    found = [*(path for rewrite in changed.values() for path in (*rewrite.inlined, *rewrite.discovered))]
+    found += [*options.annotations, *options.patterns]
     for rewrite in changed.values():
         config = load_config(file := options.config_file(rewrite.path.parent))
         profile = options.profile or config.path(config.settings.profile)
-        found += filter(None, (file, profile, *map(config.path, config.settings.annotations)))
+        found += filter(
+            None, (file, profile, *map(config.path, (*config.settings.annotations, *config.settings.patterns)))
+        )
     files = (each for path in found for each in (sorted(path.glob("[!.]*.y*ml")) if path.is_dir() else [path]))
     return list(dict.fromkeys(files))
 

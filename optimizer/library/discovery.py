@@ -44,9 +44,7 @@ def installed(folders: Iterable[Path] = (), *, shipped: bool = True) -> list[Fou
     """The annotation files that any source may use, and those for the `-I` `folders`. A later one overrides."""
     finder = Finder()
     own = finder.within(Path(str(resources.files("optimizer.annotations"))), "shipped") if shipped else ()
-    names = [str(folder.absolute()) for folder in folders]
-    headers = [str(path) for name in names for path in sorted(Path(name).glob("*.h*"))]
-    return [each for each in (*own, *finder.find(headers, names)) if each.kind == "annotations"]
+    return [each for each in (*own, *finder.find_all(folders)) if each.kind == "annotations"]
 
 
 def kind_of(text: str, *, is_sure: bool = False) -> Kind:
@@ -121,6 +119,14 @@ class Finder:
         for folder, names in by_folder.items():
             found += self._beside(real[folder], names)
         return list(_last_of_each(found))[::-1]
+
+    def find_all(self, folders: Iterable[Path]) -> list[Found]:
+        """As for a source that includes every header in `folders`, and in the folders directly below."""
+        names = [str(folder.absolute()) for folder in folders]
+        headers = (
+            path for name in names for pattern in ("*/*.h*", "*.h*") for path in sorted(Path(name).glob(pattern))
+        )
+        return self.find(map(str, headers), names)
 
     def within(self, place: Path, origin: str, beside: tuple[str, ...] = (), *, depth: int = 1) -> Iterator[Found]:
         """The place itself if it is a file; or else its files by name, and those of its subfolders."""

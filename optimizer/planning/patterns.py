@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
+from pydantic import Field
+
 from optimizer.analysis.accesses import accesses
+from optimizer.errors import InputError
 from optimizer.ir.expr import Element, loads, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Block, Loop
 from optimizer.ir.walk import has_loop, loops
-from optimizer.planning.schedule import RawStep, Step, read_steps, run
+from optimizer.planning.schedule import MAX_STEPS, RawStep, Step, read_steps, run
 from optimizer.yamlfile import Strict, load
 
 
@@ -31,12 +36,12 @@ class Traits(Strict):
 
 class PatternFile(Strict):
     format: Literal[1]
-    name: str
-    description: str
+    name: str = Field(min_length=1)
+    description: str = ""
     scope: Literal["region", "nest"] = "nest"
     target: Literal["openmp", "cuda"] = "openmp"
     when: Traits = Traits()
-    recipe: tuple[RawStep, ...]
+    recipe: tuple[RawStep, ...] = Field(max_length=MAX_STEPS)
 
 
 @dataclass(frozen=True)
@@ -47,17 +52,49 @@ class Pattern:
     when: dict[str, bool]
     recipe: tuple[Step, ...]
 
+    @staticmethod
+    def load(path: Path) -> Pattern:
+        document = load(path, PatternFile)
+        value = document.value
+        recipe = read_steps(document, "recipe", value.recipe)
+        if step := next((step for step in recipe if step.loop), None):
+            raise InputError(path, step.line, "a recipe serves any nest, so only a schedule can name a `loop`")
+        if (when := value.when.model_dump(exclude_none=True)) and value.scope == "region":
+            raise InputError(path, document.line("when"), "`when` describes a nest, so it needs `scope: nest`")
+        if value.target == "cuda" and value.scope == "nest":
+            raise InputError(path, document.line("target"), "`target: cuda` needs `scope: region`")
+        return Pattern(value.name, value.scope, value.target, when, recipe)
+
+
+_chosen: ContextVar[tuple[Pattern, ...]] = ContextVar("patterns", default=())
+
 
 @cache
 def shipped() -> tuple[Pattern, ...]:
+    return _by_traits(map(Pattern.load, sorted(Path(str(files("optimizer.patterns"))).glob("*.yaml"))))
+
+
+@contextmanager
+def using(own: Sequence[Pattern]) -> Iterator[None]:
+    """A pattern replaces an earlier one of its name. The user's are tried first on a nest, and run last on a region."""
+    named = {pattern.name: pattern for pattern in own}
+    for_nests = _by_traits(pattern for pattern in reversed(named.values()) if pattern.scope == "nest")
+    # Every nest must still match something.
+    kept = [each for each in shipped() if each.name not in named or (each.scope == "nest" and not each.when)]
+    token = _chosen.set((*for_nests, *kept, *(pattern for pattern in named.values() if pattern.scope == "region")))
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def _in_use() -> tuple[Pattern, ...]:
+    return _chosen.get() or shipped()
+
+
+def _by_traits(patterns: Iterable[Pattern]) -> tuple[Pattern, ...]:
     """The most specific first."""
-    found = []
-    for path in sorted(Path(str(files("optimizer.patterns"))).glob("*.yaml")):
-        document = load(path, PatternFile)
-        value = document.value
-        when = value.when.model_dump(exclude_none=True)
-        found.append(Pattern(value.name, value.scope, value.target, when, read_steps(document, "recipe", value.recipe)))
-    return tuple(sorted(found, key=lambda pattern: -len(pattern.when)))
+    return tuple(sorted(patterns, key=lambda pattern: -len(pattern.when)))
 
 
 def nests(block: Block) -> Iterator[Loop]:
@@ -86,21 +123,21 @@ def match(nest: Loop) -> Pattern:
         "sums": any(a.is_sum and any(loop.index not in symbols(a.subscript) for loop in a.loops) for a in found),
         "indirect": any(map(loads, (*bounds, *(access.subscript for access in found)))),
     }
-    return next(p for p in shipped() if p.scope == "nest" and p.when.items() <= traits.items())
+    return next(p for p in _in_use() if p.scope == "nest" and p.when.items() <= traits.items())
 
 
 def restructure(region: Region, target: str = "openmp") -> Region:
-    for pattern in shipped():
+    for pattern in _in_use():
         if pattern.scope == "region" and pattern.target == target:
             region = run(region, pattern.recipe)
     return region
 
 
 def follow_recipes(region: Region) -> Region:
-    members: dict[str, tuple[Pattern, list[str]]] = {}
+    members: dict[int, tuple[Pattern, list[str]]] = {}
     for nest in nests(region.body):
         pattern = match(nest)
-        members.setdefault(pattern.name, (pattern, []))[1].extend(f"{loop.name}." for loop in loops((nest,)))
+        members.setdefault(id(pattern), (pattern, []))[1].extend(f"{loop.name}." for loop in loops((nest,)))
     every = sorted((name for _, names in members.values() for name in names), key=len, reverse=True)
 
     def parent(loop: Loop) -> str:

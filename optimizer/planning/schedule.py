@@ -14,7 +14,8 @@ from pydantic import Field
 from optimizer.analysis.legality import around, check_independent
 from optimizer.analysis.scalars import tidy
 from optimizer.components.base import Chosen, find, inapplicable
-from optimizer.components.registry import COMPONENTS, parameters
+from optimizer.components.plugins import PluginError
+from optimizer.components.registry import COMPONENTS, component_named, names, parameters
 from optimizer.components.vectorize import check_lanes
 from optimizer.errors import InputError
 from optimizer.ir.region import Refusal, Region
@@ -27,6 +28,7 @@ MAX_STEPS = 64
 _KINDS: dict[type, str] = {
     bool: "true or false",
     int: "a whole number",
+    float: "a number with a decimal point",
     str: "the name of a loop, in quotes if YAML would read it as something else",
 }
 _LIMITS = {"factor": (2, 64), "size": (1, 1 << 30), "first": (0, 1 << 30), "last": (0, 1 << 30)}
@@ -78,8 +80,11 @@ def _step(raw: RawStep, path: Path, line: Callable[..., int]) -> Step:
     if isinstance(raw, dict) and len(raw) > 1:
         raise InputError(path, line(), "a step names one component; indent its parameters under that name")
     name, given = (raw, None) if isinstance(raw, str) else next(iter(raw.items()))
-    if name not in COMPONENTS:
-        raise InputError(path, line(), f"unknown component `{name}`{_suggestion(name, list(COMPONENTS))}")
+    try:
+        if component_named(name) is None:
+            raise InputError(path, line(), f"unknown component `{name}`{_suggestion(name, names())}")
+    except PluginError as error:
+        raise InputError(path, line(), str(error)) from None
     if not isinstance(given, dict | None):
         raise InputError(path, line(), f"the parameters must be a mapping, as in `{name}: {{loop: i}}`")
     given = dict(given or {})
@@ -94,7 +99,10 @@ def _fault(component: str, key: str, value: object) -> str:
     if key not in defaults:
         return f"`{component}` has no parameter `{key}`{_suggestion(key, list(defaults))}"
     if type(value) is not type(defaults[key]) or value == "":
-        return f"`{key}` must be {_KINDS[type(defaults[key])]}"
+        is_text = COMPONENTS[component].plugin and key != "loop" and isinstance(defaults[key], str)
+        return f"`{key}` must be {'text' if is_text else _KINDS[type(defaults[key])]}"
+    if COMPONENTS[component].plugin:
+        return ""
     if isinstance(value, int) and key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
         return f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}"
     return ""
@@ -115,7 +123,9 @@ def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) 
             else:
                 new = component.everywhere(region, chosen, **step.parameters)
             if new is not region:
-                region = _verified(new, region)
+                region = _verified(new, region, is_trusted=not component.plugin)
+        except PluginError as error:
+            raise InputError(step.path, step.line, str(error)) from None
         except Refusal as refusal:
             if step.loop:
                 where = f" ({refusal.origin})" if refusal.origin else ""
@@ -123,9 +133,10 @@ def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) 
     return region
 
 
-def _verified(new: Region, old: Region) -> Region:
+def _verified(new: Region, old: Region, *, is_trusted: bool) -> Region:
     """A step that only sets marks has checked them itself, and moves nothing that earlier marks rest on."""
-    if all(step.split()[0] in ("privatize", "parallelize", "vectorize") for step in new.steps[len(old.steps) :]):
+    added = new.steps[len(old.steps) :]
+    if is_trusted and all(step.split()[0] in ("privatize", "parallelize", "vectorize") for step in added):
         return new
     new = replace(new, body=tidy(new.body))
     verify(new)

@@ -96,7 +96,7 @@ class Index:
             obstacle = ""
         # A call of a large function is no site of its own.
         summary = summary if summary.size <= MAX_SIZE else Summary()
-        return Located(first, summary.loops, summary.names, obstacle)
+        return Located(first, summary.loops, summary.names, obstacle, files=self._surveys[first].files)
 
     def _whole(self, symbol: str) -> Summary:
         """With the functions of other files that it calls, until that is too much."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from optimizer import pipeline
 from optimizer.backend import markers
+from optimizer.components.registry import are_current, loaded_plugins
 from optimizer.files import read_source
 from optimizer.frontend import clang
 from optimizer.frontend.commands import CompileCommand
@@ -25,6 +26,9 @@ class Done:
     files: frozenset[str]
     answers: dict[str, Located | None]
     """What it asked the index."""
+    searches: dict[tuple[str, Path], object]
+    """What the search for annotation files saw."""
+    plugins: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -51,13 +55,15 @@ class Job:
         )
         text = read_source(self.command.file) if self.is_included else self.text
         rewrite = pipeline.rewrite(self.command, text, setup, context)
-        return Done(rewrite, frozenset(avoided), frozenset(clang.files_read), answers)
+        files = frozenset(clang.files_read)
+        return Done(rewrite, frozenset(avoided), files, answers, setup.finder.seen, loaded_plugins())
 
     def recall(self, cache: Cache, setup: Setup, index: Index) -> Done | None:
         done = cache.get(self._key(setup))
         if not isinstance(done, Done) or done.rewrite.original != markers.revert(self.text, self.path):
             return None
         is_current = all(index.locate(symbol) == answer for symbol, answer in done.answers.items())
+        is_current = is_current and setup.finder.is_current(done.searches) and are_current(done.plugins)
         return replace(done, rewrite=replace(done.rewrite, original=self.text)) if is_current else None
 
     def remember(self, cache: Cache, setup: Setup, done: Done) -> None:

@@ -75,6 +75,8 @@ class Rewrite:
     """Those that it defines, if the run names any."""
     kernels: bytes = b""
     """The text of the `.cu` file that goes with `output`, if that needs one."""
+    discovered: tuple[Path, ...] = ()
+    """The annotations, patterns and schedules that were found for it."""
 
     @property
     def changed(self) -> bool:

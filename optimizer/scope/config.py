@@ -40,6 +40,8 @@ class Settings(yamlfile.Strict):
     target: Literal["openmp", "cuda"] = "openmp"
     cublas: bool = False
     annotations: Annotated[tuple[str, ...], _ONE_OR_MORE] = ()
+    patterns: Annotated[tuple[str, ...], _ONE_OR_MORE] = ()
+    discovery: bool = True
     prefer_library: str | None = None
     include: _Patterns = ()
     exclude: _Patterns = ()
@@ -83,7 +85,8 @@ def load_config(path: Path | None) -> Config:
         return Config(Settings.model_construct(), Path.cwd())
     document = yamlfile.load(path, Settings, may_be_empty=True)
     config = Config(document.value, path.absolute().parent)
-    for at, name in enumerate(config.settings.annotations):
-        if not os.path.exists(config.path(name) or ""):  # noqa: PTH110
-            raise InputError(path, document.line("annotations", at), f"there is no file or folder `{name}`")
+    for key in ("annotations", "patterns"):
+        for at, name in enumerate(getattr(config.settings, key)):
+            if not os.path.exists(config.path(name) or ""):  # noqa: PTH110
+                raise InputError(path, document.line(key, at), f"there is no file or folder `{name}`")
     return config

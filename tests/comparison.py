@@ -34,13 +34,14 @@ class Run:
 
 
 class Comparer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, shadow: bool = False) -> None:
+        self._shadow = shadow
         self.folder = folder
 
     def optimize(self, kernels, *, real="double", fp="strict", schedule=None, target="openmp"):
         before = put(self.folder / "before.c", generated.source(kernels))
         steps = schedule and put(self.folder / "schedule.yaml", schedule)
-        options = optimizer.Options(fp=fp, schedule=steps, target=target)
+        options = optimizer.Options(fp=fp, schedule=steps, target=target, shadow=self._shadow)
         return optimizer.optimize([before], flags=_flags(real), options=options)
 
     def compare(
@@ -54,7 +55,7 @@ class Comparer:
         counts = Counter(step.split()[0] for finding in done for step in finding.steps)
         counts.update(kernels=len(kernels), rewritten=len({finding.function.split("_")[0] for finding in done}))
 
-        after = put(self.folder / "after.c", _counting(rewrite.output))
+        after = put(self.folder / "after.c", rewrite.output if self._shadow else _counting(rewrite.output))
         rest = [*_flags(real), *self._objects(kernels, real)]
         (expected,) = _runs(rewrite.path, [*BUILDS["plain"], *rest], [{}])
         by_name = {kernel.name: kernel for kernel in kernels}

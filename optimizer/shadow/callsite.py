@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -18,6 +19,7 @@ from optimizer.normalize.sites import Site
 from optimizer.shadow.checked import held_name
 
 _UNUSED = "__attribute__((__unused__))"
+_RETURN = re.compile(rb"return\b(?!\s*\{)(.+);", re.DOTALL)
 
 
 def checked_site(versions: Sequence[tuple[Site, FastPath]], text: SourceText) -> list[Insertion]:
@@ -46,7 +48,10 @@ def checked_site(versions: Sequence[tuple[Site, FastPath]], text: SourceText) ->
     if site.flat and site.sources[-1].declarations is not None and not site.function.type_test:
         tail = [f"int {stem}_end {_UNUSED} = ({', '.join((*(line[:-1] for line in given), ending))});"]
     else:
-        tail = [*given, f"{ending};", *["}"] * (not site.flat)]
+        # Without optimization, gcc takes a `return` through a cleanup for one that may go on.
+        is_final = _returned(site.sources[-1], text) and text.is_balanced(site.sources[-1].start, site.end)
+        is_final = is_final and text.is_balanced(site.start, site.sources[-1].start)
+        tail = [*(["__builtin_unreachable();"] if is_final else [*given, f"{ending};"]), *["}"] * (not site.flat)]
     return around(text, site.start, site.end, [*insertions, after(text, site.end, tail, indent)])
 
 
@@ -86,21 +91,23 @@ class _Check:
 def _returns(site: Site, checks: Sequence[_Check], text: SourceText) -> Iterator[Insertion]:
     """Passes each returned value through the variables that hold the result."""
     holders = [check for check in checks if check.result]
-    found = (stmt for stmt in statements(site.sources) if isinstance(stmt, Source) and stmt.opens and stmt.end)
-    for source in found if holders else ():
-        end, code = source.end or 0, text.code[source.start : source.end]
-        value = code.removeprefix(b"return").removesuffix(b";")
-        is_plain = len(value) == len(code) - len(b"return;") and not (value[:1].isalnum() or value[:1] == b"_")
-        if not is_plain or value.lstrip().startswith(b"{") or not text.is_balanced(source.start, end):
+    for source in statements(site.sources) if holders else ():
+        if not (isinstance(source, Source) and (span := _returned(source, text))):
             continue
+        start, end = span
         if not site.function.type_test:
-            yield Insertion(
-                end - len(value) - 1, (" " + "".join(f"{each.result} = " for each in holders) + "(",), False
-            )
-            yield Insertion(end - 1, (")",), whole_lines=False)
-        elif not text.directives_in(source.start, end):
+            yield Insertion(start, (f" {''.join(f'{each.result} = ' for each in holders)}(",), whole_lines=False)
+            yield Insertion(end, (")",), whole_lines=False)
+        elif not text.directives_in(start, end):
             # Each instance of a template has a type of its own, and sees only its own copy of the statement.
-            copy = " ".join(text.plain[end - len(value) - 1 : end - 1].decode(errors="surrogateescape").splitlines())
+            copy = " ".join(text.plain[start:end].decode(errors="surrogateescape").splitlines())
             early = (line for each in holders for line in each.attempt.guarded([f"return {each.result} = ({copy});"]))
             yield Insertion(source.start, ("{", *early), whole_lines=False)
-            yield Insertion(end, ("}",), whole_lines=False)
+            yield Insertion(end + 1, ("}",), whole_lines=False)
+
+
+def _returned(source: Source, text: SourceText) -> tuple[int, int] | None:
+    """Where the value of a `return` stands, unless a macro hides it."""
+    end = source.end or source.start
+    found = _RETURN.fullmatch(text.code, source.start, end) if source.opens else None
+    return found.span(1) if found and text.is_balanced(source.start, end) else None

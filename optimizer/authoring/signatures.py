@@ -133,7 +133,7 @@ def _doubts(own: Prototype, real: Prototype) -> Iterator[_Difference]:
     for mine, theirs in pairs:
         if mine.name < theirs.name and (mine.name, theirs.name) in crossed:
             yield mine.offset, f"the header of `{real.name}` has `{mine.name}` and `{theirs.name}` the other way round"
-        elif theirs.type.to_const and not mine.type.to_const:
+        elif theirs.type.to_const and not mine.type.to_const and theirs.type.plain != "void *":
             yield mine.offset, f"`{mine.name}` points to `const` in the header of `{real.name}`, but not here"
 
 

@@ -115,7 +115,7 @@ def test_checks_become_clauses(waves):
     ("name", "why"),
     [
         ("waves_noise", "it uses `seed`, a variable that keeps its value"),
-        ("waves_dither", "it calls `waves_noise`"),
+        ("waves_dither", "it calls `waves_noise`, which is unfinished"),
         ("waves_print", "it calls `printf`, which does input or output"),
         ("waves_transform", "it is inline assembly"),
         ("waves_run", "it uses the members of `struct waves_plan`, which the header hides"),
@@ -210,6 +210,12 @@ def test_a_macro_that_the_source_sets_for_the_header_is_expanded(draft, tmp_path
     numbers = entries(made.text)["f"]["means"].partition("= (")[2].partition(")")[0].split(" + ")
     assert [float(each) for each in numbers[:2]] == [0.1, 1e-310]
     assert numbers[2] == "0.300000012F"
+
+
+def test_only_a_macro_that_no_flag_changes_stays_a_name(draft):
+    header = "#ifndef F_H\n#define F_H\n#define ONE 1\n#ifndef STEP\n#define STEP 2\n#endif\nvoid f(int *);\n#endif\n"
+    for name, copied in [("ONE", "ONE"), ("STEP", "2")]:
+        assert f"*x = {copied};" in draft(f"void f(int *x) {{ *x = {name}; }}", header=header).text
 
 
 def test_a_source_as_people_save_it(draft):

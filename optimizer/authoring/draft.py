@@ -32,8 +32,10 @@ from optimizer.frontend.flags import FORCED_INCLUDES, SEARCH_PATHS, anchored, pa
 from optimizer.frontend.toolchain import clang_arguments
 from optimizer.library.catalog import Catalog, load_catalog
 from optimizer.library.schema import AnnotationFile
+from optimizer.report.summary import count
 
 _WIDTH = 120
+_MAX_NAMED = 4
 _HELP = "Write what it does in place of the `#error` line, add its `requires`, and delete `unfinished`."
 _PLAIN = re.compile(r"[A-Za-z_(][\w ()<>=!&|*/+.%-]*[\w)]", re.ASCII)
 _YAML_WORDS = re.compile(r"(?i)y|n|yes|no|true|false|on|off|null")
@@ -69,6 +71,18 @@ def draft_annotations(
     """Writes nothing. `folder` is where the file will lie. With no `flags`, a compile database is searched for."""
     task = partial(_draft, Path(header), [Path(each) for each in sources], flags, folder, load_catalog([]))
     return isolated(task, Path(header))
+
+
+def draft_summary(draft: Draft) -> str:
+    by_reason: dict[str, list[str]] = {}
+    for name, why in draft.unfinished:
+        by_reason.setdefault(why, []).append(name)
+    lines = [
+        f"{', '.join(names) if len(names) <= _MAX_NAMED else count(len(names), 'routine')}: unfinished: {why}"
+        for why, names in by_reason.items()
+    ]
+    lines += [f"note: {note}" for note in draft.notes]
+    return "\n".join([*lines, f"{count(len(draft.finished), 'meaning')} inferred, {len(draft.unfinished)} unfinished\n"])
 
 
 def _draft(

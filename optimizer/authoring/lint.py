@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -128,6 +129,7 @@ def _model(
     routines: Sequence[Routine], catalog: Catalog, command: CompileCommand, compiled: Compiled, faults: Faults
 ) -> None:
     modeller = Modeller(routines, catalog, command)
+    drafts = {each.name for own in catalog.libraries for each in own.document.value.functions if each.unfinished}
     for routine in routines:
         try:
             modeller.expand(routine)
@@ -138,6 +140,8 @@ def _model(
             blamed = [s for s in sources if any(_is_cause(each, cause) for each in statements((s,)))]
             innermost = min(blamed, key=lambda each: len(statements((each,))), default=None)
             place = compiled.text.place_of_byte(innermost.start) if innermost else meaning_of(routine).places[0]
+            if (called := re.match(r"it calls `(\w+)`, which has no annotation", cause)) and called[1] in drafts:
+                cause = f"it calls `{called[1]}`, which is unfinished"
             faults.warn(place, UNMODELLED.format(routine.name) + cause)
 
 

@@ -32,8 +32,7 @@ def init(
     ] = None,
 ) -> None:
     """Draft an annotation file from a header and its sources."""
-    from optimizer.authoring.draft import draft_annotations
-    from optimizer.report.summary import count
+    from optimizer.authoring.draft import draft_annotations, draft_summary
 
     if output:
         check_writable(output)
@@ -44,9 +43,7 @@ def init(
         raise InputError(output, 0, "the file exists, and a draft would replace the work in it; name another")
     else:
         write(output, draft.text.encode())
-    lines = [*(f"{name}: unfinished: {why}" for name, why in draft.unfinished), *(f"note: {n}" for n in draft.notes)]
-    lines.append(f"{count(len(draft.finished), 'meaning')} inferred, {len(draft.unfinished)} unfinished")
-    typer.echo("\n".join(lines), err=True)
+    typer.echo(draft_summary(draft), err=True, nl=False)
 
 
 @annotation.command(epilog=_FLAGS)

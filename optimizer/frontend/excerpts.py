@@ -399,13 +399,14 @@ class Source:
                 )
 
     def _is_steady(self, macro: Cursor, text: str) -> bool:
-        """Whether it means the same wherever its name stands, in the source and after the header alone."""
+        """Whether it means the same wherever its name stands, in the source and after the header alone, under any flags."""
         name, span = clang.name_of(macro), clang.span_of(macro)
         theirs = [
             (os.path.realpath(_file(each)), clang.span_of(each).start) for each in self._header._macros.get(name, ())
         ]
         if self._is_public(macro):
-            return theirs == [(os.path.realpath(span.file), span.start)]
+            is_alike = theirs == [(os.path.realpath(span.file), span.start)]
+            return is_alike and not _is_conditional(self._text_of(span.file), span.start)
         earlier = [self._text_of(span.file).code[: span.start]]
         earlier += [self._text_of(file).code for file in self._project if span.file == self._name != file]
         is_taken = any(re.search(rb"\b%b\b" % name.encode(), code) for code in earlier)
@@ -421,6 +422,12 @@ class Source:
 
 def _file(cursor: Cursor) -> str:
     return clang.position(cursor.location)[0]
+
+
+def _is_conditional(text: SourceText, offset: int) -> bool:
+    """A header's guard against a second inclusion does not count."""
+    around = (each for each in text.conditionals if each.start < offset < each.end)
+    return any(len(each.directives) > 2 or (text.code[: each.start] + text.code[each.end :]).strip() for each in around)
 
 
 def _words(code: str) -> list[str]:

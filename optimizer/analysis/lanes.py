@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.pairs import paired
 from optimizer.analysis.selections import selections
 from optimizer.analysis.work import has_short_size, is_short, operations, operations_in
 from optimizer.ir.expr import (
@@ -41,6 +42,8 @@ class Fit:
         self.calls: list[Apply] = []
         self.pieces: list[Expr] = []
         """What is loaded, stored or converted lane by lane."""
+        self._paired = paired(loop)
+        self._leaves: set[Expr] = set()
         self._types: set[Real] = set()
         self.fits = self._block(loop.body, set(), masked=False) and bool(self._types)
         self.is_mixed = len({each.bits for each in self._types}) > 1
@@ -53,6 +56,19 @@ class Fit:
     def is_consecutive(self, element: Element) -> bool:
         slope = Poly.of(element.index).slope(self.index)
         return not element.path and slope is not None and slope.constant == 1
+
+    def is_paired(self, expr: Expr) -> bool:
+        return isinstance(expr, Element) and expr.base in self._paired and self.index in symbols(expr.index)
+
+    @property
+    def has_pairs(self) -> bool:
+        return any(map(self.is_paired, self._leaves))
+
+    @property
+    def has_only_pairs(self) -> bool:
+        """Of one type. Nothing then depends on which lane has which iteration."""
+        is_alike = len({size_of(each.type) for each in self._leaves}) == 1
+        return is_alike and all(map(self.is_paired, self._leaves)) and not self.selections
 
     def _block(self, block: Block, sure: set[Expr], *, masked: bool) -> bool:
         sure = sure if masked else sure | _sure(block)
@@ -93,7 +109,8 @@ class Fit:
         if not self.varies(expr):
             return not masked or _is_harmless(expr, sure)
         if is_leaf(expr):
-            if not (isinstance(expr, Element) and self.is_consecutive(expr)):
+            self._leaves.add(expr)
+            if not (self.is_paired(expr) or (isinstance(expr, Element) and self.is_consecutive(expr))):
                 self.pieces.append(expr)
             return self.scalars.isdisjoint(symbols(expr)) and (not masked or _is_harmless(expr, sure))
         if isinstance(expr, Select):
@@ -123,7 +140,8 @@ def uses_vectors(loop: Loop) -> bool:
         length = loop.trips.constant * size_of(found.type)
         if length <= 8 * WIDEST:
             return length % WIDEST == 0
-    return (not found.is_mixed or stops_compilers(loop)) and (not found.pieces or repays_pieces(loop))
+    is_better = not found.is_mixed or found.has_pairs or stops_compilers(loop)
+    return is_better and (not found.pieces or repays_pieces(loop))
 
 
 def stops_compilers(loop: Loop) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial, reduce
 
@@ -9,11 +10,16 @@ from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.ir.expr import Expr, Poly, Symbol, symbols
 from optimizer.ir.region import TABLE_PITCH, table_position
-from optimizer.ir.simplify import extreme
+from optimizer.ir.simplify import extreme, quotient
 from optimizer.ir.stmt import Loop
 
 Limits = tuple[Poly, Poly]
 _PITCH = Poly.of(TABLE_PITCH)
+
+
+def is_of_pairs(subscript: Poly) -> bool:
+    """Whether it moves two elements at a time, as through the parts of complex numbers."""
+    return math.gcd(*(factor for atoms, factor in subscript.terms if atoms)) == 2
 
 
 def strides(subscript: Poly, indices: Collection[Expr]) -> Iterator[Poly]:
@@ -21,6 +27,8 @@ def strides(subscript: Poly, indices: Collection[Expr]) -> Iterator[Poly]:
     if any(abs(factor) > TABLE_PITCH // 2 for _, factor in subscript.terms):
         yield _PITCH
         return
+    if is_of_pairs(subscript):
+        yield from (each * 2 for each in strides(quotient(subscript - subscript.offset, 2), indices))
     slopes = [subscript.divide(atom)[0] for atom in subscript.operands if atom in indices]
     steady = {slope: None for slope in slopes if slope.constant is None and symbols(slope).isdisjoint(indices)}
     for slope in sorted(steady, key=lambda slope: len(slope.terms[0][0])):
@@ -46,6 +54,8 @@ def row_and_column(subscript: Poly, stride: Poly) -> tuple[Poly, Poly]:
     row = subscript
     for atom in stride.terms[0][0]:
         row, _ = row.divide(atom)
+    if (width := stride.terms[0][1]) > 1:
+        row = Poly(tuple((atoms, factor // width) for atoms, factor in row.terms if factor % width == 0))
     column = subscript - row * stride
     is_from_end = column.offset < 0 and all(factor < 0 for _, factor in column.terms)
     return (row - 1, column + stride) if is_from_end else (row, column)

@@ -9,6 +9,7 @@ from optimizer.analysis.accesses import accesses
 from optimizer.analysis.lanes import WIDEST, fit, is_leaf
 from optimizer.analysis.selections import Selection
 from optimizer.analysis.work import is_short
+from optimizer.backend.pairs import Pairs
 from optimizer.backend.prefetch import prefetch
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
@@ -61,6 +62,9 @@ class Lanes(Printer):
         self._pending: Lines = []
         """What must come before the statement that is being printed."""
         self._copy = 0
+        self._halves: dict[str, bool] = {}
+        """The variables of `_pairs`, and whether each is narrow."""
+        self._pairs = Pairs(self._whole_pairs, self._shuffle, self._half)
 
     def _count_copies(self) -> int:
         loop, found = self._loop, self._fit
@@ -77,8 +81,10 @@ class Lanes(Printer):
         wide_body = self._block(loop.body, range(self._copies), "", 0) if self._copies > 1 else []
         stored = [a.place for a in accesses(loop.body) if a.writes and a.sure and isinstance(a.place, Element)]
         may_align = not (loop.private_sums or has_loop(loop.body) or self._has_pieces) and loop.trips.constant is None
+        may_align &= not self._fit.has_pairs
         sums = {speller.name(s): [self._name(s, copy) for copy in range(self._copies)] for s in self._sums}
         own = {name: self._is_narrow(s) for (s, _), name in self._names.items() if s not in loop.private_sums}
+        own |= self._halves
         counters = [*(inner.index for inner in loops(loop.body)), *([self._lane] if self._has_pieces else [])]
         return render(
             "lanes",
@@ -134,6 +140,8 @@ class Lanes(Printer):
         match expr:
             case Symbol():
                 return self._name(expr, self._copy), POSTFIX
+            case Element() if self._fit.is_paired(expr):
+                return self._pairs.half(expr, self._copy, self._pending), POSTFIX
             case Element() if self._fit.is_consecutive(expr):
                 return f"{self._memory('load', expr)}({self._element(expr)})", POSTFIX
             case Cast(operand) if not is_leaf(expr) and self._is_narrow(operand) == self._is_narrow(expr):
@@ -175,6 +183,19 @@ class Lanes(Printer):
 
     def _memory(self, name: str, element: Element) -> str:
         return self._narrow(f"{name}_narrow") if self._is_narrow(element) else self._helper(name)
+
+    def _whole_pairs(self, name: str, first: Element, ahead: int) -> str:
+        offset = f" + {ahead} * {self._lanes}" if ahead else ""
+        return f"{self._memory(name, first)}({self._speller(first)[:-1]}{offset}])"
+
+    def _shuffle(self, name: str, element: Element) -> str:
+        order = "loose" if self._fit.has_only_pairs else "exact"
+        kind = "narrow" if self._is_narrow(element) else self._type.name
+        return self._speller.file.helper(f"pairs_{order}_{kind}", f"{name}_{order}_{kind}")
+
+    def _half(self, element: Element) -> str:
+        self._halves[name := self._speller.unique(f"{element.buffer.name}_v")] = self._is_narrow(element)
+        return name
 
     def _rounded(self, wide: str, like: Expr) -> str:
         return f"{self._narrow('round')}({wide})" if self._is_narrow(like) else wide
@@ -266,6 +287,7 @@ class Lanes(Printer):
         """The copies share their inner loops."""
         lines: Lines = []
         for stmt in block:
+            lines += self._pairs.release() if stmt.blocks else []
             if isinstance(stmt, Loop):
                 lines += [self._speller.loop_head(stmt, unrolled=is_short(stmt) and not has_loop(stmt.body))]
                 lines += [*indented(self._block(stmt.body, copies, mask, depth)), "}"]
@@ -287,11 +309,11 @@ class Lanes(Printer):
                 else:
                     assert isinstance(stmt, Assign | Reduce)
                     lines += self._flushed(self._assignment(stmt, mask))
-        return lines
+        return lines + self._pairs.release()
 
     def _assignment(self, stmt: Assign | Reduce, mask: str) -> str:
         target, op = stmt.target, "+=" if isinstance(stmt, Reduce) else "="
-        is_whole = isinstance(target, Symbol) or self._fit.is_consecutive(target)
+        is_whole = isinstance(target, Symbol) or self._fit.is_consecutive(target) or self._fit.is_paired(target)
         if is_whole and self._is_narrow(target) and self._fit.varies(stmt.value) and not mask:
             value = self(stmt.value)
         else:
@@ -302,6 +324,8 @@ class Lanes(Printer):
             value = self._rounded(value, target) if is_whole else value
         if isinstance(target, Symbol):
             return f"{self(target)} {op} {value};"
+        if self._fit.is_paired(target):
+            return f"{self._pairs.half(target, self._copy, self._pending, writes=True)} {op} {value};"
         if is_whole:
             return f"{self._memory('store', target)}({self._element(target)}) {op} {value};"
         part = self._lane_of(self._held(value))

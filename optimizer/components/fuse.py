@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.lanes import Fit, fit
 from optimizer.analysis.legality import check_movable, check_order, conflicts, facts_of, is_parallel
 from optimizer.analysis.work import is_heavy
 from optimizer.components.base import Chosen, Component, find, holder, inapplicable, with_block
@@ -67,11 +68,18 @@ def _join_if_it_pays(region: Region, first: Loop, second: Loop) -> Region:
     for scatter, other in ((first, second), (second, first)):
         if not has_loop(other.body) and is_repeated_scatter(region, scatter):
             raise inapplicable(scatter, "does better as a gather")
+    if not (has_loop(first.body) or has_loop(second.body)) and _narrows_pairs(fit(first), fit(second)):
+        raise inapplicable(first, "would have half as many complex numbers in a vector")
     fused = _join(region, first, second)
     busy = [loop for loop in (first, second) if has_loop(loop.body) or is_heavy(loop.body)]
     if busy and not is_parallel(fused, find(fused, first.name)) and any(is_parallel(region, loop) for loop in busy):
         raise inapplicable(first, "would lose its parallelism")
     return fused
+
+
+def _narrows_pairs(first: Fit, second: Fit) -> bool:
+    """Complex arithmetic is seldom bound by memory alone."""
+    return first.has_pairs and second.has_pairs and first.type != second.type
 
 
 def _join(region: Region, first: Loop, second: Loop) -> Region:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.facts import inequalities
 from optimizer.analysis.legality import facts_of
+from optimizer.analysis.subscripts import is_of_pairs
 from optimizer.components.base import Component, find, inapplicable, wherever
 from optimizer.ir.expr import ONE, Element, Poly, Symbol
 from optimizer.ir.printing import show
 from optimizer.ir.region import Assume, Let, Region
+from optimizer.ir.simplify import quotient
 from optimizer.ir.stmt import Loop
 from optimizer.ir.walk import loops
 from optimizer.normalize.assumptions import equate
@@ -32,10 +34,11 @@ def _unit_stride(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:
     found = [access for access in accesses(region.body) if isinstance(access.place, Element)]
     for access in found:
         slope = access.subscript.slope(loop.index) if loop.index in access.subscript.operands else None
-        if slope is None or not isinstance(stride := slope.atom, Symbol) or stride not in region.fixed:
+        width = 2 if slope and is_of_pairs(access.subscript) else 1
+        if slope is None or not isinstance(stride := quotient(slope, width).atom, Symbol) or stride not in region.fixed:
             continue
-        parts = (other.subscript.divide(stride) for other in found)
-        is_factor = not any(quotient.terms and rest.terms for quotient, rest in parts)
+        parts = ((other.subscript - other.subscript.offset % width).divide(stride) for other in found)
+        is_factor = not any(factor.terms and rest.terms for factor, rest in parts)
         is_length = any(stride in each.stop.operands for each in loops(region.body))
         is_likely = stride.hint is None and not _is_bounded_below(region, stride)
         if is_factor and is_likely and not is_length:

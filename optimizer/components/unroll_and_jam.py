@@ -12,6 +12,7 @@ from dataclasses import replace
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.legality import around, carried, check_movable, dependences, refusal
+from optimizer.analysis.pairs import paired
 from optimizer.analysis.scalars import needs, private
 from optimizer.analysis.selections import selected
 from optimizer.analysis.work import SHORT, is_short
@@ -144,7 +145,8 @@ def _waits(region: Region, inner: Loop) -> bool:
 
 def _is_dense(inner: Loop) -> bool:
     """Otherwise neighbouring iterations of the loop around it share cache lines."""
-    slopes = (access.subscript.slope(inner.index) for access in accesses(inner.body))
+    pairs = paired(inner)
+    slopes = (access.subscript.slope(inner.index) for access in accesses(inner.body) if access.storage[0] not in pairs)
     return all(slope is None or (slope.constant is not None and abs(slope.constant) <= 1) for slope in slopes)
 
 

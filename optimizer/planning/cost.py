@@ -11,15 +11,17 @@ from dataclasses import dataclass
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.lanes import fit, stops_compilers
-from optimizer.analysis.legality import facts_of
+from optimizer.analysis.legality import around, facts_of
+from optimizer.analysis.pairs import has_scattered_pairs, paired
 from optimizer.analysis.scalars import needs
+from optimizer.analysis.selections import selections
 from optimizer.analysis.work import is_short, operations, operations_in
 from optimizer.ir.expr import Apply, Binary, Const, Element, Expr, Poly, Symbol, loads, nodes, symbols
 from optimizer.ir.region import Let, Region, Scan
 from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Block, If, Loop, While
 from optimizer.ir.types import Real, size_of
-from optimizer.ir.walk import escapes, has_loop, statements
+from optimizer.ir.walk import escapes, has_loop, loops, statements
 from optimizer.planning.patterns import repeats
 
 _LENGTH, _ROW, _STEPS = 2000, 10, 20
@@ -30,6 +32,8 @@ _SCALAR_RATE, _VECTOR_RATE, _ADD_LATENCY = 2, 8, 4
 _ENTRY, _PER_GUARD, _CALL = 10, 1, 100
 _LIBRARY_SHARES = 20_000
 """Below this a library keeps a call on one thread."""
+_PEAK_RATE, _SMALL_PRODUCT = 16, 2500
+"""Of a library's packed product of matrices, and the operations that it takes to repay the packing."""
 
 
 @dataclass(frozen=True)
@@ -65,16 +69,27 @@ class _Model:
         is_shared = loop.origin.threaded and not any(x.origin.threaded for x in outer)
         is_call = loop.origin.routine and loop.origin.threaded and is_shared
         is_shared &= not is_call or work > _LIBRARY_SHARES
+        if is_call and _is_special_product(loop) and (total := self._operations(loop, outer)) > _SMALL_PRODUCT:
+            work = total / _PEAK_RATE
         return (_CALL if is_call else _ENTRY) + work / (self.threads if is_shared else 1)
 
+    def _operations(self, loop: Loop, outer: tuple[Loop, ...]) -> float:
+        """Of its innermost loops."""
+        nested = [each for each in loops(loop.body) if not around(loop.body, each)]
+        each = sum(self._operations(inner, (*outer, loop)) for inner in nested) if nested else operations_in(loop.body)
+        return self._trips(loop, outer) * each
+
     def _iteration(self, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
-        found = accesses(loop.body)
+        found, pairs = accesses(loop.body), paired(loop)
         streams: dict[tuple[Expr, Poly, bool], Access] = {}
         for access in found:
             if isinstance(access.place, Element) and loop.index in symbols(access.subscript):
                 for writes in (False, access.writes):
-                    streams[access.place.base, access.subscript - access.subscript.offset, writes] = access
-        memory = sum(self._traffic(access, loop, outer, seen) for access in streams.values())
+                    half = access.subscript.offset % 2 if access.place.base in pairs else 0
+                    streams[access.place.base, access.subscript - access.subscript.offset + half, writes] = access
+        # A library hides the cached traffic of complex numbers behind their arithmetic.
+        cached = 0 if pairs and self.is_original and loop.origin.routine else _CACHED
+        memory = sum(self._traffic(access, loop, outer, seen, cached) for access in streams.values())
         seen |= {base for base, _, _ in streams} if outer else set()
         chained = [
             a for a in found if a.is_sum and isinstance(a.place.type, Real) and loop.index not in symbols(a.subscript)
@@ -83,7 +98,7 @@ class _Model:
         if self.is_original:
             has_lanes = bool(loop.origin.routine) or not (chained or waits or escapes(loop.body) or _stays_scalar(loop))
         else:
-            has_lanes = any(each.vector for each in (*outer, loop))
+            has_lanes = any(each.vector for each in (*outer, loop)) and not (pairs and selections(loop))
         calls = (
             node for stmt in statements(loop.body) for e in stmt.exprs for node in nodes(e) if isinstance(node, Apply)
         )
@@ -108,14 +123,21 @@ class _Model:
             middles[each.index] = _nominal(each.start + each.stop, middles) / 2
         return value if (value := _nominal(loop.trips, middles)) >= 1 else _LENGTH / 2
 
-    def _traffic(self, access: Access, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr]) -> float:
+    def _traffic(self, access: Access, loop: Loop, outer: tuple[Loop, ...], seen: set[Expr], cached: float) -> float:
         slope = access.subscript.slope(loop.index)
         size = size_of(access.place.type)
         if slope is not None and slope.constant is None and any(x.index in symbols(access.subscript) for x in outer):
             size = 32
         moves = symbols(access.subscript) | symbols(loop.start)
         is_cached = access.storage[0] in seen or (bool(outer) and outer[-1].index not in moves)
-        return size / _BYTES_PER_CYCLE * (_CACHED if is_cached else 1)
+        return size / _BYTES_PER_CYCLE * (cached if is_cached else 1)
+
+
+def _is_special_product(nest: Loop) -> bool:
+    """Of triangles or of complex numbers, for which no component makes register tiles."""
+    deep = [access.loops for access in accesses((nest,)) if len(access.loops) > 2]
+    indices = {loop.index for loop in loops((nest,))}
+    return any(paired(x) or has_scattered_pairs(x) or indices & symbols(x.trips) for each in deep for x in each)
 
 
 def _stays_scalar(loop: Loop) -> bool:

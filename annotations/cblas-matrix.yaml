@@ -1,11 +1,12 @@
-# CBLAS level 2 and gemm, real. A row-major matrix is its transpose stored by columns, so each meaning works on columns,
+# CBLAS levels 2 and 3, real. A row-major matrix is its transpose stored by columns, so each meaning works on columns,
 # and its innermost loop walks memory in order.
 format: 1
 library: cblas-matrix
 link: [-lopenblas]
+testing: {headers: [cblas.h]}
 constants:
   {CblasRowMajor: 101, CblasColMajor: 102, CblasNoTrans: 111, CblasTrans: 112, CblasConjTrans: 113,
-   CblasUpper: 121, CblasLower: 122, CblasNonUnit: 131, CblasUnit: 132}
+   CblasUpper: 121, CblasLower: 122, CblasNonUnit: 131, CblasUnit: 132, CblasLeft: 141, CblasRight: 142}
 summation: open
 threaded: true
 families:
@@ -15,11 +16,14 @@ prelude: |
   #define BLAS_ROW_MAJOR 101
   #define BLAS_COL_MAJOR 102
   #define BLAS_NO_TRANS 111
+  #define BLAS_TRANS 112
   #define BLAS_CONJ_TRANS 113
   #define BLAS_UPPER 121
   #define BLAS_LOWER 122
   #define BLAS_NON_UNIT 131
   #define BLAS_UNIT 132
+  #define BLAS_LEFT 141
+  #define BLAS_RIGHT 142
   /* With a negative increment, a vector starts at the far end of its array. */
   #define BLAS_FIRST(n, inc) ((inc) < 0 ? (1 - (long)(n)) * (inc) : 0)
 functions:
@@ -183,7 +187,7 @@ functions:
       - *order
       - *uplo
       - *trans
-      - diag >= BLAS_NON_UNIT && diag <= BLAS_UNIT
+      - &diag diag >= BLAS_NON_UNIT && diag <= BLAS_UNIT
       - n >= 0
       - ${fits}
       - incx != 0
@@ -353,6 +357,7 @@ functions:
       }
 
   - name: cblas_${p}gemm
+    testing: {arguments: {a: {finite: true}, b: {finite: true}}}
     requires:
       - *order
       - transa >= BLAS_NO_TRANS && transa <= BLAS_CONJ_TRANS
@@ -365,7 +370,7 @@ functions:
       - ldc >= 1
       - "lda >= ((order == BLAS_COL_MAJOR) == (transa == BLAS_NO_TRANS) ? m : k)"
       - "ldb >= ((order == BLAS_COL_MAJOR) == (transb == BLAS_NO_TRANS) ? k : n)"
-      - "ldc >= (order == BLAS_COL_MAJOR ? m : n)"
+      - &ldc "ldc >= (order == BLAS_COL_MAJOR ? m : n)"
       - disjoint(a, c)
       - disjoint(b, c)
     means: |
@@ -409,5 +414,99 @@ functions:
                 for (int l = 0; l < k; l++) sum += a[(long)i * lda + l] * b[(long)l * ldb + j];
               c[(long)j * ldc + i] += alpha * sum;
             }
+        }
+      }
+
+  # A on the left works on each column of B, and A on the right on each row, as its transpose.
+  - name: cblas_${p}symm
+    requires:
+      - *order
+      - &side side >= BLAS_LEFT && side <= BLAS_RIGHT
+      - *uplo
+      - m >= 0
+      - n >= 0
+      - &lda "lda >= 1 && lda >= (side == BLAS_LEFT ? m : n)"
+      - &ldb "ldb >= 1 && ldb >= (order == BLAS_COL_MAJOR ? m : n)"
+      - ldc >= 1
+      - *ldc
+      - disjoint(a, c)
+      - disjoint(b, c)
+    usually: &scaled [m > 0, n > 0, alpha != 0]
+    means: |
+      void cblas_${p}symm(int order, int side, int uplo, int m, int n, ${T} alpha, const ${T} *a, int lda,
+                          const ${T} *b, int ldb, ${T} beta, ${T} *c, int ldc) {
+        int left = side == BLAS_LEFT, along = (order == BLAS_COL_MAJOR) == left;
+        int size = left ? m : n, count = left ? n : m;
+        for (int j = 0; j < count; j++)
+          cblas_${p}symv(order, uplo, size, alpha, a, lda, b + (long)j * (along ? ldb : 1), along ? 1 : ldb, beta,
+                         c + (long)j * (along ? ldc : 1), along ? 1 : ldc);
+      }
+
+  - name: cblas_${p}tr${mm}
+    variants: [{mm: mm, mv: mv}, {mm: sm, mv: sv}]
+    requires: [*order, *side, *uplo, *trans, *diag, m >= 0, n >= 0, *lda, *ldb, "disjoint(a, b)"]
+    usually: *scaled
+    means: |
+      void cblas_${p}tr${mm}(int order, int side, int uplo, int trans, int diag, int m, int n, ${T} alpha,
+                             const ${T} *a, int lda, ${T} *b, int ldb) {
+        int left = side == BLAS_LEFT, along = (order == BLAS_COL_MAJOR) == left;
+        int size = left ? m : n, count = left ? n : m, step = along ? 1 : ldb, next = along ? ldb : 1;
+        int op = left == (trans == BLAS_NO_TRANS) ? BLAS_NO_TRANS : BLAS_TRANS;
+        for (int j = 0; j < count; j++) {
+          if (alpha != 1) cblas_${p}scal(size, alpha, b + (long)j * next, step);
+          if (alpha != 0) cblas_${p}tr${mv}(order, uplo, op, diag, size, a, lda, b + (long)j * next, step);
+        }
+      }
+
+  - name: cblas_${p}syr${two}k
+    variants:
+      - {two: "", takes_b: "", fits: "", apart: "", down: "t * a[(long)l * lda + i]", b: a, ldb: lda, twin: "", mirrored: ""}
+      - two: "2"
+        takes_b: const ${T} *b, int ldb,
+        fits: "ldb >= 1 && ldb >= ((order == BLAS_COL_MAJOR) == (trans == BLAS_NO_TRANS) ? n : k)"
+        apart: disjoint(b, c)
+        b: b
+        ldb: ldb
+        twin: ", s = alpha * a[(long)l * lda + j]"
+        down: t * a[(long)l * lda + i] + s * b[(long)l * ldb + i]
+        mirrored: + b[(long)i * ldb + l] * a[(long)j * lda + l]
+    requires:
+      - *order
+      - *uplo
+      - *trans
+      - n >= 0
+      - k >= 0
+      - "lda >= 1 && lda >= ((order == BLAS_COL_MAJOR) == (trans == BLAS_NO_TRANS) ? n : k)"
+      - ${fits}
+      - ldc >= 1 && ldc >= n
+      - disjoint(a, c)
+      - ${apart}
+    usually: [n > 0, k > 0, alpha != 0]
+    means: |
+      void cblas_${p}syr${two}k(int order, int uplo, int trans, int n, int k, ${T} alpha, const ${T} *a, int lda,
+                                ${takes_b} ${T} beta, ${T} *c, int ldc) {
+        int upper = (order == BLAS_COL_MAJOR) == (uplo == BLAS_UPPER);
+        for (int j = 0; j < n; j++) {
+          int first = upper ? 0 : j, stop = upper ? j + 1 : n;
+          if (beta == 0)
+            for (int i = first; i < stop; i++) c[(long)j * ldc + i] = 0;
+          else if (beta != 1)
+            for (int i = first; i < stop; i++) c[(long)j * ldc + i] *= beta;
+        }
+        if (alpha == 0 || k == 0) return;
+        for (int j = 0; j < n; j++) {
+          int first = upper ? 0 : j, stop = upper ? j + 1 : n;
+          if ((order == BLAS_COL_MAJOR) == (trans == BLAS_NO_TRANS)) {
+            for (int l = 0; l < k; l++) {
+              ${T} t = alpha * ${b}[(long)l * ${ldb} + j]${twin};
+              for (int i = first; i < stop; i++) c[(long)j * ldc + i] += ${down};
+            }
+          } else {
+            for (int i = first; i < stop; i++) {
+              ${T} sum = 0;
+              for (int l = 0; l < k; l++) sum += a[(long)i * lda + l] * ${b}[(long)j * ${ldb} + l] ${mirrored};
+              c[(long)j * ldc + i] += alpha * sum;
+            }
+          }
         }
       }

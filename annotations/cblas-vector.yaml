@@ -2,6 +2,7 @@
 format: 1
 library: cblas-vector
 link: [-lopenblas]
+testing: {headers: [cblas.h]}
 summation: open
 threaded: true
 families:
@@ -105,6 +106,7 @@ functions:
   # overflowed, and those that underflowed are below its last digit. Outside them one factor, 2^600 or 2^-600, brings
   # every square that matters into range, and changes no digit.
   - name: cblas_${p}nrm2
+    testing: {arguments: {x: {extremes: true}}}
     requires: [incx > 0]
     means: |
       ${T} cblas_${p}nrm2(int n, const ${T} *x, int incx) {
@@ -205,4 +207,31 @@ functions:
         *b = code;
         *c = cosine;
         *s = sine;
+      }
+
+  # The weights d1 and d2 at most halve. Beyond these bounds libraries rescale them, each in its own way.
+  - name: cblas_${p}rotmg
+    threaded: false
+    covers: ["*d1 > 1e-6 && *d1 < 1e7", "*d2 > 1e-6 && *d2 < 1e7"]
+    requires:
+      - disjoint(d1, d2)
+      - disjoint(d1, x)
+      - disjoint(d1, h)
+      - disjoint(d2, x)
+      - disjoint(d2, h)
+      - disjoint(x, h)
+    means: |
+      void cblas_${p}rotmg(${T} *d1, ${T} *d2, ${T} *x, ${T} y, ${T} *h) {
+        ${T} first = *d1, second = *d2, u = *x, p1 = first * u, p2 = second * y;
+        if (p2 == 0) {
+          h[0] = -2;
+        } else if (p1 * u > p2 * y) {
+          ${T} h21 = -y / u, h12 = p2 / p1, growth = 1 - h12 * h21;
+          *d1 = first / growth, *d2 = second / growth, *x = u * growth;
+          h[0] = 0, h[2] = h21, h[3] = h12;
+        } else {
+          ${T} h11 = p1 / p2, h22 = u / y, growth = 1 + h11 * h22;
+          *d1 = second / growth, *d2 = first / growth, *x = y * growth;
+          h[0] = 1, h[1] = h11, h[4] = h22;
+        }
       }

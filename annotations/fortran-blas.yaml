@@ -1,20 +1,25 @@
-# The real BLAS under gfortran's names, with 32-bit integers. Each routine is its CBLAS twin on a column-major matrix,
-# and takes the twin's clauses with it.
+# The BLAS under gfortran's names, with 32-bit integers. Each routine is its CBLAS twin on a column-major matrix,
+# and takes the twin's clauses with it. CBLAS takes a real factor by value and a complex one by address, hence ${v}.
+# An entry that uses only ${r} is real, and one that uses only ${z} is complex.
 format: 1
 library: fortran-blas
 link: [-lopenblas]
 summation: open
 threaded: true
+untyped: true
 families:
-  - {T: double, p: d}
-  - {T: float, p: s}
+  - {T: double, p: d, r: d, z: z, v: "*", sy: sy, sb: sb, sp: sp}
+  - {T: float, p: s, r: s, z: c, v: "*", sy: sy, sb: sb, sp: sp}
+  - {T: double, p: z, r: d, z: z, v: "", sy: he, sb: hb, sp: hp}
+  - {T: float, p: c, r: s, z: c, v: "", sy: he, sb: hb, sp: hp}
 prelude: |
   #define BLAS_COL_MAJOR 102
   /* The CBLAS constant for an option letter in either case. Any other letter gives 0, which no meaning accepts. */
   #define BLAS_TRANS_OF(c) \
-    ((c) == 'N' || (c) == 'n' ? 111 : (c) == 'T' || (c) == 't' || (c) == 'C' || (c) == 'c' ? 112 : 0)
+    ((c) == 'N' || (c) == 'n' ? 111 : (c) == 'T' || (c) == 't' ? 112 : (c) == 'C' || (c) == 'c' ? 113 : 0)
   #define BLAS_UPLO_OF(c) ((c) == 'U' || (c) == 'u' ? 121 : (c) == 'L' || (c) == 'l' ? 122 : 0)
   #define BLAS_DIAG_OF(c) ((c) == 'N' || (c) == 'n' ? 131 : (c) == 'U' || (c) == 'u' ? 132 : 0)
+  #define BLAS_SIDE_OF(c) ((c) == 'L' || (c) == 'l' ? 141 : (c) == 'R' || (c) == 'r' ? 142 : 0)
 functions:
   - name: ${p}swap_
     means: |
@@ -22,10 +27,11 @@ functions:
         cblas_${p}swap(*n, x, *incx, y, *incy);
       }
 
-  - name: ${p}scal_
+  - name: ${scal}_
+    variants: [{scal: "${p}scal"}, {scal: "${z}${r}scal", v: "*"}]
     means: |
-      void ${p}scal_(const int *n, const ${T} *alpha, ${T} *x, const int *incx) {
-        cblas_${p}scal(*n, *alpha, x, *incx);
+      void ${scal}_(const int *n, const ${T} *alpha, ${T} *x, const int *incx) {
+        cblas_${scal}(*n, ${v}alpha, x, *incx);
       }
 
   - name: ${p}copy_
@@ -37,20 +43,27 @@ functions:
   - name: ${p}axpy_
     means: |
       void ${p}axpy_(const int *n, const ${T} *alpha, const ${T} *x, const int *incx, ${T} *y, const int *incy) {
-        cblas_${p}axpy(*n, *alpha, x, *incx, y, *incy);
+        cblas_${p}axpy(*n, ${v}alpha, x, *incx, y, *incy);
       }
 
   - name: ${p}axpby_
     means: |
       void ${p}axpby_(const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *beta, ${T} *y,
                       const int *incy) {
-        cblas_${p}axpby(*n, *alpha, x, *incx, *beta, y, *incy);
+        cblas_${p}axpby(*n, ${v}alpha, x, *incx, ${v}beta, y, *incy);
       }
 
-  - name: ${p}dot_
+  - name: ${r}dot_
     means: |
-      ${T} ${p}dot_(const int *n, const ${T} *x, const int *incx, const ${T} *y, const int *incy) {
-        return cblas_${p}dot(*n, x, *incx, y, *incy);
+      ${T} ${r}dot_(const int *n, const ${T} *x, const int *incx, const ${T} *y, const int *incy) {
+        return cblas_${r}dot(*n, x, *incx, y, *incy);
+      }
+
+  - name: ${z}${dot}_
+    variants: [{dot: dotu}, {dot: dotc}]
+    means: |
+      ${T} _Complex ${z}${dot}_(const int *n, const ${T} *x, const int *incx, const ${T} *y, const int *incy) {
+        return cblas_${z}${dot}(*n, x, *incx, y, *incy);
       }
 
   - name: dsdot_
@@ -66,11 +79,11 @@ functions:
         return cblas_sdsdot(*n, *alpha, x, *incx, y, *incy);
       }
 
-  - name: ${p}${norm}_
-    variants: [{norm: nrm2}, {norm: asum}]
+  - name: ${norm}_
+    variants: [{norm: "${r}nrm2"}, {norm: "${r}asum"}, {norm: "${r}${z}nrm2"}, {norm: "${r}${z}asum"}]
     means: |
-      ${T} ${p}${norm}_(const int *n, const ${T} *x, const int *incx) {
-        return cblas_${p}${norm}(*n, x, *incx);
+      ${T} ${norm}_(const int *n, const ${T} *x, const int *incx) {
+        return cblas_${norm}(*n, x, *incx);
       }
 
   - name: i${p}amax_
@@ -80,16 +93,17 @@ functions:
         return *n > 0 ? best + 1 : 0;
       }
 
-  - name: ${p}rot_
+  - name: ${rot}_
+    variants: [{rot: "${r}rot"}, {rot: "${z}${r}rot"}]
     means: |
-      void ${p}rot_(const int *n, ${T} *x, const int *incx, ${T} *y, const int *incy, const ${T} *c, const ${T} *s) {
-        cblas_${p}rot(*n, x, *incx, y, *incy, *c, *s);
+      void ${rot}_(const int *n, ${T} *x, const int *incx, ${T} *y, const int *incy, const ${T} *c, const ${T} *s) {
+        cblas_${rot}(*n, x, *incx, y, *incy, *c, *s);
       }
 
-  - name: ${p}rotm_
+  - name: ${r}rotm_
     means: |
-      void ${p}rotm_(const int *n, ${T} *x, const int *incx, ${T} *y, const int *incy, const ${T} *h) {
-        cblas_${p}rotm(*n, x, *incx, y, *incy, h);
+      void ${r}rotm_(const int *n, ${T} *x, const int *incx, ${T} *y, const int *incy, const ${T} *h) {
+        cblas_${r}rotm(*n, x, *incx, y, *incy, h);
       }
 
   - name: ${p}rotg_
@@ -99,11 +113,18 @@ functions:
         cblas_${p}rotg(a, b, c, s);
       }
 
+  - name: ${r}rotmg_
+    threaded: false
+    means: |
+      void ${r}rotmg_(${T} *d1, ${T} *d2, ${T} *x, const ${T} *y, ${T} *h) {
+        cblas_${r}rotmg(d1, d2, x, *y, h);
+      }
+
   - name: ${p}gemv_
     means: |
       void ${p}gemv_(const char *trans, const int *m, const int *n, const ${T} *alpha, const ${T} *a, const int *lda,
                      const ${T} *x, const int *incx, const ${T} *beta, ${T} *y, const int *incy) {
-        cblas_${p}gemv(BLAS_COL_MAJOR, BLAS_TRANS_OF(*trans), *m, *n, *alpha, a, *lda, x, *incx, *beta, y, *incy);
+        cblas_${p}gemv(BLAS_COL_MAJOR, BLAS_TRANS_OF(*trans), *m, *n, ${v}alpha, a, *lda, x, *incx, ${v}beta, y, *incy);
       }
 
   - name: ${p}gbmv_
@@ -111,29 +132,29 @@ functions:
       void ${p}gbmv_(const char *trans, const int *m, const int *n, const int *kl, const int *ku, const ${T} *alpha,
                      const ${T} *a, const int *lda, const ${T} *x, const int *incx, const ${T} *beta, ${T} *y,
                      const int *incy) {
-        cblas_${p}gbmv(BLAS_COL_MAJOR, BLAS_TRANS_OF(*trans), *m, *n, *kl, *ku, *alpha, a, *lda, x, *incx, *beta, y,
+        cblas_${p}gbmv(BLAS_COL_MAJOR, BLAS_TRANS_OF(*trans), *m, *n, *kl, *ku, ${v}alpha, a, *lda, x, *incx, ${v}beta, y,
                        *incy);
       }
 
-  - name: ${p}symv_
+  - name: ${p}${sy}mv_
     means: |
-      void ${p}symv_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *a, const int *lda, const ${T} *x,
+      void ${p}${sy}mv_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *a, const int *lda, const ${T} *x,
                      const int *incx, const ${T} *beta, ${T} *y, const int *incy) {
-        cblas_${p}symv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, a, *lda, x, *incx, *beta, y, *incy);
+        cblas_${p}${sy}mv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, ${v}alpha, a, *lda, x, *incx, ${v}beta, y, *incy);
       }
 
-  - name: ${p}sbmv_
+  - name: ${p}${sb}mv_
     means: |
-      void ${p}sbmv_(const char *uplo, const int *n, const int *k, const ${T} *alpha, const ${T} *a, const int *lda,
+      void ${p}${sb}mv_(const char *uplo, const int *n, const int *k, const ${T} *alpha, const ${T} *a, const int *lda,
                      const ${T} *x, const int *incx, const ${T} *beta, ${T} *y, const int *incy) {
-        cblas_${p}sbmv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *k, *alpha, a, *lda, x, *incx, *beta, y, *incy);
+        cblas_${p}${sb}mv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *k, ${v}alpha, a, *lda, x, *incx, ${v}beta, y, *incy);
       }
 
-  - name: ${p}spmv_
+  - name: ${p}${sp}mv_
     means: |
-      void ${p}spmv_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *a, const ${T} *x, const int *incx,
+      void ${p}${sp}mv_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *a, const ${T} *x, const int *incx,
                      const ${T} *beta, ${T} *y, const int *incy) {
-        cblas_${p}spmv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, a, x, *incx, *beta, y, *incy);
+        cblas_${p}${sp}mv(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, ${v}alpha, a, x, *incx, ${v}beta, y, *incy);
       }
 
   - name: ${p}tr${op}_
@@ -163,38 +184,39 @@ functions:
                           *incx);
       }
 
-  - name: ${p}ger_
+  - name: ${ger}_
+    variants: [{ger: "${r}ger", v: "*"}, {ger: "${z}geru", v: ""}, {ger: "${z}gerc", v: ""}]
     means: |
-      void ${p}ger_(const int *m, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
+      void ${ger}_(const int *m, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
                     const int *incy, ${T} *a, const int *lda) {
-        cblas_${p}ger(BLAS_COL_MAJOR, *m, *n, *alpha, x, *incx, y, *incy, a, *lda);
+        cblas_${ger}(BLAS_COL_MAJOR, *m, *n, ${v}alpha, x, *incx, y, *incy, a, *lda);
       }
 
-  - name: ${p}syr_
+  - name: ${p}${sy}r_
     means: |
-      void ${p}syr_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, ${T} *a,
+      void ${p}${sy}r_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, ${T} *a,
                     const int *lda) {
-        cblas_${p}syr(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, a, *lda);
+        cblas_${p}${sy}r(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, a, *lda);
       }
 
-  - name: ${p}spr_
+  - name: ${p}${sp}r_
     means: |
-      void ${p}spr_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, ${T} *a) {
-        cblas_${p}spr(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, a);
+      void ${p}${sp}r_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, ${T} *a) {
+        cblas_${p}${sp}r(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, a);
       }
 
-  - name: ${p}syr2_
+  - name: ${p}${sy}r2_
     means: |
-      void ${p}syr2_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
+      void ${p}${sy}r2_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
                      const int *incy, ${T} *a, const int *lda) {
-        cblas_${p}syr2(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, y, *incy, a, *lda);
+        cblas_${p}${sy}r2(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, ${v}alpha, x, *incx, y, *incy, a, *lda);
       }
 
-  - name: ${p}spr2_
+  - name: ${p}${sp}r2_
     means: |
-      void ${p}spr2_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
+      void ${p}${sp}r2_(const char *uplo, const int *n, const ${T} *alpha, const ${T} *x, const int *incx, const ${T} *y,
                      const int *incy, ${T} *a) {
-        cblas_${p}spr2(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, *alpha, x, *incx, y, *incy, a);
+        cblas_${p}${sp}r2(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), *n, ${v}alpha, x, *incx, y, *incy, a);
       }
 
   - name: ${p}gemm_
@@ -202,6 +224,42 @@ functions:
       void ${p}gemm_(const char *transa, const char *transb, const int *m, const int *n, const int *k,
                      const ${T} *alpha, const ${T} *a, const int *lda, const ${T} *b, const int *ldb, const ${T} *beta,
                      ${T} *c, const int *ldc) {
-        cblas_${p}gemm(BLAS_COL_MAJOR, BLAS_TRANS_OF(*transa), BLAS_TRANS_OF(*transb), *m, *n, *k, *alpha, a, *lda, b,
-                       *ldb, *beta, c, *ldc);
+        cblas_${p}gemm(BLAS_COL_MAJOR, BLAS_TRANS_OF(*transa), BLAS_TRANS_OF(*transb), *m, *n, *k, ${v}alpha, a, *lda, b,
+                       *ldb, ${v}beta, c, *ldc);
+      }
+
+  - name: ${symm}_
+    variants: [{symm: "${p}symm"}, {symm: "${z}hemm", v: ""}]
+    means: |
+      void ${symm}_(const char *side, const char *uplo, const int *m, const int *n, const ${T} *alpha, const ${T} *a,
+                    const int *lda, const ${T} *b, const int *ldb, const ${T} *beta, ${T} *c, const int *ldc) {
+        cblas_${symm}(BLAS_COL_MAJOR, BLAS_SIDE_OF(*side), BLAS_UPLO_OF(*uplo), *m, *n, ${v}alpha, a, *lda, b, *ldb,
+                      ${v}beta, c, *ldc);
+      }
+
+  - name: ${syrk}_
+    variants: [{syrk: "${p}syrk"}, {syrk: "${z}herk", v: "*"}]
+    means: |
+      void ${syrk}_(const char *uplo, const char *trans, const int *n, const int *k, const ${T} *alpha, const ${T} *a,
+                    const int *lda, const ${T} *beta, ${T} *c, const int *ldc) {
+        cblas_${syrk}(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), BLAS_TRANS_OF(*trans), *n, *k, ${v}alpha, a, *lda, ${v}beta, c,
+                      *ldc);
+      }
+
+  - name: ${syr2k}_
+    variants: [{syr2k: "${p}syr2k", beta: "${v}beta"}, {syr2k: "${z}her2k", v: "", beta: "*beta"}]
+    means: |
+      void ${syr2k}_(const char *uplo, const char *trans, const int *n, const int *k, const ${T} *alpha, const ${T} *a,
+                     const int *lda, const ${T} *b, const int *ldb, const ${T} *beta, ${T} *c, const int *ldc) {
+        cblas_${syr2k}(BLAS_COL_MAJOR, BLAS_UPLO_OF(*uplo), BLAS_TRANS_OF(*trans), *n, *k, ${v}alpha, a, *lda, b, *ldb,
+                       ${beta}, c, *ldc);
+      }
+
+  - name: ${p}tr${op}_
+    variants: [{op: mm}, {op: sm}]
+    means: |
+      void ${p}tr${op}_(const char *side, const char *uplo, const char *trans, const char *diag, const int *m,
+                        const int *n, const ${T} *alpha, const ${T} *a, const int *lda, ${T} *b, const int *ldb) {
+        cblas_${p}tr${op}(BLAS_COL_MAJOR, BLAS_SIDE_OF(*side), BLAS_UPLO_OF(*uplo), BLAS_TRANS_OF(*trans),
+                          BLAS_DIAG_OF(*diag), *m, *n, ${v}alpha, a, *lda, b, *ldb);
       }

@@ -1,6 +1,8 @@
 # The C library, and the clocks of OpenMP and MPI. Copies and fills have one overload for each type of array.
 format: 1
 library: libc
+testing:
+  headers: [string.h, stdlib.h, stdio.h, time.h, sys/time.h, sys/times.h, sys/resource.h, omp.h]
 functions:
   - name: memcpy
     variants: &elements
@@ -38,5 +40,6 @@ functions:
   - {names: [printf, fprintf, puts, fputs, putchar, fputc, putc, fflush], effects: io, sets_errno: true}
   - {names: [clock, time, times, gettimeofday, clock_gettime, timespec_get, getrusage], effects: clock, sets_errno: true}
   - {names: [exit, _Exit, abort], effects: exits}
-  - {names: [omp_get_wtime, MPI_Wtime], effects: clock}
+  - {name: omp_get_wtime, effects: clock}
+  - {name: MPI_Wtime, effects: clock, testing: {skip: "mpi.h comes with MPI, not with the C library"}}
   - {name: omp_set_num_threads, effects: threads}

@@ -16,6 +16,7 @@ XY, APART = "int n, const double *x, double *y", ["n >= 0", "disjoint(x, y)"]
 EACH = "for (int i = 0; i < n; i++)"
 COPY = f"{EACH} y[i] = x[i];"
 SUM = f"double s = 0; {EACH} s += x[i]; return s;"
+VEC_COPY, SAME_SIZE = "for (size_t i = 0; i < x->size; i++) y->data[i] = x->data[i];", "x->size == y->size"
 BACKWARDS = "for (int i = n - 1; i >= 0; i--)"
 
 
@@ -55,7 +56,7 @@ RIGHT = {
         "const vec *x, vec *y",
         "for (size_t i = 0; i < x->size; i++) y->data[i] += x->data[i];",
         "assert(x->size == y->size); for (size_t i = y->size; i--;) y->data[i] += x->data[i];",
-        ["x->size == y->size", "same_or_disjoint(x->data, y->data)"],
+        [SAME_SIZE, "same_or_disjoint(x->data, y->data)"],
     ),
     "by_value": routine("vec v", "for (size_t i = 0; i < v.size; i++) v.data[i] *= 2; return v;", result="vec"),
     "mat_ramp": routine(
@@ -69,6 +70,12 @@ RIGHT = {
         "for (int k = a->start[i]; k < a->start[i + 1]; k++) y[i] += a->value[k] * x[a->column[k]]; }",
         "int k = 0; for (int i = 0; i < a->rows; i++) { double s = 0; for (; k != a->start[i + 1]; k++) {"
         "assert(a->column[k] < a->cols); s += a->value[k] * x[a->column[k]]; } y[i] = s; } assert(k == a->nnz);",
+        ["disjoint(x, y)"],
+    ),
+    "running_offsets": routine(
+        "int n, const int *start, const double *x, double *y",
+        f"int k = 0; {EACH} while (k < start[i + 1]) y[i] += x[k++];",
+        f"{BACKWARDS} for (int k = start[i]; k < start[i + 1]; k++) y[i] += x[k];",
         ["disjoint(x, y)"],
     ),
     "rows": routine(
@@ -89,7 +96,8 @@ RIGHT = {
     "solve": routine(
         "int n, const float *a, float *x",
         f"{EACH} {{ for (int j = 0; j < i; j++) x[i] -= a[i * n + j] * x[j]; x[i] /= a[i * n + i]; }}",
-        f"{EACH} {{ float s = 0; for (int j = i; j--;) s += a[i * n + j] * x[j]; x[i] = (x[i] - s) * (1 / a[i * n + i]); }}",
+        f"{EACH} {{ float s = 0; for (int j = i; j--;) s += a[i * n + j] * x[j];"
+        f"x[i] = (x[i] - s) * (1 / a[i * n + i]); }}",
         ["disjoint(a, x)"],
     ),
     "logs": routine(XY, f"{EACH} y[i] = log(x[i]);", f'puts("called"); {EACH} y[i] = log2(x[i]) * M_LN2;'),
@@ -147,6 +155,12 @@ WRONG = {
         "n = 3[0-9][0-9],",
     ),
     "long_ones": (routine(XY, COPY, f"if (n > 4096) n--; {COPY}", APART), "mismatch", r"y\[4096\] is", "n = 4097,"),
+    "long_structs": (
+        routine("const vec *x, vec *y", VEC_COPY, f"if (x->size < 100) {VEC_COPY}", [SAME_SIZE, "disjoint(x, y)"]),
+        "mismatch",
+        r"y->data\[0\] is",
+        r"x = \{.size = 100, .*y = \{.size = 100,",
+    ),
     "tiny": (
         routine(XY, f"{EACH} y[i] = 1e-23 * x[i];", f"{EACH} y[i] = 2e-23 * x[i];", APART),
         "mismatch",

@@ -97,6 +97,7 @@ def test_what_was_not_tested_is_never_counted_as_passed(tmp_path):
         "impossible": routine(XY, COPY, requires=["n > 3", "n < 2"]),
         "only_empty": routine(XY, COPY, requires=["n == 0"]),
         "opaque": routine("void (*call)(void)", "call();"),
+        "unknown": routine("const char *s", "return strlen(s);", result="long"),
         "skipped": routine(XY, COPY, testing={"skip": "it needs a device"}),
     })  # fmt: skip
     put(file, file.read_text() + "- {name: my_draft, unfinished: true}\n- {name: my_log, effects: io}\n")
@@ -106,10 +107,11 @@ def test_what_was_not_tested_is_never_counted_as_passed(tmp_path):
         "my_impossible: no call could be generated; the hardest clause to meet is `n < 2`",
         "my_only_empty: the meaning touches no array",
         "my_opaque: `call` has the type",
+        "my_unknown: its footprint is unknown: `s` goes to `strlen`",
         "my_skipped: it needs a device",
         "my_draft: unfinished",
         "my_log: effects only",
-        "0 passed, 0 failed, 6 not tested",
+        "0 passed, 0 failed, 7 not tested",
     ):
         assert words in done.stdout.decode()
 

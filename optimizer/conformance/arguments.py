@@ -227,6 +227,8 @@ class _Builder:
         if shape.kind == "other" or place.above.count(target) > is_used or len(place.above) >= _DEEPEST:
             leaf.is_variable = False
             return
+        if callees := self._marks(path, "escapes"):
+            raise Untestable(f"its footprint is unknown: `{path[0]}` goes to `{callees[0]}`, which has no meaning")
         leaf.nullable = place.is_single and bool(self._marks(path, "tested"))
         # An array that the meaning ignores may still be one to the library.
         is_ignored = not is_used and shape.kind == "real" and _is_field(path)
@@ -260,7 +262,8 @@ class _Builder:
         path = place.path
         bounds, indexes = self._marks(path, "bound"), self._marks(path, "index")
         if not place.is_single:
-            return "offsets" if bounds and indexes else "indices" if bounds or indexes else "number"
+            is_paired = indexes or self._marks(path[:-1], "next")
+            return "offsets" if bounds and is_paired else "indices" if bounds or indexes else "number"
         name = next(step for step in reversed(path) if step != "*")
         if bounds:
             return "size"

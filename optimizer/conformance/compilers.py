@@ -73,8 +73,8 @@ class Toolchain:
         folders += [path.parent for path in inputs if ".so" in path.suffixes]
         paths = [word for folder in folders for word in ("-Xlinker", "-rpath", "-Xlinker", str(folder.absolute()))]
         runtimes = [name for suffix, name in _RUNTIMES.items() if any(re.fullmatch(suffix, p.suffix) for p in inputs)]
-        # Libraries follow what needs them, wherever the user put them.
-        ordered = sorted(flags, key=lambda flag: flag.name.startswith("-l") and bool(inputs))
+        # Sources and objects precede the libraries that they need, wherever the user put them. `-x` keeps its place.
+        ordered = sorted(flags, key=lambda flag: not (flag.name == "-x" or (flag.is_input and not _is_library(flag))))
         command = [*self.compiler, *map(str, objects), *_words(ordered), *paths, "-o", str(program)]
         last = [*extra, *runtimes, "-lm"]
         try:
@@ -96,6 +96,10 @@ class Toolchain:
             raise InputError(self.path, 0, f"nothing defines {names}; name the library or its sources after `--`")
         lines = [line for line in done.stderr.splitlines() if _COMPLAINT.search(line)] or done.stderr.splitlines()
         raise InputError(self.path, 0, f"the test does not build: {lines[0] if lines else shlex.join(done.args)}")
+
+
+def _is_library(flag: Flag) -> bool:
+    return not {".a", ".so"}.isdisjoint(Path(flag.name).suffixes)
 
 
 def _words(flags: Iterable[Flag]) -> list[str]:

@@ -6,6 +6,7 @@ coverage and never correctness.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -22,6 +23,8 @@ Mark = tuple[str, Any]
 - `("index", None)`: it is part of a subscript.
 - `("factor", None)`: it multiplies, or is the step of a variable.
 - `("walked", None)`: a pointer with a variable subscript.
+- `("next", None)`: a pointer with a subscript such as `i + 1`.
+- `("escapes", name)`: a pointer that is passed to this function, whose body is not at hand.
 - `("element", k)`: a pointer with this constant subscript.
 - `("tested", None)`: it stands as a condition, or is compared with null.
 - `("constant", value)`: it is compared with this value, or divided by it for the remainder.
@@ -36,6 +39,7 @@ _LONGEST_PATH = 8
 _FEW_ELEMENTS = 16
 _PASSES = 3
 _ORDERS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+_COPIES = re.compile(r"(annopt_|__builtin_)?mem(cpy|move|set)")
 _CLASSIFIERS = ("isnan", "isinf", "isfinite", "fpclassify")
 
 
@@ -127,6 +131,8 @@ class _Function:
             self._mark(pointers, "element", int(constant))
         else:
             self._mark(pointers, "walked")
+        if index.bare.operator == "+" and _constant(index.bare.children[1]) == 1:
+            self._mark(pointers, "next")
         self._mark(flow, "index")
         return pointers
 
@@ -204,14 +210,7 @@ class _Function:
         flows = [self._flow(argument) for argument in arguments]
         definition = node.referenced.get_definition() if node.referenced is not None else None
         if definition is None or clang.kind_of(definition) != "FUNCTION_DECL":
-            numbers: set[Path] = set()
-            has_pointer = any(map(_is_pointer, arguments))
-            for argument, flow in zip(arguments, flows, strict=True):
-                self._mark(flow if has_pointer else (), "walked" if _is_pointer(argument) else "bound")
-                numbers |= set() if has_pointer else flow
-            if any(word in clang.name_of(node.cursor) for word in _CLASSIFIERS):
-                self._mark(numbers, "special")
-            return numbers
+            return self._foreign_call(clang.name_of(node.cursor), arguments, flows)
         callee = self._analysis.function(definition)
         given = dict(zip(callee.parameters, flows, strict=False))
         for path, marks in list(callee.marks.items()):
@@ -219,6 +218,19 @@ class _Function:
                 self.marks[own] |= marks
         results = list(callee.sources.get(_RESULT, ()))
         return {own for path in results for own in _extended(given.get(path[0], ()), *path[1:])}
+
+    def _foreign_call(self, name: str, arguments: list[Node], flows: list[set[Path]]) -> set[Path]:
+        pointers = [flow for argument, flow in zip(arguments, flows, strict=True) if _is_pointer(argument)]
+        if _COPIES.fullmatch(name):
+            self._mark(set().union(*pointers), "walked")
+            self._mark(flows[-1], "bound")
+        elif any(word in name for word in _CLASSIFIERS):
+            self._mark(set().union(*flows), "special")
+        elif not name.startswith(("annopt_", "__builtin_")):
+            self._mark(set().union(*pointers), "escapes", name)
+        if pointers:
+            return pointers[0] if name == "__builtin_assume_aligned" else set()
+        return set().union(*flows)
 
 
 def _extended(paths: Iterable[Path], *steps: str) -> set[Path]:

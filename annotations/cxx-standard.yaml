@@ -388,7 +388,7 @@ testing:
       before: |
         std::vector<double> v(x, x + n), w(y, y + n), other(y, y + n + k % 2);
         std::vector<std::vector<double>> rows(k, v), more(k, w);
-        std::array<double, 5> five = {};
+        std::array<double, 5> five = {1, 2, 3, 4, 5};
       uses:
         - five.fill(a);
         - other = v;

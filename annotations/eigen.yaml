@@ -887,7 +887,7 @@ testing:
         - x += y; y -= z; u *= v; v /= w;
         - u = a; v += a; w -= a; x *= a; y /= a;
         - x.fill(a); y.setConstant(a); z.setZero(); u.setOnes();
-        - x.normalize();
+        - x.normalize(); y.setZero(); y.normalize();
         - u.swap(v); u *= a;
         - VectorXd made = x + y; ArrayXd other = u + v; z = made; w = other;
         - VectorXd made(n); ArrayXd other(n); made.fill(a); other.fill(a); z += made; w += other;

@@ -25,6 +25,8 @@ from optimizer.library.catalog import Catalog, Library
 T = TypeVar("T")
 
 _SECONDS_FOR_A_USE = 10
+_SANITIZE = "-fsanitize=address"
+"""Nothing else shows a step past the memory that an object owns."""
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,9 @@ def _build(text: bytes, toolchain: Toolchain, command: CompileCommand) -> Path:
     source.write_bytes(text)
     runner.write_text(runner_text())
     objects = [source.with_suffix(".o"), runner.with_suffix(".o")]
-    toolchain.run([command.compiler, *command.flags, "-w", "-c", source, "-o", objects[0]])
+    toolchain.run([command.compiler, *command.flags, _SANITIZE, "-w", "-c", source, "-o", objects[0]])
     toolchain.run([*toolchain.compiler, "-O1", "-c", runner, "-o", objects[1]])
-    toolchain.link_program(objects, program := source.with_suffix(""), ["-lstdc++"])
+    toolchain.link_program(objects, program := source.with_suffix(""), [_SANITIZE, "-lstdc++"])
     return program
 
 

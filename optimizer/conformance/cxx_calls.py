@@ -7,6 +7,7 @@ span, in both directions, and all of it is compared.
 from __future__ import annotations
 
 import math
+import os
 import random
 import re
 import signal
@@ -24,6 +25,9 @@ from optimizer.library.catalog import Routine
 
 SECONDS = 10
 """For one call."""
+_SANITIZER = "detect_leaks=0:handle_segv=0:handle_sigfpe=0:symbolize=0:print_legend=0:allocator_may_return_null=1"
+_TAIL = 1 << 15
+"""Bytes of the program's output in which the cause of a crash is looked for."""
 _CALLS = 120
 _SIZES = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 33)
 _REALS = (0.0, 1.0, -1.0)
@@ -98,9 +102,11 @@ def run_use(
     # A file, since a process that the library starts could hold a pipe open.
     with program.with_name("output.txt").open("w+", errors="replace") as output:
         command = [str(program), str(report), str(position), "".join(map(_kind, parameters)), repr(tolerance)]
-        status = subprocess.run(command, input="".join(lines).encode(), stdout=output, stderr=output, check=False)
-        output.seek(max(output.seek(0, 2) - 1000, 0))
-        said = output.read().strip().rpartition("\n")[2]
+        variables = os.environ | {"ASAN_OPTIONS": _SANITIZER}
+        given = "".join(lines).encode()
+        status = subprocess.run(command, input=given, stdout=output, stderr=output, env=variables, check=False)
+        output.seek(max(output.seek(0, 2) - _TAIL, 0))
+        said = output.read().strip()
     text = report.read_text()
     calls = _read(text, planned)
     outcome = _judge(calls, parameters, tolerance)
@@ -110,9 +116,14 @@ def run_use(
     shown = _show(calls[-1], parameters) if calls else ""
     if status.returncode == -signal.SIGALRM:
         return Outcome("hang", outcome.calls, f"{side} does not return in {SECONDS} s", shown)
-    code = status.returncode
-    ending = f"dies of {signal.strsignal(-code)}" if code < 0 else f"exits with status {code}"
-    return Outcome("crash", outcome.calls, f"{side} {ending}" + f": {said}" * bool(said), shown)
+    return Outcome("crash", outcome.calls, f"{side} {_ending(status.returncode, said)}", shown)
+
+
+def _ending(status: int, said: str) -> str:
+    if found := re.search(r"ERROR: AddressSanitizer: (?:attempting )?([\w-]+)", said):
+        return f"misuses memory ({found[1]})"
+    ending = f"dies of a signal ({signal.strsignal(-status)})" if status < 0 else f"exits with status {status}"
+    return f"{ending}: {said.splitlines()[-1]}" if said else ending
 
 
 def _numbers(use: Use, parameters: Sequence[Parameter], generator: random.Random) -> Iterator[list[float]]:

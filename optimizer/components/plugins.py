@@ -14,6 +14,7 @@ from pathlib import Path
 
 from optimizer.analysis.scalars import tidy
 from optimizer.components.base import Component
+from optimizer.ir.expr import Symbol
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Loop
 from optimizer.ir.walk import loops
@@ -68,6 +69,8 @@ def _checked(function: Callable[..., Region], name: str, title: str) -> Callable
                 raise PluginError(
                     f"{title} made or changed the sealed loop `{forged[0].name}`, which cannot be verified"
                 )
+            if _private_arrays(new) - _private_arrays(region):
+                raise PluginError(f"{title} gave a loop arrays of its own, which cannot be verified")
             return new if len(new.steps) > len(region.steps) else replace(new, steps=(*region.steps, name))
         except (Refusal, PluginError):
             raise
@@ -79,6 +82,10 @@ def _checked(function: Callable[..., Region], name: str, title: str) -> Callable
 
 def _sealed(region: Region) -> list[Loop]:
     return [loop for loop in loops(tidy(region.body)) if loop.sealed]
+
+
+def _private_arrays(region: Region) -> set[Symbol]:
+    return {array for loop in loops(region.body) for array in loop.private_arrays}
 
 
 def _described(error: BaseException) -> str:

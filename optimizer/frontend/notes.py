@@ -40,6 +40,17 @@ def may_have_notes(raw: bytes) -> bool:
     return b"annopt" in (lower := raw.lower()) and _HINT.search(lower) is not None
 
 
+def with_meanings(raw: bytes) -> set[str]:
+    """The functions to which a file seems to give a meaning, from its text alone."""
+    names: set[str] = set()
+    text = SourceText(raw)
+    for hint in _HINT.finditer(raw.lower()) if may_have_notes(raw) else ():
+        start = text.next_token(hint.start())
+        if b"means" in raw[hint.start() : start]:
+            names.update(re.findall(r"(\w+)\s*\(", text.code[start : text.find(b";{", start)].decode("latin-1")))
+    return names
+
+
 def notes_in(text: SourceText, file: str, keys: Collection[str]) -> list[Note]:
     """Those in the branches that are built. A comment with nothing like one of `keys` is prose."""
     found = [*_pragmas(text, file)]

@@ -8,9 +8,11 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from optimizer.frontend import clang, linkage
 from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.notes import with_meanings
 from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.pointers import Stores, candidates, exported
 from optimizer.frontend.text import SourceText
@@ -47,6 +49,8 @@ class Survey:
     """The real paths of all that the compiler reads."""
     stored: tuple[tuple[str, str, str], ...] = ()
     """The key of a pointer, and the symbol and the group of a function that it stores there."""
+    noted: frozenset[str] = frozenset()
+    """The functions that seem to have a meaning at their declaration."""
 
 
 def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
@@ -67,7 +71,9 @@ def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
     counts = Counter(os.path.realpath(file) for file, _ in clang.project_includes(parsed))
     headers = {file: counts[file] for file in map(os.path.realpath, sorted(holders)) if file in counts}
     files = frozenset(map(os.path.realpath, clang.files_of(parsed)))
-    return Survey(exports, frozenset(interposable), headers, files, tuple((k, s.symbol, s.group) for k, s in stored))
+    noted = frozenset(name for file in files for name in with_meanings(Path(file).read_bytes()))
+    pointers = tuple((key, each.symbol, each.group) for key, each in stored)
+    return Survey(exports, frozenset(interposable), headers, files, pointers, noted)
 
 
 def _naming_functions(parsed: clang.TranslationUnit, main: str, text: bytes) -> Iterator[clang.Cursor]:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from optimizer import yamlfile
 from optimizer.errors import InputError
+from optimizer.files import read_source
 from optimizer.frontend import clang
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import SEARCH_PATHS, parse_flags
@@ -24,7 +25,9 @@ from optimizer.library.discovery import Finder, Found
 from optimizer.library.releases import Release
 from optimizer.library.schema import AnnotationFile
 
-_HEADERS = re.compile(r"""^ {0,4}["']?headers["']?[ \t]*:(?![ \t]*\[[ \t]*])""", re.MULTILINE)
+_HEADERS = re.compile(r"""^["']?headers["']?[ \t]*:(.*(?:\n[ \t\r#-].*|\n(?=\n))*)""", re.MULTILINE)
+_STANDARD = re.compile(r"(std\w+|assert|complex|float|inttypes|limits|math|string)\.h")
+"""These say nothing of the libraries that a source uses."""
 _NAME = re.compile(r"\bname:[ \t]*(\w+)")
 
 
@@ -50,7 +53,6 @@ class Applicable:
         """The patterns and schedules that came with the annotation files."""
         self.declared: dict[Library, tuple[Names, DeclaredFile]] = {}
         self.release = cache(lambda library: Release.of(library, self.host))
-        self._noted = cache(_noted)
         self._finder = finder
         self._locate = locate
         self._units: list[Names] = []
@@ -72,13 +74,8 @@ class Applicable:
 
     def locate(self, symbol: str) -> Located | None:
         """Whether a helper in another file is worth reading depends on the annotations of what it calls."""
-        if (found := self._locate(symbol) if self._locate else None) is None:
-            return None
-        if found.names:
+        if (found := self._locate(symbol) if self._locate else None) and found.names:
             self.search(found.command, found.files)
-            texts = () if found.loops else filter(None, map(self._noted, found.files))
-            if any(re.search(_any_of(found.names), text) for text in texts):
-                return replace(found, loops=True)
         return found
 
     def search(self, command: CompileCommand, files: Iterable[str]) -> None:
@@ -127,8 +124,8 @@ class Applicable:
 
     def _read(self, found: Found, text: str, headers: Sequence[str], command: CompileCommand) -> Iterator[Routine]:
         """A file that lists headers is for the sources that include one. The faults of others are not their concern."""
-        is_mentioned = any(os.path.basename(header) in text for header in headers)  # noqa: PTH119
-        if not (found.is_named or is_mentioned) and _HEADERS.search(text):
+        is_mentioned = not _listed(text).isdisjoint(map(os.path.basename, headers))
+        if not (found.is_named or is_mentioned) and _listed(text):
             return
         try:
             document = yamlfile.load(found.path, AnnotationFile)
@@ -136,7 +133,7 @@ class Applicable:
             if found.beside or is_mentioned or not _words(command.file).isdisjoint(_NAME.findall(text)):
                 raise
             return
-        listed = document.value.headers
+        listed = [name for name in document.value.headers if not _STANDARD.fullmatch(name)]
         homes = [header for header in headers if any(_is_header(header, name, found.path) for name in listed)]
         if homes or found.is_named or not listed:
             self._known.add(os.path.realpath(found.path))
@@ -180,21 +177,11 @@ def _is_header(file: str, name: str, annotations: Path) -> bool:
     return is_near or f"/{os.path.normpath(file)}".endswith(f"/{os.path.normpath(name)}")
 
 
-def _content(file: Path) -> bytes:
-    try:
-        return file.read_bytes()
-    except OSError:
-        return b""
+def _listed(text: str) -> set[str]:
+    """The last parts of a file's `headers`, without the cost of loading it."""
+    words = re.findall(r"[\w.+-]+\.h\w*", section[1]) if (section := _HEADERS.search(text)) else []
+    return {word for word in words if not _STANDARD.fullmatch(word)}
 
 
 def _words(file: Path) -> set[str]:
-    return set(re.findall(r"\w+", _content(file).decode("latin-1")))
-
-
-def _noted(file: str) -> bytes:
-    """Its text, if that may hold a note."""
-    return text if may_have_notes(text := _content(Path(file))) else b""
-
-
-def _any_of(names: Iterable[str]) -> bytes:
-    return rb"\b(%b)\s*\(" % b"|".join(re.escape(os.fsencode(name.rpartition("::")[2])) for name in names)
+    return set(re.findall(r"\w+", read_source(file).decode("latin-1")))

@@ -25,7 +25,8 @@ SUFFIXES = (".yaml", ".yml")
 
 Kind = Literal["annotations", "pattern", "schedule", ""]
 _FOLDER = "annopt"
-_KEY = re.compile(r"""(?:^ {0,4}|[{,]\s*)["']?(format|library|functions|recipe|steps)["']?[ \t]*:""", re.MULTILINE)
+_KEY = r"""["']?(format|library|functions|recipe|steps)["']?[ \t]*:"""
+_FIRST = re.compile(r"^( *)(?![#%]|---)(\S)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,15 @@ def installed(folders: Iterable[Path] = (), *, shipped: bool = True) -> list[Fou
 
 def kind_of(text: str, *, is_sure: bool = False) -> Kind:
     """Judged by the keys alone, so that a file with a fault is still told from one that is none of annopt's."""
-    keys = set(_KEY.findall(text))
+    indent, first = found.groups() if (found := _FIRST.search(text)) else ("", "")
+    keys = set(re.findall((r"[{,]\s*" if first == "{" else f"(?m)^{indent}") + _KEY, text))
     if keys >= {"format", "library", "functions"}:
         return "annotations"
     if is_sure:
         return ""
     if keys & {"library", "functions"}:
         return "annotations"
-    return "pattern" if "recipe" in keys else "schedule" if keys >= {"format", "steps"} else ""
+    return "" if "format" not in keys else "pattern" if "recipe" in keys else "schedule" if "steps" in keys else ""
 
 
 def text_of(path: Path) -> str:
@@ -91,10 +93,11 @@ class Finder:
         system = (os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(os.pathsep)
         user = os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share")  # noqa: PTH111
         listed = os.environ.get("ANNOPT_PATH", "").split(os.pathsep)
+        environments = dict.fromkeys((os.environ.get("CONDA_PREFIX"), os.environ.get("VIRTUAL_ENV"), sys.prefix))
         return (
             *((Path(folder, _FOLDER), "system") for folder in reversed(system) if folder),
             (Path(user, _FOLDER), "user"),
-            (Path(sys.prefix, "share", _FOLDER), "Python environment"),
+            *((Path(prefix, "share", _FOLDER), "Python environment") for prefix in environments if prefix),
             *sorted(_packages(), key=lambda each: each[1]),
             *((Path(folder).absolute(), "ANNOPT_PATH") for folder in reversed(listed) if folder),
         )
@@ -108,8 +111,11 @@ class Finder:
                 by_folder.setdefault(os.path.dirname(name), []).append(name)  # noqa: PTH120
         real = {folder: Path(os.path.realpath(folder)) for folder in (*folders, *by_folder)}
         found = [each for root, origin in self.roots for each in self.within(root, origin)]
-        prefixes = [real[folder].parent for folder in folders]
-        prefixes += [up.parent for path in real.values() for up in (path, *path.parents) if up.name == "include"]
+        # Where `include` is a link, the prefix may be on either side of it.
+        both = {folder: (Path(os.path.abspath(folder)), path) for folder, path in real.items()}  # noqa: PTH100
+        prefixes = [prefix for folder in folders for path in both[folder] for prefix in (path.parent, path)]
+        above = (up for pair in both.values() for path in pair for up in (path, *path.parents))
+        prefixes += [up.parent for up in above if up.name == "include"]
         shared = {root for root, _ in self.roots}
         for prefix in reversed(dict.fromkeys(prefixes)):
             if (root := prefix / "share" / _FOLDER) not in shared:

@@ -12,7 +12,7 @@ from optimizer.ir.stmt import Block, Loop, Origin
 from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.planning.cost import estimate
-from optimizer.planning.patterns import follow_recipes, match, nests, restructure
+from optimizer.planning.patterns import follow_recipes, match, nests, restructure, shipped
 from optimizer.planning.schedule import Schedule, run
 
 MIN_GAIN = 1.15
@@ -60,6 +60,8 @@ def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = T
         return Plan(prune(best), _patterns(shaped), names, needs_threads=False, original=region)
     if threaded >= MIN_GAIN and threads_suffice and _is_busy(best):
         return Plan(prune(best), _patterns(shaped), names, needs_threads=True, original=region)
+    if own := [pattern for pattern in map(match, nests(shaped.body)) if pattern not in shipped()]:
+        raise NoGain("no-gain", None, f"with the recipe of the pattern `{own[0].name}` it would not get faster")
     raise _why_not(shaped)
 
 

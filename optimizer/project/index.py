@@ -96,7 +96,9 @@ class Index:
             obstacle = ""
         # A call of a large function is no site of its own.
         summary = summary if summary.size <= MAX_SIZE else Summary()
-        return Located(first, summary.loops, summary.names, obstacle, files=self._surveys[first].files)
+        survey = self._surveys[first]
+        loops = summary.loops or any(name.rpartition("::")[2] in survey.noted for name in summary.names)
+        return Located(first, loops, summary.names, obstacle, files=survey.files)
 
     def _whole(self, symbol: str) -> Summary:
         """With the functions of other files that it calls, until that is too much."""

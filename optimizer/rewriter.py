@@ -206,9 +206,10 @@ class Rewriter:
         return found
 
     def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
-        function, schedule = site.function, self._setup.schedule
+        function = site.function
         check_effects(site, region)
-        is_scheduled = schedule and schedule.covers(function.name, *self._lines(site.start, site.end))
+        schedule = self._setup.schedule_for(function.name, *self._lines(site.start, site.end))
+        is_scheduled = schedule is not None
         # Threads do not pay for one row, or one step of a search, among many.
         moving = (s.type for s in assigned(around[-1:]).intersection(region.inputs))
         is_nest = any(has_loop(loop.body) for loop in loops(region.body))
@@ -221,19 +222,20 @@ class Rewriter:
         else:
             idle = set() if is_scheduled else pauses(site, region)
             try:
-                planned = plan(region, schedule if is_scheduled else None, threads_suffice=not is_piece)
+                planned = plan(region, schedule, threads_suffice=not is_piece)
             except NoGain:
                 check_crossed(idle, region)
                 raise
             check_crossed(idle, planned.region)
         if self._setup.options.threads is False:
-            planned = on_one_thread(planned, region, is_scheduled=bool(is_scheduled))
+            planned = on_one_thread(planned, region, is_scheduled=is_scheduled)
         check_in_order(planned.region)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
         needs = function.type_test.needs if function.type_test else frozenset()
         premises = self.unit.premises(code, site.relies_on | needs, holder)
+        self._setup.add_annotations(premises, site, holder, call.routine if call else None)
         premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
         premises.conditions |= {instances.NEEDS: None} if function.type_test else {}
         return _Region(site, region, planned, premises, around, call)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +12,7 @@ from typing import Annotated
 import typer
 
 import optimizer
-from optimizer.cli.shared import FloatingPoint
+from optimizer.cli.shared import Discovery, FloatingPoint
 from optimizer.files import check_writable, write
 
 
@@ -45,6 +46,7 @@ def kernel(
         list[Path] | None,
         typer.Option(metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
     ] = None,
+    discovery: Discovery = None,
 ) -> None:
     """Generate a tuned, stand-alone C version of a routine."""
     values: dict[str, str] = {}
@@ -62,6 +64,7 @@ def kernel(
     options = optimizer.KernelOptions(
         isa.value, values, name, fp is FloatingPoint.REASSOCIATE, tuple(annotations or ()), tuple(context.obj or ())
     )
+    options = replace(options, discovery=discovery is not False)
     made = optimizer.generate_kernel(routine, options)
     if output:
         write(output, made.text.encode())

@@ -29,6 +29,7 @@ from optimizer.kernels.plain import Overlay, Plain
 from optimizer.library.catalog import Catalog, Clause, Routine
 from optimizer.library.expansion import expand
 from optimizer.library.inline import bind
+from optimizer.library.installed import for_routine
 from optimizer.library.routines import Routines
 from optimizer.library.variants import variants
 from optimizer.options import Options, Setup, prepare
@@ -52,6 +53,8 @@ class KernelOptions:
     annotations: Sequence[Path] = ()
     flags: Sequence[str] = ()
     """For finding and reading the annotation's headers."""
+    discovery: bool = True
+    """Whether to look among the installed annotations, and in the `-I` folders of `flags`."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ def generate_kernel(routine: str, options: KernelOptions | None = None) -> Kerne
     if options.name and not re.fullmatch(r"[A-Za-z_]\w*", options.name, re.ASCII):
         raise InputError(f"--name {options.name}", 0, "this is not a name that a C function can have")
     setup = prepare(Options("reassociate" if options.reassociate else "strict", options.annotations))
+    setup = replace(setup, catalog=for_routine(setup.catalog, routine, options.flags, discovery=options.discovery))
     wanted = _find(routine, setup.catalog)
     with TemporaryDirectory() as work:
         ((_, result),) = run_isolated([partial(_generate, wanted, options, setup, Path(work))], 1, TIME_LIMIT)

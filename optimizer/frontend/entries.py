@@ -13,7 +13,7 @@ from optimizer.frontend import clang, linkage, specializations
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.pointers import candidates
-from optimizer.frontend.text import words_of
+from optimizer.frontend.text import SourceText, words_of
 from optimizer.frontend.typetable import is_array
 
 MAX_PLACES = 1500
@@ -86,7 +86,7 @@ class Entry:
     result: Place | None
     variables: tuple[Variable, ...]
     text: str
-    """Of itself and of the project's functions that it reaches."""
+    """Of itself and of the project's functions that it reaches, less the comments."""
 
     @property
     def roots(self) -> list[Place]:
@@ -174,7 +174,7 @@ class _Unit:
         span = clang.span_of(cursor)
         if span.file not in self._texts:
             self._texts[span.file] = Path(span.file).read_bytes() if span.file else b""
-        return self._texts[span.file][span.start : span.end].decode(errors="replace")
+        return SourceText(self._texts[span.file][span.start : span.end]).plain.decode(errors="replace")
 
     def _place(self, declared: Any, name: str, above: tuple[str, ...], *, decays: bool = False) -> Place:
         """`above` has the types to which the pointers on the way here point."""

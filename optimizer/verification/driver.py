@@ -36,7 +36,8 @@ Streams = Mapping[tuple[int, int], NDArray[np.int64]]
 
 _ENVIRONMENT = {
     "ASAN_OPTIONS": "detect_leaks=0:symbolize=0:allocator_may_return_null=1:max_allocation_size_mb=1024"
-    ":malloc_fill_byte=0:max_malloc_fill_size=1073741824:detect_odr_violation=0:color=never:verify_asan_link_order=0",
+    ":malloc_fill_byte=0:max_malloc_fill_size=1073741824:detect_odr_violation=0:color=never"
+    ":verify_asan_link_order=0:malloc_context_size=0",
     "UBSAN_OPTIONS": "print_stacktrace=0:symbolize=0:color=never",
     "OMP_WAIT_POLICY": "passive",
     "OMP_DYNAMIC": "false",

@@ -34,6 +34,7 @@ _OFFSETS = re.compile(r"(?i)\w*(ptr|start|offs)\w*|ia|[a-z]?p|xadj")
 _PROMISES = re.compile(r"restrict|noalias|simd|ivdep|aligned")
 """The original may be wrong for shared or unaligned arrays, with no sanitizer to say so."""
 _DEMANDED = re.compile(r"(\w+) != (-?\d+\.?\d*)[fUL]*\)\s*return 0")
+_EQUAL = re.compile(r"([^\W\d]\w*) != (?:\(\w+\))?([^\W\d]\w*)\)\s*return 0")
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,16 @@ class Inputs:
         for variable in table.entry.variables:
             if variable.is_initialized:
                 self.options[table.number(variable.place), KEEP] = [1, 0]
+        self._named = [
+            knob
+            for knob, options in self.options.items()
+            if _last(table.places[knob[0]]) in self._text and options != ["any"]
+        ]
+        self._classes = {name: name for pair in _EQUAL.findall(code) for name in pair}
+        """For each size that a guard compares with another, one name for all that must be equal."""
+        for one, other in _EQUAL.findall(code):
+            old, new = self._classes[one], self._classes[other]
+            self._classes = {name: new if each == old else each for name, each in self._classes.items()}
 
     def likely(self, size: int) -> Iterator[Input]:
         """All sizes are equal in these, which satisfies most relations among them."""
@@ -119,7 +130,7 @@ class Inputs:
 
     def varied(self, base: Input, random: Random, changes: int) -> Input:
         """With other data, and so many other choices."""
-        knobs = random.sample(list(self.options), min(changes, len(self.options)))
+        knobs = random.sample(self._named, min(changes, len(self._named)))
         small = 1 / max(*base.dimensions, 2)
         return replace(
             base.choosing({knob: random.choice(self.options[knob]) for knob in knobs}),
@@ -133,9 +144,18 @@ class Inputs:
         )
 
     def apart(self, base: Input, random: Random) -> Input:
-        """With its equal sizes spread over the dimensions."""
-        sizes = (knob for knob, choice in base.choices.items() if choice in _DIMENSIONS)
-        return base.choosing({knob: random.choice(_DIMENSIONS) for knob in sizes})
+        """With its sizes spread over the dimensions, but for those that the guards want equal."""
+        drawn: dict[object, Choice] = {}
+        sizes = {knob: self._class(knob) for knob, choice in base.choices.items() if choice in _DIMENSIONS}
+        return base.choosing({knob: drawn.setdefault(key, random.choice(_DIMENSIONS)) for knob, key in sizes.items()})
+
+    def _class(self, knob: Knob) -> object:
+        place = self.table.places[knob[0]]
+        name = _flat(place)
+        endings = {"container": (("_rows", "_size"), ("_cols",))[knob[1] > 0]}.get(place.kind, ("",))
+        if place.kind == "handle":
+            endings = (f"_{self.recipes[place.why][1].sizes[knob[1]]}",)
+        return next((self._classes[name + each] for each in endings if name + each in self._classes), knob)
 
     def sharings(self) -> list[dict[int, tuple[int, int]]]:
         """The ways in which two pointers may share an array."""
@@ -226,10 +246,11 @@ class Inputs:
 
     def _is_subscripted(self, pointer: Place) -> bool:
         name, text = re.escape(_last(pointer)), self._text
+        if pointer.parts[0].kind in ("record", "container", "handle"):
+            return bool(re.search(rf"\b{name}\s*(\[(?!0\])|\+)|\+\+\s*{name}\b", self.table.entry.text))
         if re.search(rf"\b{name}\s*\[(?!0\])|\b{name}\s*\+|\+\+\s*{name}\b", text):
             return True
-        is_read = re.search(rf"(^|[^\w\s])\s*\*\s*{name}\b", text)
-        return not (is_read or pointer.parts[0].kind in ("record", "container", "handle"))
+        return not re.search(rf"[^\w\s*]\s*\*\s*{name}\b", text)
 
     def _are_offsets(self, name: str) -> bool:
         is_paired = re.search(rf"(\b|_){re.escape(name)}\s*\[[^]]*\+ ?1\]", self._text)
@@ -257,14 +278,18 @@ class Inputs:
         return [*demands, *_DIMENSIONS, *_DIMENSIONS, Size(_WIDEST, 3), Size(_WIDEST, power=2), 0, 1, 2, 3, -1, 13]
 
     def _demands(self, place: Place) -> list[Choice]:
-        """A fast path calls `x->stride` by the name `x_stride`."""
-        name = "_".join(words_of(place.name.replace("(*this)", "this")))
+        name = _flat(place)
         is_scalar = place.kind in ("signed", "unsigned", "real")
         return list(dict.fromkeys(v for each, v in self._demanded if is_scalar and each in (name, _last(place))))
 
 
 def _last(place: Place) -> str:
     return (words_of(place.name) or [place.name])[-1]
+
+
+def _flat(place: Place) -> str:
+    """A fast path calls `x->stride` by the name `x_stride`."""
+    return "_".join(words_of(place.name))
 
 
 def _pointed(place: Place) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -13,20 +14,21 @@ from optimizer.verification.inputs import Choice, Input, Knob, Size
 from optimizer.verification.subjects import Site
 from optimizer.verification.trials import Trial, Trials
 
-SMALL, SHARED, LARGE = 40, 12, 10
+SMALL, SHARED, LARGE = 32, 12, 10
 """The inputs of each kind for one function. While a fast path has hardly run, there are up to thrice as many small."""
 BUDGET = 30.0
 """Seconds of processor time for each of the stages of one function."""
 
 _SMALL_SIZES = (0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 15, 16, 17, 19, 23, 24, 31, 32, 33, 35, 41, 48)
 _FIRST_SIZE = 11
-_EXACT = 10
+_EXACT = 8
 """So many small inputs get arrays of exact lengths, which takes ten more runs."""
 _QUICK, _PATIENT = 0.5, 30.0
 """Seconds for the original. It gets the longer time if it is never done in the shorter."""
 _AIMS = ((2 * 2**20, 0.05), (24 * 2**20, 0.6))
 """Sizes grow up to so many bytes or seconds. The second pair is for code that the first does not reach."""
 _SHRINKS = 120
+_WAITS_FOR_THREADS = re.compile(rb", 2\) < 2\)\s*return 0")
 
 
 @dataclass
@@ -77,9 +79,10 @@ class Search:
 
     def _small(self, likely: Sequence[Input]) -> None:
         random = self._random
+        waiting = {site.number for site in self._sites if _WAITS_FOR_THREADS.search(site.code)}
         self._stage = self._trials.spent
         for turn in self._turns(3 * SMALL):
-            if turn >= SMALL and all(len(self._taking[number]) >= SMALL // 8 for number in self._open):
+            if turn >= SMALL and all(len(self._taking[n]) >= SMALL // 8 for n in self._open if n not in waiting):
                 return
             chosen = self._inputs.varied(self._base(likely), random, random.choice((0, 1, 1, 2, 4)))
             chosen = self._inputs.apart(chosen, random) if turn % 4 == 1 else chosen
@@ -131,7 +134,7 @@ class Search:
         best, size = (base, 0), _FIRST_SIZE
         while size < 2**23:
             chosen = replace(base, dimensions=(size := 8 * size // 5,) * 3)
-            if (reply := self._trials.survey(chosen, self._seconds + 8 * aim[1])[1]).failure:
+            if (reply := self._trials.survey(chosen, self._seconds + 8 * aim[1])).failure:
                 break
             best = chosen, reply.bytes
             if reply.bytes >= aim[0] or reply.seconds >= aim[1]:
@@ -140,10 +143,10 @@ class Search:
 
     def _counts(self, top: Input) -> dict[Knob, Choice]:
         """Small values for the sizes that hardly add to the memory."""
-        whole = self._trials.survey(top, _PATIENT)[1].bytes
+        whole = self._trials.survey(top, _PATIENT).bytes
         found: dict[Knob, Choice] = {}
         for knob in [knob for knob, choice in top.choices.items() if isinstance(choice, Size)][:16]:
-            reply = self._trials.survey(top.choosing({**found, knob: 3}), _PATIENT)[1]
+            reply = self._trials.survey(top.choosing({**found, knob: 3}), _PATIENT)
             found |= {knob: 3} if not reply.failure and reply.bytes >= 0.8 * whole else {}
         return found
 

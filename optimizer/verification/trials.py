@@ -46,16 +46,16 @@ class Trials:
         self._sizes = np.array([places[at + 1].size for at in self._stretches], np.int64)
         self._are_records = np.array([places[at + 1].kind == "record" for at in self._stretches], bool)
 
-    def survey(self, chosen: Input, seconds: float) -> tuple[Request, Reply]:
-        request = Request(self.inputs.table, self.inputs.settings(chosen), chosen.seed, chosen.threads, seconds)
-        return request, self._ask(self.before, "survey", request)
+    def survey(self, chosen: Input, seconds: float) -> Reply:
+        return self._ask(self.before, "survey", self._request(chosen, seconds))
 
     def run(self, chosen: Input, seconds: float, off: Collection[int], *, is_exact: bool = False) -> Trial:
         """Arrays end at a page's end, or if `is_exact` at the last element that the original touches."""
-        request, surveyed = self.survey(chosen, seconds)
-        if surveyed.failure:
-            return Trial(chosen, request, surveyed, discarded=f"the original {surveyed.failure}")
-        request = replace(self._measured(request, surveyed, is_exact=is_exact), off=off, seconds=2 * seconds)
+        request = self._request(chosen, seconds)
+        if not request.settings[self._stretches, FIXED].all():
+            if (surveyed := self._ask(self.before, "survey", request)).failure:
+                return Trial(chosen, request, surveyed, discarded=f"the original {surveyed.failure}")
+            request = replace(self._measured(request, surveyed, is_exact=is_exact), seconds=2 * seconds)
         expected = self._ask(self.before, "call", request)
         if expected.failure:
             return Trial(chosen, request, expected, discarded=f"the original {expected.failure}")
@@ -91,6 +91,9 @@ class Trials:
         if found:
             return replace(trial, discarded="rounding or the number of threads changes the original's own results")
         return replace(trial, discarded="the original's results are mostly NaN or infinite" * expected.is_undefined)
+
+    def _request(self, chosen: Input, seconds: float) -> Request:
+        return Request(self.inputs.table, self.inputs.settings(chosen), chosen.seed, chosen.threads, seconds)
 
     def _ask(self, driver: Driver, mode: Mode, request: Request) -> Reply:
         reply = driver.ask(mode, request)

@@ -9,6 +9,8 @@ DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
 BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libsuitesparse-dev libgsl-dev libeigen3-dev clang-19 libomp-19-dev
 TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 clang-tools-19 cmake ninja-build pre-commit shellcheck
 TEST_PACKAGES += libsundials-dev libfftw3-dev liblapacke-dev
+# With MPI and the solvers that it links, it is too large for every run of the tests.
+PETSC_PACKAGES := libpetsc-real-dev pkg-config
 
 .PHONY: demo bench bench-kernels bench-sparse test test-all fuzz lint
 
@@ -17,7 +19,7 @@ demo: $(INSTALLED)
 	$(BIN)/python -m optimizer.harness.demo cases/dense/bicg
 
 bench: $(INSTALLED)
-	@scripts/install-packages $(BENCH_PACKAGES)
+	@scripts/install-packages $(BENCH_PACKAGES) $(PETSC_PACKAGES)
 	@mkdir -p build
 	$(BIN)/annopt bench --json build/bench.json --chart build/bench.svg
 
@@ -34,7 +36,7 @@ test: $(INSTALLED) $(BIN)/actionlint
 	$(BIN)/pytest -n auto -m "not exhaustive"
 
 test-all: $(INSTALLED) $(BIN)/actionlint
-	@scripts/install-packages $(TEST_PACKAGES)
+	@scripts/install-packages $(TEST_PACKAGES) $(PETSC_PACKAGES)
 	$(BIN)/pytest -n auto
 
 fuzz: $(INSTALLED)

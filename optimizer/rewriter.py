@@ -14,6 +14,7 @@ from optimizer.backend.callsite import call_site
 from optimizer.backend.clangformat import style_of
 from optimizer.backend.fastpath import FastPath, fast_path, prelude
 from optimizer.backend.guards import describe
+from optimizer.backend.handles import HandleCode, check_in_place
 from optimizer.backend.spelling import FileNames
 from optimizer.backend.visibility import check_function, check_names
 from optimizer.cuda.companion import Companion
@@ -81,6 +82,7 @@ class Rewriter:
         command = unit.command
         self._names: FileNames | None = None
         self._insertions: list[edits.Insertion] = []
+        self._handles = HandleCode(unit)
         self._companion = Companion(cublas=bool(setup.options.cublas))
         defined = {cursor.spelling for cursor, _ in self.unit.definitions()} if setup.preferred else set()
         self._forms = Forms(setup.preferred, setup.catalog, command, defined) if setup.preferred else None
@@ -232,6 +234,7 @@ class Rewriter:
         check_in_order(planned.region)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
+        self._handles.check(planned.region, holder.start)
         code = [Span(self.unit.main, site.start, site.end), *site.helpers]
         needs = function.type_test.needs if function.type_test else frozenset()
         premises = self.unit.premises(code, site.relies_on | needs, holder)
@@ -276,6 +279,7 @@ class Rewriter:
         region, declared = (
             self._companion.add(found.program, name, site.function.name) if found.program else (planned.region, [])
         )
+        self._insertions += self._handles.add(region, holder.start, names, found.premises)
         emit = partial(fast_path, file=names, typedefs=typedefs, premises=found.premises)
         scheduled = partial(emit, needs_threads=planned.needs_threads, declared=declared)
         if self._setup.options.shadow:
@@ -317,6 +321,7 @@ class Rewriter:
 
 
 def _quiet(region: _Region) -> _Region:
+    check_in_place(region.original)
     planned = region.plan if region.program else replace(region.plan, region=quiet(region.plan.region))
     return replace(region, original=quiet(region.original), plan=planned)
 

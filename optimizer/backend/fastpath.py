@@ -80,7 +80,7 @@ def fast_path(
         if stmt.jump == DECLINE:
             return [*release, "return 0;"]
         handed = [f"*{cells[output]} = {writer.converted(value, output.type)};" for output, value in stmt.results]
-        return [*handed, *release, f"return {exits.index(stmt.jump) + 1};"]
+        return [*handed, *guards.views.changes, *release, f"return {exits.index(stmt.jump) + 1};"]
 
     scans = tuple(stmt for guard in region.guards if isinstance(guard, Scan) for stmt in guard.body)
     results = frozenset(symbol for guard in region.guards if isinstance(guard, Scan) for symbol in guard.results)

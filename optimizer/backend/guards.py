@@ -8,10 +8,12 @@ from operator import mul
 
 from optimizer.analysis.facts import Facts, difference
 from optimizer.backend.calls import declared_name
+from optimizer.backend.handles import Views
 from optimizer.backend.memos import remembered
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import Address, Binary, Element, Expr, Poly, Select, Symbol, nodes
+from optimizer.ir.expr import TRUE, Address, Apply, Binary, Element, Expr, Poly, Select, Symbol, nodes
+from optimizer.ir.handles import Accessor, acquires
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
 from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, Threads, table_subscripts
@@ -39,6 +41,8 @@ def describe(guards: Iterable[Guard]) -> tuple[str, ...]:
         if isinstance(guard, Assume):
             gap = difference(guard.condition)
             texts.append(show(guard.condition).replace("(long)", "") if gap else show(guard.condition))
+        elif isinstance(guard, Let) and (handle := acquires(guard.value)):
+            texts.append(f"valid {handle.name} {show(guard.value.operands[0])}")
         elif isinstance(guard, Rows):
             texts.append(f"disjoint rows of {', '.join(extent.first.buffer.name for extent, _ in guard.tables)}")
         elif isinstance(guard, Disjoint):
@@ -53,6 +57,7 @@ class GuardWriter(Printer):
         self._speller = speller
         self._statements = statements
         self.pitches: dict[Symbol, str] = {}
+        self.views = Views(speller)
         self._allocations: list[Allocate] = []
         self._facts = Facts()
         self._extents: dict[Extent, tuple[str, str]] = {}
@@ -63,6 +68,9 @@ class GuardWriter(Printer):
                 release = self._speller.file.helper("release", "release")
                 self.declarations.append(f"long *{self.name(symbol)} __attribute__((__cleanup__({release}))) = 0;")
                 return []
+            case Let(symbol, Apply(Accessor(handle=handle, member=""), (operand, changed))):
+                self.declarations.append(self.views.declaration(symbol, handle))
+                return self.views.acquisition(symbol, handle, self(operand, UNARY), changed=changed == TRUE)
             case Let(symbol, value):
                 type_ = self._speller.type_of(symbol)
                 self.declarations.append(f"{self._speller.declare(type_, self.name(symbol))};")
@@ -172,6 +180,8 @@ class GuardWriter(Printer):
             case Binary("+", base, offset, Pointer(target)):
                 moved = f"(unsigned long){self(base, UNARY)} + (unsigned long){self.integer(offset, UNARY)}"
                 return f"({self.type(expr.type)})({moved} * sizeof({self.type(target)}))", UNARY
+            case Apply(Accessor() as accessor, (view,)):
+                return self.views.member(accessor, self(view)), POSTFIX
             case Address(Element() as element):
                 return f"({self.type(expr.type)})(unsigned long)({self._address(element)})", UNARY
         return super().spell(expr)

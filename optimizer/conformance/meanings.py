@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Template
 
+from optimizer.backend.handles import accessors
 from optimizer.conformance.arguments import Maker
 from optimizer.conformance.program import Pair, Source, c_string
 from optimizer.errors import InputError
@@ -78,6 +79,7 @@ class MeaningSource:
             parts += [f"{at}\n#include <{name}>" for name in _testing(library).headers]
         parts.append("#include <math.h>")
         parts += [f"#undef {name}\n#define {name} {traced}" for name, traced in _COPIES.items()]
+        parts += [accessors(library) for library in self.libraries]
         preludes = [(library.prelude, library, ("prelude",)) for library in self.libraries]
         parts += _distinct(preludes)
         parts += _distinct([(_testing(library).prelude, library, ("testing", "prelude")) for library in self.libraries])

@@ -21,14 +21,16 @@ class Blank:
 
 
 def blanks(unit: Unit, file: str, start: int, end: int) -> list[Blank]:
-    """Between two statements. None are given unless all that stands there is such uses of the project's macros."""
-    text, found = unit.text_of(file), []
+    """Between two statements. None are given unless all that stands there is uses of such macros."""
+    text, found = unit.text_of(file), list[Blank]()
     at = text.next_token(start)
     if at >= end or any(directive.name == "pragma" for directive in text.directives_in(start, end)):
         return []
     preprocessor = unit.preprocessor
     while at < end:
         name = _NAME.match(text.code, at)
+        if name and text.code.startswith(b";", text.next_token(name.end())) and _is_systems(unit, name[0].decode()):
+            return [*found, Blank(at, name.end(), is_statement=False)]
         if name is None or not (active := preprocessor.active(word := name[0].decode())):
             return []
         if any(macro.active and "_Pragma" in macro.body for macro in preprocessor.reach({word})):
@@ -42,3 +44,7 @@ def blanks(unit: Unit, file: str, start: int, end: int) -> list[Blank]:
         found.append(Blank(at, stop, bool(bodies) and all(body.endswith((";", "}")) for body in bodies)))
         at = text.next_token(stop)
     return found
+
+
+def _is_systems(unit: Unit, name: str) -> bool:
+    return name not in unit.preprocessor.macros and name in unit.empty_system_macros

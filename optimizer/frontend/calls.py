@@ -18,6 +18,7 @@ from optimizer.frontend.streams import is_insertion, is_standard_stream, lower_i
 from optimizer.frontend.typetable import ClangType, Unsupported, is_record, is_reference, pointee
 from optimizer.ir.expr import ZERO, Address, Apply, Binary, Const, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Callee, Function
+from optimizer.ir.handles import Accessor
 from optimizer.ir.simplify import bound, constant, convert
 from optimizer.ir.stmt import Assign, Block, Call, Jump, Naming, Source, Stmt
 from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, Type, is_scalar
@@ -74,7 +75,8 @@ class Calls:
         except Unsupported as unsupported:
             raise unit.routines.why_opaque(callee) or unsupported from None
         pure = unit.routines.pure(callee, clang.span_of(declaration))
-        if pure and all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments))):
+        is_numeric = all(isinstance(type_, Int | Real) for type_ in (returned, *(a.type for a in arguments)))
+        if pure and (is_numeric or isinstance(pure, Accessor)):
             return Apply(pure, arguments, returned)
         result = direct or self.emit(callee, arguments, returned, alone=alone, wanted=wanted, naming=self._naming(call))
         if wanted and is_reference(declaration.result_type):
@@ -150,7 +152,9 @@ class Calls:
         text = f"::{unit.qualified(declaration)}" if unit.is_cxx else declaration.spelling
         if clang.kind_of(declaration.lexical_parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC"):
             return None
-        return Naming(text, clang.span_of(declaration.canonical), tuple(arguments))
+        return Naming(
+            text, clang.span_of(declaration.canonical), tuple(arguments), tuple(p.spelling for p in parameters)
+        )
 
     def _fills_empty(self, node: Node, call: Written) -> bool:
         """The first assignment to a container that was declared empty is its construction."""

@@ -277,6 +277,14 @@ class Unit:
             raise Unsupported(f"its template is used with {test}, and stands before those types", "template")
         return test
 
+    def outermost(self, offset: int) -> int:
+        """Where the declaration at file scope starts, such as a namespace, that holds this offset of the main file."""
+        scopes = (self._whole(each) for each in self.top_level if self._is_own_scope(each))
+        return next((span.start for span in scopes if span.start <= offset < span.end), offset)
+
+    def _is_own_scope(self, cursor: clang.Cursor) -> bool:
+        return clang.kind_of(cursor) in _SCOPES and clang.position(cursor.location)[0] == self.main
+
     def _whole(self, declaration: clang.Cursor) -> Span:
         span = clang.span_of(declaration)
         return Span(span.file, start_of(self.text_of(span.file), span.start, self.preprocessor), span.end)
@@ -314,6 +322,17 @@ class Unit:
     def macro_names(self) -> frozenset[str]:
         """Of system headers too."""
         return frozenset(clang.name_of(each) for each in self.top_level if clang.kind_of(each) == "MACRO_DEFINITION")
+
+    @cached_property
+    def empty_system_macros(self) -> frozenset[str]:
+        """Those with no parameters and no body."""
+        found: dict[str, bool] = {}
+        for cursor in (each for each in self.top_level if clang.kind_of(each) == "MACRO_DEFINITION"):
+            name, span = clang.name_of(cursor), clang.span_of(cursor)
+            found[name] = (
+                found.get(name, True) and span.end - span.start == len(name) and clang.in_system_header(cursor)
+            )
+        return frozenset(name for name, is_empty in found.items() if is_empty)
 
     def qualified(self, declaration: clang.Cursor) -> str:
         return clang.qualified(declaration)
@@ -356,6 +375,7 @@ class Unit:
         definition = declaration.get_definition()
         if definition is None or clang.in_system_header(definition) or not _has_body(definition):
             unknown = Callee(name, None, c_linkage or name.startswith("__builtin_"), False, in_guest=self.is_guest)
+            unknown = replace(unknown, header=clang.position(declaration.canonical.location)[0])
             is_elsewhere = definition is None and self.guests and linkage.is_exported(declaration)
             return self.guests.callee(self, declaration, unknown) if is_elsewhere and self.guests else unknown
         if obstacle := self._why_not_inlined(definition):
@@ -437,15 +457,21 @@ class Unit:
         bracket = text.next_token(offset + len(re.split(rb"\W", text.code[offset : offset + 256], maxsplit=1)[0]))
         closing = text.find(b")", bracket + 1) if text.code[bracket : bracket + 1] == b"(" else None
         words = self.words_reached(file, offset, closing or offset + 1)
-        if varying := words & _VARYING_MACROS:
-            raise Unsupported(f"it uses `{min(varying)}`", "macro")
         spelt = clang.spelt_at(literal.cursor)
+        if (varying := words & _VARYING_MACROS) and not self._is_written_out(spelt):
+            raise Unsupported(f"it uses `{min(varying)}`", "macro")
         for name in sorted(words):
             for macro in self.preprocessor.active(name):
                 if macro.is_literal and self.preprocessor.is_stable(name) and self._holds(macro.span, name, spelt):
                     host = self.guests.host if self.guests else self
                     return host._macro_symbol(name, value) if host is self or is_alike(name, self, host) else value
         return value
+
+    def _is_written_out(self, spelt: tuple[str, int] | None) -> bool:
+        """Whether a file has the literal, so that the preprocessor has not made it."""
+        if spelt is None or spelt[0] not in self.files:
+            return False
+        return re.match(rb"[\d.']|true|false", self.text_of(spelt[0]).raw[spelt[1] : spelt[1] + 5]) is not None
 
     def _macro_symbol(self, name: str, value: Const) -> Symbol:
         if name not in self._macro_symbols:

@@ -6,7 +6,10 @@ error.
 
 from __future__ import annotations
 
+import shlex
+import subprocess
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -26,6 +29,8 @@ class Case(BaseModel):
     later_cflags: tuple[str, ...] = ()
     """Flags of the build that annopt is not told of."""
     libs: tuple[str, ...] = ()
+    pkg_config: tuple[str, ...] = ()
+    """Modules whose flags `pkg-config` adds to `cflags` and `libs`."""
     packages: tuple[str, ...] = ()
     """The Debian packages that the case needs."""
     options: tuple[str, ...] = ()
@@ -56,12 +61,26 @@ class Case(BaseModel):
 def load_case(folder: Path) -> Case:
     path = folder / "case.toml"
     try:
-        return Case.model_validate(tomllib.loads(read_text(path)) | {"folder": folder.resolve()})
+        return _with_modules(Case.model_validate(tomllib.loads(read_text(path)) | {"folder": folder.resolve()}))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(path, 0, str(error)) from error
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(path, 0, f"`{first['loc'][0]}`: {first['msg']}") from error
+
+
+def _with_modules(case: Case) -> Case:
+    """Without them the case fails to build, and is then said to need its `packages`."""
+
+    def flags(kind: str) -> list[str]:
+        command = ["pkg-config", kind, "--", *case.pkg_config]
+        return shlex.split(subprocess.run(command, capture_output=True, text=True, check=False).stdout)
+
+    if case.pkg_config:
+        with suppress(OSError):
+            cflags, libs = (*case.cflags, *flags("--cflags")), (*case.libs, *flags("--libs"))
+            return case.model_copy(update={"cflags": cflags, "libs": libs})
+    return case
 
 
 def find_cases(folder: Path) -> list[Case]:

@@ -58,6 +58,8 @@ class Callee:
     """Whether the call is in another file."""
     targets: Callable[[], Sequence[Target]] | None = None
     """For a call through a pointer, which is then the first argument: the functions that it likely leads to."""
+    header: str = ""
+    """The file that first declares it, if it has no definition here."""
 
 
 @dataclass(frozen=True)

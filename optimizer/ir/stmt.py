@@ -277,6 +277,8 @@ class Naming:
     declared: Span
     arguments: tuple[str, ...]
     """For each, its whole text, or one that ends in `{}` where its value goes."""
+    parameters: tuple[str, ...] = ()
+    """Their types, as its declaration spells them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,10 +6,13 @@ import re
 from dataclasses import replace
 from typing import Final
 
-from optimizer.ir.expr import Binary, Const, Expr, is_message, nodes, symbols
-from optimizer.ir.stmt import Assign, Block, Call, Effect, Jump, Stmt
-from optimizer.ir.types import Int, Pointer, Real, Record, Span
+from optimizer.ir.expr import Apply, Binary, Const, Expr, is_message, nodes, symbols
+from optimizer.ir.handles import Accessor
+from optimizer.ir.simplify import constant, truth
+from optimizer.ir.stmt import Assign, Block, Call, Clause, Effect, Jump, Stmt
+from optimizer.ir.types import INT, Int, Pointer, Real, Record, Span
 from optimizer.ir.walk import effects, rewrite, statements
+from optimizer.library.handles import handles_of
 from optimizer.library.routines import Routines
 
 _KINDS: Final = ("clock", "io", "exits")
@@ -19,7 +22,10 @@ _STOPS = re.compile(r"stop|end|toc|finish|pause", re.IGNORECASE)
 def kept(call: Call, routines: Routines, helpers: set[Span]) -> Block | None:
     """None if the call may do more, or is given a pointer to the program's data. It adds the wrappers to `helpers`."""
     gives_number = call.result is None or isinstance(call.result.type, Int | Real)
-    if call.naming is None or not gives_number or not all(map(_is_plain, call.arguments)):
+    if call.naming is None or not gives_number:
+        return None
+    tests = _handle_tests(call, call.naming.parameters, routines)
+    if not all(_is_plain(argument) or at in tests for at, argument in enumerate(call.arguments)):
         return None
     kind: str = routines.effects(call.callee)
     state: frozenset[str] = frozenset()
@@ -41,7 +47,23 @@ def kept(call: Call, routines: Routines, helpers: set[Span]) -> Block | None:
     pieces[-1] += ")"
     name, needs = call.callee.name, (call.naming.declared,)
     effect = Effect(call.result, known, name, tuple(pieces), tuple(arguments), call.origin, needs, state)
-    return (effect, Jump("halt", call.origin)) if kind == "exits" else (effect,)
+    status = next((routine.entry.returns for routine in routines.annotations(call.callee)), None)
+    if call.result and status is not None:
+        given = Assign(call.result, constant(status, call.result.type), call.origin)
+        return (*tests.values(), replace(effect, result=None), given)
+    return (*tests.values(), effect, *([Jump("halt", call.origin)] if kind == "exits" else []))
+
+
+def _handle_tests(call: Call, parameters: tuple[str, ...], routines: Routines) -> dict[int, Clause]:
+    """By position, for the handles that lead to none of the program's data."""
+    libraries = (routine.library for routine in routines.annotations(call.callee) if routine.effects)
+    handles = {each.name: each for library in libraries for each in handles_of(library) if not each.members}
+    origin, tests = replace(call.origin, routine=call.callee.name), {}
+    for at, (argument, name) in enumerate(zip(call.arguments, parameters, strict=False)):
+        if name in handles:
+            test = Apply(Accessor(name, 0, handle=handles[name]), (argument,), INT)
+            tests[at] = Clause("requires", (truth(test),), f"a valid {name}", origin)
+    return tests
 
 
 def with_stops(body: Block, function: Block) -> Block:

@@ -117,19 +117,19 @@ class _Inliner:
             clause = self._routines.clause(stmt)
             return (clause,) if clause else self._any_call(stmt, library)
         if isinstance(stmt, If) and library is None:
-            then = self._side(stmt.then, stmt.condition, stmt.origin)
+            then = self._side(stmt.then, stmt.condition, stmt.origin, is_rare=stmt.rare)
             return (replace(stmt, then=then, orelse=self._side(stmt.orelse, negate(stmt.condition), stmt.origin)),)
         stmt = stmt.map_blocks(lambda inner: self.block(inner, library))
         return (replace(stmt, body=without("continue", stmt.body)) if isinstance(stmt, While) else stmt,)
 
-    def _side(self, side: Block, condition: Expr, origin: Origin) -> Block:
+    def _side(self, side: Block, condition: Expr, origin: Origin, *, is_rare: bool = False) -> Block:
         """One that hardly ever runs need not be modelled."""
         helper = self._active[-1] if self._active else None
         body = self._tried(lambda: self.block(side, None))
         if not isinstance(body, Refusal):
             return (Cold(origin), *body) if is_cold(side, condition, helper, self._routines, is_modelled=True) else body
         has_label = any(isinstance(stmt, Opaque) and stmt.label for stmt in statements(side))
-        if has_label or not is_cold(side, condition, helper, self._routines, is_modelled=False):
+        if has_label or not (is_rare or is_cold(side, condition, helper, self._routines, is_modelled=False)):
             raise body
         return (Cold(body.origin or origin, body.cause, body.code),)
 

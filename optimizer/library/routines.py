@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
@@ -14,12 +15,14 @@ from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported
 from optimizer.ir.expr import Cast, Const, Expr, Pure
 from optimizer.ir.function import Callee, Function
+from optimizer.ir.handles import Accessor
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import convert, leads_to_parts, truth
 from optimizer.ir.stmt import Call, Clause, If, Opaque, Source, Stmt, While
 from optimizer.ir.types import VOID, Int, Pointer, Real, Record, Span
 from optimizer.ir.walk import statements, stores
-from optimizer.library.catalog import Catalog, Routine
+from optimizer.library.catalog import Catalog, Library, Routine
+from optimizer.library.handles import accessors_of, handles_of
 from optimizer.library.instances import CLAUSE, Instances
 
 _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL)
@@ -51,6 +54,8 @@ class Routines:
         self._words = set(words_of(text.decode("latin-1")))
         self._parsed: dict[str, tuple[Callable[[], Function], Routine]] = {}
         self._clauses: list[tuple[str, str]] = []
+        self._accessors: dict[Accessor, str] = {}
+        """Their names in the parsed meanings."""
         self._loops: dict[Callee, bool] = {}
         self._threads: dict[Callee, bool] = {}
         self._lowering: set[Callee] = set()
@@ -59,6 +64,8 @@ class Routines:
     def annotations(self, callee: Callee) -> tuple[Routine, ...]:
         """A user's annotation always holds. A shipped one yields to a function of the project's own."""
         found = self._catalog.get(callee.name.removeprefix("__builtin_"), ())
+        if found and callee.header and not _declares(found[0].library, callee.header):
+            return ()
         is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
         return found if found and not callee.targets and (is_foreign or not found[0].library.shipped) else ()
 
@@ -74,6 +81,8 @@ class Routines:
         return next((routine.effects for routine in self.annotations(callee)), "")
 
     def pure(self, callee: Callee, declared: Span) -> Pure | None:
+        if accessor := next((each for each, alias in self._accessors.items() if alias == callee.name), None):
+            return accessor
         for routine in self.annotations(callee):
             is_builtin = callee.name.startswith("__builtin_")
             if routine.effects == "pure" and (is_builtin or not (routine.sets_errno and "errno" in self._words)):
@@ -235,11 +244,20 @@ class Routines:
         pieces = [Piece(f"#include <{name}>", own.path, own.headers_line) for own in libraries for name in own.headers]
         pieces += [Piece("#include <math.h>", own.path, 1) for own in libraries if not own.shipped]
         pieces.append(Piece(f"void {CLAUSE}(int, ...);", wanted.library.path, 1))
-        pieces += [Piece(library.prelude, library.path, library.prelude_line) for library in libraries]
+        for library in libraries:
+            pieces += [*self._accessor_pieces(library), Piece(library.prelude, library.path, library.prelude_line)]
         for alias, routine in routines.items():
-            pieces += self._pieces(alias, routine)
+            pieces += [*self._accessor_pieces(routine.library), *self._pieces(alias, routine)]
         functions = parse_meanings(self._command, pieces, self)
         self._parsed = {alias: (functions[alias], routine) for alias, routine in routines.items()} | self._parsed
+
+    def _accessor_pieces(self, library: Library) -> Iterator[Piece]:
+        """Another file may give the same names to its own."""
+        for handle in handles_of(library):
+            for accessor, type_ in accessors_of(handle).items():
+                alias = self._accessors.setdefault(accessor, f"annopt_member{len(self._accessors)}_{accessor.name}")
+                text = f"{type_} {alias}({handle.name});\n#undef {accessor.name}\n#define {accessor.name} {alias}"
+                yield Piece(text, library.path, handle.origin.line)
 
     def _callees(self, routine: Routine) -> list[str]:
         """An overloaded routine is left out: it is called through its header's prototype, as from a program."""
@@ -275,6 +293,11 @@ class Routines:
 
 def _alias(name: str, overload: int) -> str:
     return f"annopt_{overload}_{name.replace('::', '_')}"
+
+
+def _declares(library: Library, header: str) -> bool:
+    names = library.document.value.declared_in
+    return not names or any(Path(header).match(name) for name in names)
 
 
 def _first_opaque(function: Function) -> Opaque | None:

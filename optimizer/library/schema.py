@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Literal, Self
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -12,6 +13,8 @@ from optimizer.yamlfile import Strict
 
 Summation = Literal["open", "ordered"]
 Effects = Literal["pure", "computes", "io", "clock", "exits", "allocates", "releases", "threads", "exchanges"]
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Header = Annotated[str, Field(pattern=r"^[\w./+-]+$")]
 
 
 class Entry(Strict):
@@ -43,6 +46,8 @@ class Entry(Strict):
     """What a routine with no meaning does. `threads` sets OpenMP's thread count; `exchanges` is for C++."""
     keeps: bool = False
     """Whether a routine that `computes` may hold on to a pointer that it is given, as a plan of FFTW does."""
+    returns: int | None = None
+    """The status that an `io` routine is sure to return, once the handles among its arguments are acquired."""
     sets_errno: bool = False
     """Whether it may write `errno`. This counts only in a file that names `errno`."""
     builtin: bool = False
@@ -75,6 +80,8 @@ class Entry(Strict):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
         if self.keeps and self.effects != "computes":
             raise ValueError("`keeps` needs `effects: computes`")
+        if self.returns is not None and self.effects != "io":
+            raise ValueError("`returns` needs `effects: io`")
         return self
 
 
@@ -109,6 +116,31 @@ class TypeEntry(Strict):
         return self
 
 
+class HandleEntry(Strict):
+    """An opaque type of a C library. A meaning reads the member `data` of a `Vec` as `Vec_data(x)`."""
+
+    name: Identifier
+    """The typedef by which programs pass it."""
+    members: dict[Identifier, Annotated[str, Field(pattern=r"^[\w *]+$")]] = Field(default_factory=dict)
+    """Its sizes and arrays, each with its C type. A handle with none is only tested, and may then hold any value."""
+    acquire: str = Field(min_length=1)
+    """C statements that fill `view->member` from `handle` and return nonzero, or return 0 with nothing changed."""
+    release: str = ""
+    """C statements that give back an acquired `handle`. They see `view`, and `changed` if its arrays were written."""
+    in_place: bool = False
+    """Whether `acquire` only looks: the arrays stay the object's own, and where they are. `--shadow` needs that."""
+    headers: tuple[Header, ...] = ()
+    """All that those statements need; by default the file's. annopt includes any that a program lacks."""
+
+    @model_validator(mode="after")
+    def _check_code(self) -> Self:
+        if self.release and not self.members:
+            raise ValueError("`release` needs `members`")
+        if found := re.search(r"\\\s*$|annopt:", f"{self.acquire}\n{self.release}", re.MULTILINE):
+            raise ValueError(f"`acquire` and `release` go into programs, and cannot hold `{found[0].strip()}` there")
+        return self
+
+
 class AnnotationFile(Strict):
     """A library's routines, and what their meanings need in order to parse."""
 
@@ -120,6 +152,8 @@ class AnnotationFile(Strict):
     """The language of the meanings."""
     headers: tuple[str, ...] = ()
     """Headers that the meanings need, for types and constants."""
+    declared_in: tuple[Header, ...] = ()
+    """If given, a function is the library's only if one of these headers declares it, as others may have its name."""
     include_prefixes: tuple[str, ...] = ()
     """For C++: a header included under one of these, such as `Eigen/`, is a system header even if `-I` finds it."""
     link: tuple[str, ...] = ()
@@ -144,14 +178,26 @@ class AnnotationFile(Strict):
     """What `annotation test` needs to know of the library."""
     types: tuple[TypeEntry, ...] = ()
     """For C++: the library's class templates."""
+    handles: tuple[HandleEntry, ...] = ()
+    """For C: the library's opaque types."""
+    configuration: tuple[Identifier, ...] = ()
+    """Macros that tell the library's builds apart. Code that acquires a handle is off wherever one of them differs."""
     functions: tuple[Entry, ...]
     """The entries."""
 
     @model_validator(mode="after")
     def _check_language(self) -> Self:
         is_cxx = self.language == "c++"
-        if extra := self.model_fields_set & ({"headers", "constants"} if is_cxx else {"types", "include_prefixes"}):
+        for_c = {"headers", "constants", "declared_in", "handles"}
+        if extra := self.model_fields_set & (for_c if is_cxx else {"types", "include_prefixes"}):
             raise ValueError(f"`{min(extra)}` needs `language: {'c' if is_cxx else 'c++'}`")
+        if self.handles and not self.headers:
+            raise ValueError("`handles` needs `headers`")
+        if self.configuration and not self.handles:
+            raise ValueError("`configuration` needs `handles`")
+        names = [handle.name for handle in self.handles]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"`{twice[0]}` is among the `handles` twice")
         for effects in (entry.effects for entry in self.functions if entry.effects):
             if (effects == "exchanges") != is_cxx:
                 raise ValueError(f"`effects: {effects}` needs `language: {'c' if is_cxx else 'c++'}`")

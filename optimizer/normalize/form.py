@@ -10,6 +10,7 @@ from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.work import SHORT
 from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, loads, nodes, symbols
+from optimizer.ir.handles import acquires
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Exit, Jump, Loop, Stmt, While
@@ -19,6 +20,7 @@ from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.forks import forked
+from optimizer.normalize.handles import is_view, with_changes
 from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
 from optimizer.normalize.neighbours import with_formulas
 from optimizer.normalize.places import Closed
@@ -52,9 +54,14 @@ def normalize(
         if refusal.code in ("varying-pointer", "unbounded-access", "precondition") and _may_converge(closed.body):
             with suppress(Refusal):
                 found = _versions(closed, scratch, definitions, replace(semantics, walks=True))
-                if all(any(loads(a.subscript) for a in accesses(each.body)) for each in found):
+                if all(map(_may_be_walked, found)):
                     return found
         raise
+
+
+def _may_be_walked(region: Region) -> bool:
+    borrows = any(isinstance(g, Let) and (kind := acquires(g.value)) and kind.members for g in region.guards)
+    return borrows or any(loads(access.subscript) for access in accesses(region.body))
 
 
 def _may_converge(body: Block) -> bool:
@@ -75,7 +82,7 @@ def _versions(
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate)
-    region = _with_small_constants(region)
+    region = _with_small_constants(with_changes(region))
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
     premises = Premises(semantics.strict_aliasing, values.walked, values.small, semantics.measures_all)
@@ -187,7 +194,7 @@ def prune(region: Region) -> Region:
     needed.update(*(symbols(edge) for extent in region.scanned for edge in (extent.first, extent.last)))
     kept: list[Guard] = []
     for guard in reversed(region.guards):
-        if not isinstance(guard, Let | Allocate) or guard.symbol in needed:
+        if not isinstance(guard, Let | Allocate) or guard.symbol in needed or is_view(guard):
             kept.append(guard)
             needed |= guard_symbols(guard)
     return replace(region, guards=tuple(reversed(kept)), inputs=tuple(s for s in region.inputs if s in needed))

@@ -348,7 +348,7 @@ def _own(block: Iterable[Stmt]) -> Iterator[Stmt]:
 
 def inner_blocks(source: Source) -> list[list[Source]]:
     """The statements directly within it that text may go around, block by block."""
-    if source.pragma:
+    if source.pragma or _is_one_macro(source):
         return []
     blocks = (
         source.body,
@@ -358,9 +358,15 @@ def inner_blocks(source: Source) -> list[list[Source]]:
 
 
 def own_statements(source: Source) -> list[Stmt]:
-    """Under a pragma that is all of them, as none can be a site of its own."""
-    found = statements(source.body) if source.pragma else _own(source.body)
+    """Under a pragma or in a macro that is all of them, as none can be a site of its own."""
+    found = statements(source.body) if source.pragma or _is_one_macro(source) else _own(source.body)
     return [stmt for stmt in found if not isinstance(stmt, Source)]
+
+
+def _is_one_macro(source: Source) -> bool:
+    """Such as one that checks the status of a call."""
+    inner = (stmt for stmt in statements(source.body) if isinstance(stmt, Source))
+    return source.opens and bool(source.end) and all(each.start == source.start for each in inner)
 
 
 def _is_handed_on(pointer: Symbol, body: Block) -> bool:

@@ -9,8 +9,11 @@ from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.facts import EVERYWHERE, Scope
 from optimizer.ir.expr import (
     COMPARISONS,
+    FALSE,
+    TRUE,
     ZERO,
     Address,
+    Apply,
     Binary,
     Cast,
     Const,
@@ -25,11 +28,12 @@ from optimizer.ir.expr import (
     nodes,
     symbols,
 )
+from optimizer.ir.handles import Accessor
 from optimizer.ir.printing import show
 from optimizer.ir.region import TABLE_PITCH, Guard, Refusal, is_fixed
 from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute, truth
 from optimizer.ir.stmt import Origin
-from optimizer.ir.types import LONG, OFFSET, SIZE, VOID, Int, Pointer, Real, Record
+from optimizer.ir.types import INT, LONG, OFFSET, SIZE, VOID, Int, Pointer, Real, Record
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.integers import Integers
 
@@ -93,6 +97,8 @@ class Values:
         self._names = names
         self._tables = tables
         self._wraps = wraps
+        self._handles: dict[Element, Expr] = {}
+        """Those that guards have loaded since a variable took them."""
         self._objects: set[tuple[Expr, Expr]] = set()
 
     def integers(self, place: Place, *, may_guard: bool = True) -> Integers:
@@ -101,9 +107,14 @@ class Values:
     def of(self, expr: Expr, place: Place) -> Expr:
         match expr:
             case Symbol():
-                return place.known.get(expr, expr)
+                value = place.known.get(expr, expr)
+                return self._handles.get(value, value) if isinstance(value, Element) else value
             case Element():
                 return self._load(expr, place)
+            case Apply(Accessor() as accessor, (handle,)):
+                view = self._view(accessor, handle, place)
+                name = f"{view.name.removesuffix('_view')}_{accessor.member}"
+                return self.named(Apply(accessor, (view,), expr.type), name) if accessor.member else TRUE
             case Address(Element() as element):
                 if not element.path:
                     return self.of(Binary("+", element.base, element.index, element.base.type), place)
@@ -252,6 +263,35 @@ class Values:
         self._objects.add((element.base, element.index))
         self.trusted.add(storage_of(element))
         return self.alias(self.named(element, "_".join([element.buffer.name, *(each.name for each in element.path)])))
+
+    def _view(self, accessor: Accessor, raw: Expr, place: Place) -> Symbol:
+        """Guards acquire a handle that the program is sure to use, or that a solver uses unless it has converged."""
+        kind = accessor.handle
+        handle = self.of(raw, place)
+        if isinstance(handle, Element):
+            loaded = self._handles[handle] = self._load(handle, self._sure_of(handle, place))
+            handle = loaded
+        value = Apply(Accessor(kind.name, 0, handle=kind), (handle, FALSE), INT)
+        if (known := self._names.get(value)) in self.assumptions.fixed:
+            return known
+        conditions = place.reached_if if kind.members else ()
+        if conditions is None and place.walked_if is not None and isinstance(handle.type, Pointer):
+            conditions = (*place.walked_if, compare("!=", handle, Const(0, handle.type)))
+        if not self.assumptions.can_guard(handle):
+            cause = f"the `{kind.name}` `{show(handle)}` is not known before the code runs, so no guard can test it"
+            raise Refusal("varying-pointer", self.origin, cause)
+        if conditions is None or not all(map(self.assumptions.assume, conditions)):
+            cause = f"it uses the `{kind.name}` `{show(handle)}` only under a condition, so no guard may test it"
+            raise Refusal("precondition", self.origin, cause)
+        return self.named(value, f"{min((each.name for each in symbols(handle)), default=kind.name)}_view")
+
+    def _sure_of(self, handle: Element, place: Place) -> Place:
+        """Where guards may load a handle, though the program might not: from a variable, or for a solver."""
+        if handle.buffer.spelling.startswith("&") and handle.index == ZERO:
+            return replace(place, reached_if=())
+        if place.reached_if is None and place.walked_if is not None:
+            return replace(place, reached_if=(*place.walked_if, is_set(handle.buffer)))
+        return place
 
     def alias(self, pointer: Symbol) -> Symbol:
         other = self.aliases.get(pointer)

@@ -101,7 +101,7 @@ def test_a_routine_that_nothing_defines_is_named(tmp_path):
         (r"return 1;", "if (n == 7 || n > 30) y[n] = 1; return 1;", r"y\[|outside"),
         (r"return 1;", "{ volatile double past = x[n]; } return 1;", "outside"),
         (r"return 1;", "{ volatile int most = 2147483647; most += n; } return 1;", "UBSan at .*k.c.* overflow"),
-        (r"return 1;", "for (;;) __asm__(\"\"); return 1;", "does not end in time"),
+        (r"return 1;", 'for (;;) __asm__(""); return 1;', "does not end in time"),
         (r"return 1;", "return one;", "does not compile"),
         (r"\(part \+ 1\) / parts", "(part + 1) / parts - (part == 0)", "after the rewrite"),
         (r"if \(.*_start < .*_end.*\) return 0;", "", "after the rewrite"),
@@ -125,7 +125,7 @@ def test_a_stale_fast_path_is_caught_and_tolerance_is_heeded(tmp_path):
 
 @pytest.mark.exhaustive
 def test_the_blame_goes_to_the_region_at_fault(tmp_path):
-    second = "    puts(\"\");\n    ((void (*volatile)(void))nothing)();\n"
+    second = '    puts("");\n    ((void (*volatile)(void))nothing)();\n'
     second += "    for (int i = 0; i < n; i++) y[i] += 0.25 * z[i];\n    for (int i = 0; i < n; i++) z[i] *= y[i];\n}\n"
     text = "#include <stdio.h>\nvoid nothing(void) { getchar(); }\n" + TWO_LOOPS.removesuffix("}\n") + second
     rewritten(tmp_path, "k.c", text, (r"0\.25\b", "0.26"))
@@ -177,7 +177,10 @@ void never_there(int n, const double *x, double *y, double *z) {{ if (!getenv("N
 def test_a_project_with_a_header_and_a_helper_elsewhere(tmp_path):
     put(tmp_path / "include/steps.h", f"#pragma once\nstatic inline {TWO_LOOPS}")
     put(tmp_path / "src/caller.c", f'#include "steps.h"\n{CALLER}')
-    put(tmp_path / "src/blend.c", LIBRARY.replace("2 *", "weights[1] *").replace("void", "extern const double weights[];\nvoid"))
+    put(
+        tmp_path / "src/blend.c",
+        LIBRARY.replace("2 *", "weights[1] *").replace("void", "extern const double weights[];\nvoid"),
+    )
     put(tmp_path / "src/main.c", "const double weights[] = {1, 2};\nvoid lost(void);\nint main(void) { lost(); }\n")
     put_database(tmp_path, "src/caller.c", "src/blend.c", "src/main.c", flags=("-Iinclude", "-Wall", "-Werror", "-MD"))
     before = snapshot(tmp_path)
@@ -195,7 +198,8 @@ def test_a_project_with_a_header_and_a_helper_elsewhere(tmp_path):
 @pytest.mark.exhaustive
 def test_objects_come_from_the_recipes_of_an_annotation(tmp_path):
     put(tmp_path / "ring.h", "typedef struct { int n, seal; double *v; } *Ring;\nvoid ring_scale(Ring r, double a);\n")
-    library = "void ring_scale(Ring r, double a) { if (r->seal != 7919) abort(); for (int i = 0; i < r->n; i++) r->v[i] *= a; }"
+    library = "void ring_scale(Ring r, double a) { if (r->seal != 7919) abort();\n"
+    library += "  for (int i = 0; i < r->n; i++) r->v[i] *= a; }"
     put(tmp_path / "ring.c", f'#include <stdlib.h>\n#include "ring.h"\n{library}\n')
     put(tmp_path / "k.c", '#include "ring.h"\nvoid both(Ring r, double a) { ring_scale(r, a); ring_scale(r, 3); }\n')
     annotation = """\

@@ -82,7 +82,9 @@ def draft_summary(draft: Draft) -> str:
         for why, names in by_reason.items()
     ]
     lines += [f"note: {note}" for note in draft.notes]
-    return "\n".join([*lines, f"{count(len(draft.finished), 'meaning')} inferred, {len(draft.unfinished)} unfinished\n"])
+    return "\n".join(
+        [*lines, f"{count(len(draft.finished), 'meaning')} inferred, {len(draft.unfinished)} unfinished\n"]
+    )
 
 
 def _draft(

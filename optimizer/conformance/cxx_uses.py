@@ -67,7 +67,7 @@ class Use:
 
     @property
     def subject(self) -> Subject | None:
-        return self.routine and Subject.of(self.routine)
+        return Subject.of(self.routine) if self.routine else None
 
     @property
     def shown(self) -> str:

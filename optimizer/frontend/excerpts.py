@@ -399,7 +399,7 @@ class Source:
                 )
 
     def _is_steady(self, macro: Cursor, text: str) -> bool:
-        """Whether it means the same wherever its name stands, in the source and after the header alone, under any flags."""
+        """Whether it means the same everywhere in the source and after the header alone, under any flags."""
         name, span = clang.name_of(macro), clang.span_of(macro)
         theirs = [
             (os.path.realpath(_file(each)), clang.span_of(each).start) for each in self._header._macros.get(name, ())

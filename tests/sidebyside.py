@@ -18,8 +18,9 @@ _WARNINGS = ("-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter")
 
 def findings(path: Path, *flags: str, planned: bool = False, **options):
     """Unless `planned`, every region that can be modelled is rewritten, with no step."""
-    schedule = None if planned else put(path.with_name("schedule.yaml"), "format: 1\nsteps: []\n")
-    outcome = optimizer.optimize([path], flags=flags, options=optimizer.Options(schedule=schedule, **options))
+    if not planned:
+        options["schedule"] = put(path.with_name("schedule.yaml"), "format: 1\nsteps: []\n")
+    outcome = optimizer.optimize([path], flags=flags, options=optimizer.Options(**options))
     assert not outcome.errors, "\n".join(map(str, outcome.errors))
     return outcome.rewrites[0]
 
@@ -36,6 +37,7 @@ class Pair:
     """How often a fast path ran to its end."""
     marks: dict[str, set[str]]
     """The words starting with `@` that `probe` made the program print."""
+    tolerance: float = 1e-9
 
     @staticmethod
     def run(
@@ -55,9 +57,8 @@ class Pair:
 
     def check_same(self, name: str) -> None:
         assert self.before[name], name
-        assert self.after[name] == pytest.approx(self.before[name], rel=1e-9, abs=1e-9, nan_ok=True), (
-            f"{name}: the results differ"
-        )
+        expected = pytest.approx(self.before[name], rel=self.tolerance, abs=self.tolerance, nan_ok=True)
+        assert self.after[name] == expected, f"{name}: the results differ"
 
     def check_whole(self, name: str) -> None:
         """All its loops are one region, whose fast path ran and was right."""

@@ -27,6 +27,7 @@ class Pairs:
         self._variable = variable
         self._held: dict[Key, tuple[str, str]] = {}
         self._changed: dict[Key, None] = {}
+        self._used: set[str] = set()
 
     def half(self, element: Element, copy: int, lines: Lines, *, writes: bool = False) -> str:
         """The variable that stands for it, once `lines` have run. Compilers drop the load of what is overwritten."""
@@ -41,17 +42,18 @@ class Pairs:
                 lines.append(f"{name} = {self._shuffle(shuffle, first)}({whole});")
         if writes:
             self._changed[key] = None
-        return self._held[key][is_second(element)]
+        self._used.add(name := self._held[key][is_second(element)])
+        return name
 
     def release(self) -> Lines:
         return [line for key in list(self._held) for line in self._released(key)]
 
     def _released(self, key: Key) -> Lines:
-        (first, copy), halves = key, ", ".join(self._held.pop(key))
+        (first, copy), halves = key, self._held.pop(key)
         if key not in self._changed:
-            return []
+            return [f"(void){name};" for name in halves if name not in self._used]
         del self._changed[key]
         return [
-            f"{self._memory('store', first, 2 * copy + at)} = {self._shuffle(shuffle, first)}({halves});"
+            f"{self._memory('store', first, 2 * copy + at)} = {self._shuffle(shuffle, first)}({', '.join(halves)});"
             for at, shuffle in enumerate(("lower", "upper"))
         ]

@@ -11,6 +11,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from optimizer.authoring.draft import Draft, draft_annotations
+    from optimizer.authoring.faults import Lint
+    from optimizer.authoring.inventory import list_annotations
+    from optimizer.authoring.lint import lint_annotations
+    from optimizer.authoring.reference import annotation_schema
+    from optimizer.authoring.show import routine_text, show_routine
     from optimizer.batch import optimize
     from optimizer.checking.baseline import Baseline
     from optimizer.checking.diagnostics import Diagnostic, Review
@@ -20,6 +26,8 @@ if TYPE_CHECKING:
     from optimizer.checking.review import check
     from optimizer.checking.sarif import review_sarif
     from optimizer.checking.text import review_summary, review_text
+    from optimizer.conformance.results import Conformance, conformance_text
+    from optimizer.conformance.run import check_conformance
     from optimizer.errors import InputError
     from optimizer.harness.bench import bench
     from optimizer.harness.bundle import write_bundle
@@ -44,6 +52,9 @@ if TYPE_CHECKING:
     from optimizer.structure.summary import structure_summary
     from optimizer.structure.survey import Description, describe
     from optimizer.structure.synthetic import synthesize
+    from optimizer.verification.program import Program
+    from optimizer.verification.results import Verification, verification_json, verification_text
+    from optimizer.verification.run import verify
 
 __version__ = "0.1.0"
 
@@ -51,32 +62,43 @@ __all__ = [
     "Baseline",
     "Benchmark",
     "CompilerError",
+    "Conformance",
     "Description",
     "Descriptor",
     "Diagnostic",
+    "Draft",
     "Finding",
     "InputError",
     "Kernel",
     "KernelOptions",
+    "Lint",
     "Measurement",
     "Options",
     "Outcome",
+    "Program",
     "Review",
     "Rewrite",
+    "Verification",
     "__version__",
+    "annotation_schema",
     "bench",
     "benchmark_chart",
     "benchmark_json",
     "benchmark_table",
     "check",
+    "check_conformance",
+    "conformance_text",
     "describe",
     "describe_graph",
     "descriptor_schema",
     "descriptor_yaml",
+    "draft_annotations",
     "explain",
     "generate_kernel",
     "json_report",
     "linear_operator",
+    "lint_annotations",
+    "list_annotations",
     "load_descriptor",
     "optimize",
     "pagerank",
@@ -87,13 +109,18 @@ __all__ = [
     "review_sarif",
     "review_summary",
     "review_text",
+    "routine_text",
     "save",
+    "show_routine",
     "sparse_linear",
     "spy_plot",
     "structure_summary",
     "summary",
     "synthesize",
     "unified_diff",
+    "verification_json",
+    "verification_text",
+    "verify",
     "write_bundle",
 ]
 
@@ -101,31 +128,42 @@ _MODULES = {
     "Baseline": "checking.baseline",
     "Benchmark": "harness.results",
     "CompilerError": "operators.compiled",
+    "Conformance": "conformance.results",
     "Description": "structure.survey",
     "Descriptor": "structure.descriptor",
     "Diagnostic": "checking.diagnostics",
+    "Draft": "authoring.draft",
     "Finding": "report.findings",
     "InputError": "errors",
     "Kernel": "kernels.generate",
     "KernelOptions": "kernels.generate",
+    "Lint": "authoring.faults",
     "Measurement": "harness.results",
     "Options": "options",
     "Outcome": "report.outcome",
+    "Program": "verification.program",
     "Review": "checking.diagnostics",
     "Rewrite": "report.findings",
+    "Verification": "verification.results",
+    "annotation_schema": "authoring.reference",
     "bench": "harness.bench",
     "benchmark_chart": "harness.chart",
     "benchmark_json": "harness.results",
     "benchmark_table": "harness.table",
     "check": "checking.review",
+    "check_conformance": "conformance.run",
+    "conformance_text": "conformance.results",
     "describe": "structure.survey",
     "describe_graph": "operators.graphs",
     "descriptor_schema": "structure.descriptor",
     "descriptor_yaml": "structure.descriptor",
+    "draft_annotations": "authoring.draft",
     "explain": "checking.explanation",
     "generate_kernel": "kernels.generate",
     "json_report": "report.jsonreport",
     "linear_operator": "operators.linear",
+    "lint_annotations": "authoring.lint",
+    "list_annotations": "authoring.inventory",
     "load_descriptor": "structure.descriptor",
     "optimize": "batch",
     "pagerank": "operators.graphs",
@@ -136,13 +174,18 @@ _MODULES = {
     "review_sarif": "checking.sarif",
     "review_summary": "checking.text",
     "review_text": "checking.text",
+    "routine_text": "authoring.show",
     "save": "inplace",
+    "show_routine": "authoring.show",
     "sparse_linear": "operators.layers",
     "spy_plot": "structure.spy",
     "structure_summary": "structure.summary",
     "summary": "report.summary",
     "synthesize": "structure.synthetic",
     "unified_diff": "report.diff",
+    "verification_json": "verification.results",
+    "verification_text": "verification.results",
+    "verify": "verification.run",
     "write_bundle": "harness.bundle",
 }
 

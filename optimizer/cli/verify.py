@@ -33,6 +33,8 @@ def verify(
     tolerance: shared.Tolerance = None,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
+    discovery: shared.Discovery = None,
+    patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
     data: shared.Data = None,
@@ -61,10 +63,10 @@ def verify(
     if ignore and run_command is None:
         context.fail("--ignore needs --build and --run.")
     try:
-        patterns = [re.compile(pattern) for pattern in ignore or ()]
+        ignored = [re.compile(pattern) for pattern in ignore or ()]
     except re.error as error:
         context.fail(f"--ignore {error.pattern!r}: {error}.")
-    program = None if build_command is None or run_command is None else Program(build_command, run_command, patterns)
+    program = None if build_command is None or run_command is None else Program(build_command, run_command, ignored)
     if report:
         if os.path.realpath(report) in map(os.path.realpath, files or ()):
             context.fail("--report would overwrite a source.")

@@ -28,7 +28,7 @@ def pair(request, tmp_path_factory):
 
 @pytest.mark.parametrize("name", ["whole", "early"])
 def test_every_exit_gives_the_arrays_back(pair, name):
-    assert [each.status for each in pair.of("grow")] == ["optimized"]
+    assert [each.status for each in pair.of("grow") + pair.of("own::grow")] == ["optimized"]
     assert pair.fast[name] == 1
     assert pair.after[name] == pair.before[name]
 

@@ -74,7 +74,8 @@ class MeaningSource:
         parts = []
         for library in self.libraries:
             parts += [f"{_line(library, library.headers_line)}\n#include <{name}>" for name in library.headers]
-        for library in self.libraries:
+        # The meanings of a called file need no prototypes, and its header may clash with this library's own.
+        for library in (each for each in self.libraries if each is self.libraries[0] or _has_code(each)):
             at = _line(library, library.document.line("testing", "headers"))
             parts += [f"{at}\n#include <{name}>" for name in _testing(library).headers]
         parts.append("#include <math.h>")
@@ -168,6 +169,11 @@ class MeaningSource:
             typedef = self._typedef(type_, _text_line(library, *keys, "type")) if type_ else ""
             filled = {"type": typedef, "object": routine.filled(hint.object)}
             self._hints[function, ".".join(steps)] = hint.model_copy(update=filled)
+
+
+def _has_code(library: Library) -> bool:
+    testing = _testing(library)
+    return bool(testing.objects or testing.prelude or testing.setup or testing.teardown)
 
 
 def _testing(library: Library) -> FileTesting:

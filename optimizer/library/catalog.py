@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import insort
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
@@ -57,6 +57,11 @@ class Library:
     @property
     def versions(self) -> Versions | None:
         return self.document.value.versions
+
+    def is_declared_in(self, files: Iterable[str]) -> bool:
+        """Whether one of them may declare its routines."""
+        names = self.document.value.declared_in
+        return not names or any(Path(file).match(name) for file in files for name in names)
 
 
 @dataclass(frozen=True)

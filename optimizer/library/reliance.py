@@ -104,7 +104,8 @@ class Reliance:
 
     def why_withheld(self, name: str) -> tuple[Routine, str, str] | None:
         """If no annotation of this name holds: the last of them, a code, and a cause to follow "whose"."""
-        if not (withheld := self._catalog.withheld(name)):
+        files = self._applicable.host.unit.files
+        if not (withheld := [each for each in self._catalog.withheld(name) if each[0].library.is_declared_in(files)]):
             return None
         causes = [f"annotation in {routine.library.path.name} {cause}" for routine, cause in reversed(withheld)]
         objection = self._applicable.objection(withheld[-1][0].library, name)

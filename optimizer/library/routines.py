@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
@@ -64,7 +63,7 @@ class Routines:
     def annotations(self, callee: Callee) -> tuple[Routine, ...]:
         """A user's annotation always holds. A shipped one yields to a function of the project's own."""
         found = self._catalog.get(callee.name.removeprefix("__builtin_"), ())
-        if found and callee.header and not _declares(found[0].library, callee.header):
+        if found and callee.header and not found[0].library.is_declared_in([callee.header]):
             return ()
         is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
         return found if found and not callee.targets and (is_foreign or not found[0].library.shipped) else ()
@@ -293,11 +292,6 @@ class Routines:
 
 def _alias(name: str, overload: int) -> str:
     return f"annopt_{overload}_{name.replace('::', '_')}"
-
-
-def _declares(library: Library, header: str) -> bool:
-    names = library.document.value.declared_in
-    return not names or any(Path(header).match(name) for name in names)
 
 
 def _first_opaque(function: Function) -> Opaque | None:

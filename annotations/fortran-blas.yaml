@@ -7,6 +7,7 @@ link: [-lopenblas]
 summation: open
 threaded: true
 untyped: true
+testing: {headers: [f77blas.h]}
 families:
   - {T: double, p: d, r: d, z: z, v: "*", sy: sy, sb: sb, sp: sp}
   - {T: float, p: s, r: s, z: c, v: "*", sy: sy, sb: sb, sp: sp}

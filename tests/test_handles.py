@@ -83,3 +83,15 @@ def test_a_fault_is_reported_at_its_line(tmp_path, old, new, line, cause):
         error = raised
     assert (error.path.name, error.line) == ("bags.yaml", line)
     assert cause in error.cause
+
+
+def test_lint_checks_the_handles_and_the_meanings_that_use_them(tmp_path):
+    def faults(annotation):
+        _, options = project(tmp_path, annotation=annotation)
+        return [
+            str(fault).removeprefix(f"{tmp_path}/") for fault in optimizer.lint_annotations(*options.values()).faults
+        ]
+
+    assert faults(ANNOTATION) == []
+    (fault,) = faults(ANNOTATION.replace("view->length, changed)", "view->length, chnged)"))
+    assert fault.startswith("bags.yaml:13:52: error: use of undeclared identifier `chnged`; did you mean `changed`?")

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from optimizer.authoring.entries import clauses_of, meaning_of
 from optimizer.authoring.faults import Faults
 from optimizer.authoring.located import ELSEWHERE, Located
+from optimizer.backend.handles import accessor_lines, accessors
 from optimizer.errors import suggestion
 from optimizer.frontend.clauses import OVERLAP_FORMS, Scope, TextError, blank_comments
 from optimizer.frontend.commands import CompileCommand
@@ -15,6 +16,7 @@ from optimizer.frontend.declarations import Complaint, Declarations, Prototype
 from optimizer.frontend.meanings import c_dialect, cxx_dialect
 from optimizer.frontend.models import SAME_ARRAY
 from optimizer.library.catalog import Catalog, Library, Routine, namespace_of
+from optimizer.library.handles import handles_of
 from optimizer.library.instances import ALLOCATE
 from optimizer.yamlfile import Place
 
@@ -121,6 +123,7 @@ class Compiled:
                 yield Located.at(f"#include <{header}>\n", document.places("headers", at * (library == own))[0])
         yield Located.at("#include <math.h>\n" * (not own.shipped) + _C_SUPPORT, ELSEWHERE)
         for library in libraries:
+            yield from self._handles() if library == own else [Located.at(f"{accessors(library)}\n", ELSEWHERE)]
             yield self._prelude() if library == own else Located.at(f"{library.prelude}\n", ELSEWHERE)
         for routine, alias in self._aliases.items():
             names = {callee.name: self._aliases.get(callee, callee.name) for callee in self._callees(routine)}
@@ -140,6 +143,16 @@ class Compiled:
                 means = means.sub(_DEFINED, lambda word: f"annopt_{at}_{word[0]}", count=1)  # noqa: B023
             yield self._with_clauses(routine, means)
         yield Located.at("}\n", document.place("functions"))
+
+    def _handles(self) -> Iterator[Located]:
+        library, document = self._library, self._library.document
+        for at, handle in enumerate(handles_of(library)):
+            snippets = {"<acquire>": handle.acquire, "<release>": handle.release}
+            for line in accessor_lines(library, handle, is_frame=True):
+                if snippet := snippets.get(key := line.strip()):
+                    yield Located.of(document, snippet.text, "handles", at, key.strip("<>")).between("", "\n")
+                else:
+                    yield Located.at(f"{line}\n", document.place("handles", at))
 
     def _prelude(self) -> Located:
         return Located.of(self._library.document, self._library.prelude, "prelude").between("", "\n")

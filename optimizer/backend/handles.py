@@ -82,19 +82,24 @@ class HandleCode:
 def _snippets(handle: Handle) -> list[Snippet]:
     """Its code, to be parsed. A fault in a snippet gets that snippet's line."""
     snippets = {"<acquire>": handle.acquire, "<release>": handle.release}
-    lines = render("handle", handle=handle, name=_kind(handle), p=_PREFIX, acquire=["<acquire>"], release=["<release>"])
-    return [snippets.get(line.strip()) or Snippet(line, handle.origin) for line in lines]
+    return [snippets.get(line.strip()) or Snippet(line, handle.origin) for line in _frame(handle)]
+
+
+def _frame(handle: Handle) -> Lines:
+    return render("handle", handle=handle, name=_kind(handle), p=_PREFIX, acquire=["<acquire>"], release=["<release>"])
+
+
+def accessor_lines(library: Library, handle: Handle, *, is_frame: bool = False) -> Lines:
+    """C that defines them, so that the file's meanings can be compiled. It follows the file's headers.
+
+    A frame has the lines `<acquire>` and `<release>` in place of those snippets.
+    """
+    code = _frame(handle) if is_frame else _code(handle)
+    return render("handle_accessors", handle=handle, name=_kind(handle), code=code, p=_PREFIX, included=library.headers)
 
 
 def accessors(library: Library) -> str:
-    """C that defines them, so that the file's meanings can be compiled. It follows the file's headers."""
-    values = {"p": _PREFIX, "included": library.headers}
-    lines = [
-        line
-        for handle in handles_of(library)
-        for line in render("handle_accessors", handle=handle, name=_kind(handle), code=_code(handle), **values)
-    ]
-    return "\n".join(lines)
+    return "\n".join(line for handle in handles_of(library) for line in accessor_lines(library, handle))
 
 
 def check_in_place(region: Region) -> None:

@@ -67,8 +67,16 @@ class _Region:
 
 class Rewriter:
     def __init__(
-        self, unit: Unit, routines: Routines, setup: Setup, selection: Selection, *, is_header: bool = False
+        self,
+        unit: Unit,
+        routines: Routines,
+        setup: Setup,
+        selection: Selection,
+        *,
+        is_header: bool = False,
+        fences: bool = False,
     ) -> None:
+        """`fences` is for a build under AddressSanitizer; see `FileNames`."""
         self.unit = unit
         self.consulted: tuple[Path, ...] = ()
         """Set by `output`."""
@@ -81,6 +89,7 @@ class Rewriter:
         self._words = unit.words
         command = unit.command
         self._names: FileNames | None = None
+        self._fences = fences
         self._insertions: list[edits.Insertion] = []
         self._handles = HandleCode(unit)
         self._companion = Companion(cublas=bool(setup.options.cublas))
@@ -274,6 +283,7 @@ class Rewriter:
         names = self._names = self._names or FileNames.of(
             self.unit.taken_names | predefined(self.unit.command), self._words, self._header
         )
+        names.fences = self._fences
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
         region, declared = (

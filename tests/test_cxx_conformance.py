@@ -66,7 +66,7 @@ STANDARD_MUTANTS = [
     ("++first, ++x) *first = x;", "++first, ++x) *first += x;", "std::iota"),
     ("if (first[i] ${beats} best)", "if (first[i] ${beats}= best)", "r[0] = std::max_element"),
     ("return v.data[v.size - 1];", "return v.data[v.size - 2];", "r[0] = v[i];"),
-    ("i < v.size; i++) v.data[i] = first[i]", "i < v.size; i++) v.data[i] = first[0]", "std::vector<double> made(y,"),
+    ("i < v.size; i++) v.data[i] = first[i]", "i <= v.size; i++) v.data[i] = first[i]", "std::vector<double> made(y,"),
     ("    requires: [i < v.size]\n", "    # No clause.\n", "r[0] = v.at(k);"),
 ]
 EIGEN_MUTANTS = [

@@ -133,7 +133,8 @@ class GuardWriter(Printer):
             self.declarations.append(f"{type_} *{name};")
         own = [] if all(each.shared for each in self._allocations) else [copies]
         self.declarations += [f"char *{memory};", f"long {', '.join((*own, *self.pitches.values()))};"]
-        lines = [f"{copies} = {self.name(WORKERS)};" for _ in own] + render("allocation", memory=memory, arrays=arrays)
+        lines = [f"{copies} = {self.name(WORKERS)};" for _ in own]
+        lines += render("allocation", memory=memory, arrays=arrays, fences=speller.file.fences)
         return lines, [f"__builtin_free({memory});"]
 
     def _rows(self, guard: Rows) -> Lines:

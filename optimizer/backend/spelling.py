@@ -38,6 +38,8 @@ class FileNames:
     """The parts of the prelude that are used."""
     vector_calls: bool = False
     """Whether the C library's vector variants may stand for its scalar routines."""
+    fences: bool = False
+    """Whether AddressSanitizer is told of the padding between scratch arrays, so that a step into it shows."""
     variants: dict[str, Lines] = field(default_factory=dict)
     """The declarations of those that the fast path in hand calls. They follow the file's includes."""
     avoided: set[str] = field(default_factory=set)

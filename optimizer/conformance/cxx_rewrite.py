@@ -35,6 +35,7 @@ _OWN_PARAMETERS = 3
 _COLLECT_AFTER = 200_000
 _FILE_TEXTS = ("prelude", "setup", "teardown")
 _START = b"while (true) { annopt_mark("
+_FENCES = b"#include <sanitizer/asan_interface.h>\n"
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,8 @@ def rewrite(
     file = _File(library, catalog, uses, command)
     unit, routines = file.unit, file.routines
     setup = Setup(Options("strict", config=False), catalog, Schedule(command.file, "", 0, ()))
-    rewriter = Rewriter(unit, routines, setup, Selection(unit, routines, setup.wanted(file.text, command.file)))
+    selection = Selection(unit, routines, setup.wanted(file.text, command.file))
+    rewriter = Rewriter(unit, routines, setup, selection, fences=True)
     inlined = []
     for use, (function, holder, (first, last)) in zip(uses, file.functions, strict=True):
         own = [each for each in rewriter.optimize(function, holder) if each.line <= last and first <= each.end_line]
@@ -77,7 +79,7 @@ def rewrite(
         reasons = (each.reason for each in own if each.status == "skipped")
         obstacle = "" if is_whole else next(reasons, "it is not one region")
         inlined.append(Inlined(_parameters(function, library, use), file.reached(first, last), obstacle))
-    return rewriter.output() + _render("dispatch", library, inlined=inlined), inlined
+    return _FENCES + rewriter.output() + _render("dispatch", library, inlined=inlined), inlined
 
 
 class _File:

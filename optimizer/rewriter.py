@@ -40,6 +40,7 @@ from optimizer.recognition.calls import Recognized, recognize
 from optimizer.recognition.library import Forms
 from optimizer.report.findings import Finding, Traffic
 from optimizer.scope.selection import Selection
+from optimizer.shadow.branches import check_arrays_stay
 from optimizer.shadow.callsite import checked_site
 from optimizer.shadow.checked import checked_path, runtime
 from optimizer.shadow.quiet import quiet
@@ -332,6 +333,7 @@ class Rewriter:
 
 def _quiet(region: _Region) -> _Region:
     check_in_place(region.original)
+    check_arrays_stay(region.original)
     planned = region.plan if region.program else replace(region.plan, region=quiet(region.plan.region))
     return replace(region, original=quiet(region.original), plan=planned)
 

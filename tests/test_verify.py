@@ -140,7 +140,7 @@ def test_each_kind_of_argument_is_made_and_compared(tmp_path, name, count):
     rewritten(tmp_path, name, text)
     sound = [each for function, each in verify(tmp_path, name).items() if "in_" in function]
     assert [each["status"] for each in sound] == ["passed"] * count
-    rewritten(tmp_path, name, text, (r'(?m)^\s*__asm__.*"memory"\);', r"\g<0> return 1;"))  # They do nothing.
+    rewritten(tmp_path, name, text, (r'(?m)^\n\s*__asm__.*"memory"\);', r"\g<0> return 1;"))  # They do nothing.
     broken = [each for function, each in verify(tmp_path, name, status=1).items() if "in_" in function]
     assert [each["status"] for each in broken] == ["mismatch"] * count
     assert all(f"{each['function']}(" in each["call"] for each in broken)

@@ -67,10 +67,12 @@ class Attempt:
         first = "0" if self._is_generic else f"{self._earlier} ? 0 : {self.call}" if self._earlier else self.call
         return [*self._arrays.values(), *held, f"int {self.done} = {first};"]
 
-    def statements(self) -> list[str]:
+    def statements(self, *, restores: bool = True) -> list[str]:
+        """Without `restores`, the containers stay as they are."""
         unused = [*self._arrays, *(self._held.values() if self._is_generic else ())]
         call = [f"{self.done} = {self.call};"] if self._is_generic else []
-        return [*(f"(void){name};" for name in unused), *self.guarded([*call, *self._restores()])]
+        call += self._restores() if restores else []
+        return [*(f"(void){name};" for name in unused), *self.guarded(call)]
 
     def guarded(self, statements: list[str]) -> list[str]:
         """A template's other instances must not see them."""

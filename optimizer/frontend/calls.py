@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -52,7 +53,7 @@ class Calls:
                 return self._exchange(call)
             if not wanted and self._fills_empty(node, call):
                 return Const(0, VOID)
-            return Generic(unit, lower).call(node, call, alone=alone, wanted=wanted)
+            return self._generic(node, call, alone=alone, wanted=wanted)
         if call is None and node.children and is_function(type_ := _called_type(node.children[0])):
             return self._through_pointer(node, type_, alone=alone, wanted=wanted)
         if call is None or (callee := unit.callee(call.declaration)) is None:
@@ -82,6 +83,12 @@ class Calls:
         if wanted and is_reference(declaration.result_type):
             return lower.element(result, lower.type_of(node.type))
         return result
+
+    def _generic(self, node: Node, call: Written, *, alone: bool, wanted: bool) -> Expr:
+        value, out = Generic(self._unit, self._lower).call(node, call, alone=alone, wanted=wanted), self._lower.out
+        if call.declaration.is_move_assignment_operator_method() and out and isinstance(out[-1], Call):
+            out[-1] = replace(out[-1], origin=replace(out[-1].origin, moves=True))
+        return value
 
     def _through_pointer(self, node: Node, type_: ClangType, *, alone: bool, wanted: bool) -> Expr:
         unit, lower, (pointer, *operands) = self._unit, self._lower, node.children

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,9 @@ ClangType = Any
 _VOID, _BOOL, _POINTER, _REFERENCE, _RECORD, _ENUM, _TYPEDEF, _ELABORATED = 2, 3, 101, 103, 105, 106, 107, 119
 _CONSTANT_ARRAY, _NULLPTR, _COMPLEX = 112, 24, 100
 _ARRAYS = (_CONSTANT_ARRAY, 114, 115)
+_NAMELESS = re.compile(r"c:@S@[^@]+@\d+")
+_OWN_FILE = re.compile(r"^c:([^@]+)(@[SU]@\1@)")
+"""The key of a struct with no name starts with its file, unless that is read as a system header."""
 _UNSIGNED = {4: "char", 5: "unsigned char", 8: "unsigned short", 9: "unsigned", 10: "unsigned long"}
 _UNSIGNED |= {11: "unsigned long long"}
 _SIGNED = {13: "char", 14: "signed char", 16: "short", 17: "int", 18: "long", 19: "long long"}
@@ -201,7 +205,7 @@ class TypeTable:
             plain = not clang.canonical(declaration.underlying_typedef_type).is_const_qualified()
             if isinstance(meant, Real) or (isinstance(meant, Int) and not meant.enum):
                 return replace(meant, alias=declaration.spelling) if plain and self._may_alias(declaration) else meant
-            return meant
+            return _named_through(meant, declaration)
         if kind in (_POINTER, _REFERENCE, *_ARRAYS):
             target = type_.element_type if kind in _ARRAYS else type_.get_pointee()
             const = canonical.is_const_qualified() if kind in _ARRAYS else False
@@ -257,7 +261,7 @@ class TypeTable:
             name = ""
         elif self._is_cxx:
             name = f"::{name}"
-        record = Record(declaration.get_usr(), name, clang.span_of(declaration))
+        record = Record(_OWN_FILE.sub(r"c:\2", declaration.get_usr()), name, clang.span_of(declaration))
         if self._is_cxx and (part := _standard_part(declaration)):
             record = Complex(record.key, f"::std::complex<{part.name}>", record.defined, part=part)
         self.declarations[record] = declaration
@@ -272,6 +276,16 @@ class TypeTable:
             or each._kind_id in (0, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS)
             for each in arguments
         )
+
+
+def _named_through(meant: Type, typedef: clang.Cursor) -> Type:
+    """The struct of `typedef struct { ... } *Handle` has no other name."""
+    is_global = clang.kind_of(typedef.semantic_parent) in ("TRANSLATION_UNIT", "LINKAGE_SPEC")
+    match meant:
+        case Pointer(Record(key, "") as record) if is_global and _NAMELESS.fullmatch(key):
+            named = replace(record, name=f"__typeof__(*({typedef.spelling})0)", defined=clang.span_of(typedef))
+            return replace(meant, target=named)
+    return meant
 
 
 def _standard_part(class_: clang.Cursor) -> Real | None:

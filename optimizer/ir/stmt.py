@@ -33,6 +33,8 @@ class Origin:
     open_sums: bool = False
     open_loops: int = 0
     """Over how many of the loops around it a `reduction` clause lets its sum be reordered."""
+    moves: bool = False
+    """Whether it is part of a move assignment. The meaning copies the elements, where the library takes the array."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"

@@ -9,11 +9,11 @@ from typing import Literal
 from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.backend.spelling import FileNames
 from optimizer.ir.expr import ONE, ZERO, Const, Element, Expr, Symbol, nodes, symbols
-from optimizer.ir.region import Allocate, Guard, Let, Region, Scan
+from optimizer.ir.region import Allocate, Guard, Let, Refusal, Region, Scan
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import DECLINE, Assign, Block, Effect, Exit, If, Origin, Stmt, While
 from optimizer.ir.types import INT, VOID, Pointer, Real, Type
-from optimizer.ir.walk import mentions, ordered, rewrite, statements
+from optimizer.ir.walk import mentions, ordered, rewrite, statements, target_of
 from optimizer.normalize.form import guard_symbols
 from optimizer.shadow.marks import Mark, marks_alone, with_marks
 
@@ -102,6 +102,15 @@ class Branches:
     def _runtime(self, routine: str, given: Iterable[Expr], origin: Origin, result: Symbol | None = None) -> Effect:
         name, arguments = self._file.helper("shadow", f"shadow_{routine}"), (self._call, *given)
         return Effect(result, "io", name, (f"{name}(", *[", "] * (len(arguments) - 1), ")"), arguments, origin)
+
+
+def check_arrays_stay(region: Region) -> None:
+    """The results are compared where the fast path has put them."""
+    own = _own_arrays(region)
+    for stmt in (each for each in statements(region.body) if each.origin.moves):
+        if isinstance(target := target_of(stmt), Element) and target.buffer not in own:
+            cause = "it moves another array into a container, so its two results cannot be compared"
+            raise Refusal("shadow", stmt.origin, cause)
 
 
 def outputs(regions: Iterable[Region]) -> list[Symbol]:

@@ -33,7 +33,7 @@ def checked_site(versions: Sequence[tuple[Site, FastPath]], text: SourceText) ->
         return replace(before(text, offset, lines), indent=indent_at(text, text.next_token(offset)))
 
     head = [f"void *{log} = 0;", *(line for check in checks for line in check.declarations())]
-    head += [line for check in checks for line in check.attempt.statements()]
+    head += [line for check in checks for line in check.attempt.statements(restores=False)]
     insertions = [above(site.start, *["{"] * (not site.flat), *head)]
     groups = groupby(site.sources, lambda source: source in site.flat)
     spans = [span for is_flat, group in groups if not is_flat for span in stretches(list(group), text)]

@@ -113,6 +113,12 @@ def test_a_wrong_fast_path_is_not_taken_for_rounding(tmp_path, library):
     assert checked(tmp_path, library, edit=edit).differences.keys() == {"arrays"}
 
 
+def test_a_call_that_cancels_does_not_excuse_the_next(tmp_path, library):
+    text = CALLER.replace("    return 0;\n}\n// NO", '    printf("%a\\n", cancels(77, y));\n    return 0;\n}\n// NO')
+    run = checked(tmp_path, library, "return s;", "return n == 77 ? s * 1.000001 : s;", text=text)
+    assert run.differences.keys() == {"cancels"}
+
+
 def test_a_given_tolerance_is_the_whole_allowance(tmp_path, library):
     run = checked(tmp_path, library, "y[i] += a * x", "y[i] += 1.0001 * a * x", tolerance=0.01)
     assert run.differences.keys() == {"cancels"}
@@ -243,7 +249,7 @@ def test_generated_programs(tmp_path, monkeypatch, source, seed):
     """A write that was not marked would not be taken back, and the user's statements would then compute with it."""
     monkeypatch.setenv("ANNOPT_SHADOW_LOG", str(log := put(tmp_path / "log", "")))
     random = Random(seed)
-    kernels = [source.kernel(random, f"f{number}", "double") for number in range(12)]
+    kernels = [source.kernel(random, f"f{number}", "double") for number in range(24 if seed % 2 else 12)]
     comparer = comparison.Comparer(tmp_path, shadow=True)
     comparer.compare(kernels, schedule="format: 1\nsteps: []\n" * (seed % 2 == 0) or None, builds=("sanitized",))
     assert log.read_text().count("compared") > 3

@@ -83,7 +83,7 @@ def runtime(file: FileNames) -> Lines:
 def _row(item: Item, *, is_result: bool) -> str:
     kind = "r" if isinstance(item.type, Real) else "s" if isinstance(item.type, Int) and item.type.signed else "u"
     name = "the result" if is_result else f"`{item.name}"
-    return f"{{{_literal(name)}, '{kind}', {size_of(item.type)}, {_ROLES.index(item.role)}}}"
+    return f"{{{_literal(name)}, '{kind}', {size_of(item.type)}, {_ROLES.index(item.role)}, 0}}"
 
 
 def _literal(text: str) -> str:

@@ -37,7 +37,7 @@ SCALARS = {
     "double": ctypes.c_double,
 }
 
-OPTIONS = {"order": [101, 102], "trans": [111, 112, 113], "uplo": [121, 122], "diag": [131, 132]}
+OPTIONS = {"order": [101, 102], "trans": [111, 112, 113], "uplo": [121, 122], "diag": [131, 132], "side": [141, 142]}
 LETTERS = {"trans": "NTCntcX", "uplo": "ULulX", "diag": "NUnuX"}  # X is an error.
 TOLERANCE = {"float": 2e-4, "double": 1e-11}
 

@@ -141,3 +141,23 @@ def test_a_guard_on_a_product_of_unsigned_sizes_builds_without_warnings(tmp_path
     output = findings(put(tmp_path / "a.c", text)).output
     assert str(2**62).encode() in output
     execute(["gcc", "-Wall", "-Werror", "-fsyntax-only", put(tmp_path / "b.c", output)])
+
+
+@pytest.mark.parametrize("width", [28, 60])
+def test_a_constant_length_that_leaves_no_remainder_builds_without_warnings(tmp_path, width):
+    text = f"""\
+void mix(int rows, int n, double a[][{width}], double c[][{width}], double *sum) {{
+  for (int r = 0; r < rows; r++) {{
+    for (int p = 0; p < n; p++) {{
+      sum[p] = 0;
+      for (int s = 0; s < n; s++) sum[p] += a[r][s] * c[s][p];
+    }}
+    for (int p = 0; p < n; p++) a[r][p] = sum[p];
+  }}
+}}
+"""
+    caller = f"void run(double a[][{width}], double c[][{width}], double *sum) {{ mix(2000, {width}, a, c, sum); }}\n"
+    output = findings(put(tmp_path / "mix.c", f"static {text}{caller}"), planned=True).output
+    assert b"annopt_lanes_double" in output
+    source = put(tmp_path / "fast.c", output.decode())
+    assert not execute(["gcc", "-O3", "-march=native", "-fopenmp", "-Wall", "-c", source], cwd=tmp_path).stderr

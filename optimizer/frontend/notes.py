@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.errors import InputError
+from optimizer.frontend.promises import is_promise
 from optimizer.frontend.text import LEXEME, SourceText
 
 _HINT = re.compile(rb"annopt:\s|annopt:\w+:|@annopt|pragma\s+annopt")
@@ -67,8 +68,8 @@ def _decoded(raw: bytes) -> str:
 
 def _pragmas(text: SourceText, file: str) -> Iterator[Note]:
     for directive in text.directives:
-        is_own = directive.name == "pragma" and re.match(r"annopt\b", directive.argument)
-        if is_own and not text.is_skipped(directive.start):
+        is_own = re.match(r"annopt\b", directive.argument) if directive.name == "pragma" else None
+        if is_own and not text.is_skipped(directive.start) and not is_promise(directive.argument[is_own.end() :]):
             raw = re.sub(rb"\\[ \t]*(?=[\r\n])", b"", text.raw[directive.start : directive.end])
             blanked = LEXEME.sub(lambda m: b"\n" * m[0].count(b"\n") + b" " if m[0][:1] == b"/" else m[0], raw)
             line = text.line(directive.start)

@@ -10,7 +10,7 @@ from optimizer.frontend.macros import Macro
 from optimizer.frontend.text import Directive, SourceText, words_of
 from optimizer.frontend.typetable import Unsupported
 
-FREE_STANDING = re.compile(r"(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic")
+FREE_STANDING = re.compile(r"annopt\b|(end)?(scop|region)\b|mark\b|message\b|(GCC|clang) diagnostic")
 """Any other pragma is taken to govern the statement after it."""
 _HINT = re.compile(r"(GCC )?(ivdep|(no)?unroll|novector)\b|clang loop\b|vector (always|aligned|unaligned)$")
 _CONSTRUCT = re.compile(r"omp (parallel for simd|parallel for|for simd|for|simd|parallel|single|master)\b")

@@ -14,6 +14,7 @@ from optimizer.frontend.conduct import FunctionConducts
 from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.pragmas import governing, read_clauses
+from optimizer.frontend.promises import promises_in
 from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.switches import as_branches, case_labels
 from optimizer.frontend.text import words_of
@@ -82,6 +83,7 @@ class _Statements:
         self._variables = Variables(unit, root)
         self._lower = Expressions(unit, self._variables, origin)
         self._result: Symbol | None = None
+        self._promises = dict(promises_in(self._text, self._file))
         self._team: frozenset[Symbol] | None = None
         """Where all threads of a team run the statements: the variables that each of them has."""
 
@@ -98,6 +100,8 @@ class _Statements:
             self._result = Symbol("value", returned, spelling=spelling)
         span = clang.span_of(cursor)
         body = self._root.children[-1]
+        head = range(self._text.previous_boundary(span.start), body.start + 1)
+        self._promises[body.start] = tuple(each for at, own in self._promises.items() if at in head for each in own)
         block = self._statement(body, len(self._text.raw), opens=False, after=self._text.previous_token(body.start))
         conducts = FunctionConducts(self._unit, cursor)
         names = frozenset(symbol.name for symbol in self._variables.locals)
@@ -136,6 +140,7 @@ class _Statements:
         outer_helpers, self._lower.helpers = self._lower.helpers, set()
         declarations = pragma = None
         is_blank = False
+        promises = self._promises.pop(start, ()) if file == self._file else ()
         with self._lower.collecting() as body:
             self._lower.origin = origin
             try:
@@ -167,7 +172,7 @@ class _Statements:
             declarations = declarations or ()
         opens &= file == self._file
         source = Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma, helpers)
-        return (replace(source, is_blank=True) if is_blank else source,)
+        return (replace(source, is_blank=is_blank, promises=promises) if is_blank or promises else source,)
 
     def _blanks(self, after: int | None, start: int) -> list[Blank]:
         is_plain = after is not None and self._team is None and self._unit.has_macros

@@ -23,6 +23,7 @@ from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.placement import start_of
 from optimizer.frontend.pointers import Stores, candidates, exported
 from optimizer.frontend.preprocessor import Premises, Preprocessor
+from optimizer.frontend.promises import promises_in, type_names
 from optimizer.frontend.statements import lower_function, opaque_function
 from optimizer.frontend.targets import Targets
 from optimizer.frontend.text import SourceText, words_of
@@ -30,6 +31,7 @@ from optimizer.frontend.typetable import TypeTable, Unsupported, has_rows, is_ar
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import Const, Expr, Pure, Symbol
 from optimizer.ir.function import Callee, Function, TypeTest
+from optimizer.ir.promises import Promise
 from optimizer.ir.stmt import Block
 from optimizer.ir.types import Span
 
@@ -166,9 +168,17 @@ class Unit:
         for span in spans:
             unit = self.guests[span.guest] if span.guest and self.guests else self
             if span.file in unit.preprocessor.files:
-                texts.append(unit.text_of(span.file).plain[span.start : span.end])
+                text = unit.text_of(span.file)
+                within = (own for at, own in promises_in(text, span.file).items() if span.start <= at < span.end)
+                texts += [text.plain[span.start : span.end], *(str(each).encode() for own in within for each in own)]
         tokens = {b" ".join(re.findall(rb"\w+|\S", text)) for text in texts}
         return hashlib.sha256(b"\n".join(sorted(tokens))).hexdigest()[:16]
+
+    @cached_property
+    def trees(self) -> dict[str, Promise]:
+        """The types that a `tree` declaration names, anywhere in the project's files that this one reads."""
+        every = (own for file in self.preprocessor.files for own in promises_in(self.text_of(file), file).values())
+        return {name: each for own in every for each in own if each.kind == "tree" for name in type_names(each)}
 
     def shared_variable(self, declaration: clang.Cursor) -> Symbol | None:
         """For a guest's global that the host declares alike, the host's symbol."""

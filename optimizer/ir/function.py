@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 from optimizer.ir.conduct import Conducts
 from optimizer.ir.expr import Symbol
-from optimizer.ir.stmt import Block
+from optimizer.ir.promises import Promise
+from optimizer.ir.stmt import Block, Source
 from optimizer.ir.types import Span
+from optimizer.ir.walk import statements
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +27,11 @@ class Function:
     """For an instance of a template."""
     siblings: tuple[Function, ...] = ()
     """The other instances, for the first."""
+
+    def promises_at(self, offset: int) -> list[Promise]:
+        """Those of the function, and of each statement that holds this place of its text, outermost first."""
+        sources = (stmt for stmt in statements(self.body) if isinstance(stmt, Source) and stmt.promises)
+        return [each for own in sources if own.start <= offset < (own.end or self.span.end) for each in own.promises]
 
 
 @dataclass(frozen=True)

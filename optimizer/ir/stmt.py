@@ -10,6 +10,7 @@ from operator import is_
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from optimizer.ir.expr import Change, Element, Expr, Poly, Symbol
+from optimizer.ir.promises import Promise
 from optimizer.ir.types import INT, Span
 
 if TYPE_CHECKING:
@@ -438,6 +439,8 @@ class Source(Stmt):
     """The functions whose values stand in `body` in place of their calls."""
     is_blank: bool = False
     """Whether it is a macro that is empty in this build."""
+    promises: tuple[Promise, ...] = ()
+    """Those directly above it. A function's stand with its body."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -1,0 +1,22 @@
+"""What the user declares of a statement, and annopt takes on trust."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["independent", "commutes", "fixed", "tree", "distribute", "results", "scratch"]
+
+
+@dataclass(frozen=True, slots=True)
+class Promise:
+    kind: Kind
+    arguments: tuple[str, ...]
+    """The text of each, such as `g->edges` or `struct node`."""
+    file: str
+    line: int
+    at: int
+    """The offset of the statement or the declaration that it stands before."""
+
+    def __str__(self) -> str:
+        return f"{self.kind}({', '.join(self.arguments)})" if self.arguments else self.kind

@@ -21,6 +21,7 @@ from optimizer.library.catalog import Catalog, Routine
 _LABEL = 13
 _EFFECTS = {
     "pure": "its result depends on its arguments alone, and it touches no memory",
+    "communicates": "it passes messages between ranks",
     "computes": "it reads and writes what its arguments lead to",
     "io": "it does input or output",
     "clock": "it reads a clock",

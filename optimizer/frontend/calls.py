@@ -71,7 +71,9 @@ class Calls:
             return constant(value, lower.type_of(node.type))
         try:
             direct = self._lambda(call, callee)
-            arguments = () if direct is not None else (*self._object(call), *self._arguments(call))
+            communicates = unit.routines.effects(callee) == "communicates"
+            values = map(self._message_argument, call.arguments) if communicates else self._arguments(call)
+            arguments = () if direct is not None else (*self._object(call), *values)
             returned = lower.type_of(declaration.result_type)
         except Unsupported as unsupported:
             raise unit.routines.why_opaque(callee) or unsupported from None
@@ -244,6 +246,17 @@ class Calls:
 
     def _arguments(self, call: Written) -> Iterator[Expr]:
         return self._values(call.arguments, [parameter.type for parameter in call.declaration.get_arguments()])
+
+    def _message_argument(self, operand: Node) -> Expr:
+        """Its constants may be numbers or addresses that are cast to pointers. All of those lead to no data."""
+        try:
+            return self._lower.scalar(operand)
+        except Unsupported:
+            named = (self._variables.references.get(node) for node in operand.walk())
+            is_own = any(each and (each.storage != "static" or not isinstance(each.type, Record)) for each in named)
+            if is_own or operand.bare.kind != "CSTYLE_CAST_EXPR" or any(n.kind == "CALL_EXPR" for n in operand.walk()):
+                raise
+            return Const(0, Pointer(VOID))
 
     def _values(self, operands: list[Node], parameters: list[ClangType]) -> Iterator[Expr]:
         lower = self._lower

@@ -37,6 +37,8 @@ class Case(BaseModel):
     """For `annopt optimize`."""
     data: str = ""
     """The variable of a matrix for `--data`. `driver dump FILE` writes that matrix."""
+    ranks: int = Field(default=0, ge=0)
+    """If given, the driver runs under MPICH on so many ranks, each with one thread."""
     tolerance: float = Field(default=1e-9, ge=0, allow_inf_nan=False)
     timed: bool = True
     must_change: bool = False

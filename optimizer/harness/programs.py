@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -50,9 +51,19 @@ def build_program(case: Case, kernel: Path, build: Build, program: Path) -> Path
     return program
 
 
-def run_program(program: Path, mode: str, threads: int) -> subprocess.CompletedProcess[str]:
-    counts = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
-    return execute([program, mode], cwd=program.parent, environment=counts)
+def run_program(program: Path, mode: str, threads: int, ranks: int = 0) -> subprocess.CompletedProcess[str]:
+    """With `ranks`, each of them gets `threads`."""
+    environment = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(threads))
+    if not ranks:
+        return execute([program, mode], cwd=program.parent, environment=environment)
+    # Where both are installed, the plain name may be Open MPI's. MPICH itself leaks.
+    launcher = [shutil.which("mpiexec.mpich") or "mpiexec", "-n", str(ranks)]
+    environment |= {
+        "ASAN_OPTIONS": "detect_leaks=0",
+        "OMP_WAIT_POLICY": "passive",
+        "MPIEXEC_TIMEOUT": str(_SECONDS // 2),
+    }
+    return execute([*launcher, program, mode], cwd=program.parent, environment=environment)
 
 
 def execute(

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from optimizer.harness.case import Case
 from optimizer.harness.compare import first_difference
@@ -65,14 +66,14 @@ class Trial:
 
     @cached_property
     def expected(self) -> str:
-        return run_program(self.original, "check", 1).stdout
+        return self._run(self.original, "check", 1).stdout
 
     def build(self, kernel: Path, build: Build, label: str) -> Path:
         return build_program(self.case, kernel, build, self.work / f"{label}-{build.name}")
 
     def check_original(self) -> None:
         """Raise unless it builds, prints something, and prints the same when it is run again."""
-        self._compare(self.expected, run_program(self.original, "check", 1).stdout, "a second run")
+        self._compare(self.expected, self._run(self.original, "check", 1).stdout, "a second run")
 
     def check(
         self, kernel: Path, builds: Sequence[Build] = (PLAIN, SANITIZED, FAST), label: str = "checked"
@@ -81,7 +82,7 @@ class Trial:
         programs = {build: self.build(kernel, build, label) for build in builds}
         for build, program in programs.items():
             for threads in build.threads:
-                actual = run_program(program, "check", threads).stdout
+                actual = self._run(program, "check", threads).stdout
                 self._compare(self.expected, actual, f"{label}, {build.name} build, {threads} threads")
         return programs
 
@@ -114,15 +115,20 @@ class Trial:
 
     @cached_property
     def _expected_when_timed(self) -> str:
-        return run_program(self.original, "time", 1).stdout
+        return self._run(self.original, "time", 1).stdout
 
     def _time(self, label: str, program: Path, threads: int) -> float:
-        done = run_program(program, "time", threads)
+        done = self._run(program, "time", threads)
         self._compare(self._expected_when_timed, done.stdout, f"timed run of {label}")
         found = re.search(r"seconds=(\d*\.?\d+(?:[eE][-+]?\d+)?)", done.stderr)
         if not found or not 0 < float(found[1]) < math.inf:
             raise HarnessError("the driver printed no `seconds=` with a time above zero")
         return float(found[1])
+
+    def _run(self, program: Path, mode: str, threads: int) -> CompletedProcess[str]:
+        """Timed ranks have the cores to themselves."""
+        ranks = self.case.ranks
+        return run_program(program, mode, 1 if ranks and mode == "time" else threads, ranks)
 
     def _compare(self, expected: str, actual: str, run: str) -> None:
         if difference := first_difference(expected, actual, self.case.tolerance, self.ignore):

@@ -28,6 +28,7 @@ _OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)\s*\((.*)\)\s*", re.DOTALL
 _STANDARD = ("libc", "libm")
 _EFFECTS = {
     "computes": "works in its library",
+    "communicates": "communicates with other ranks",
     "io": "does input or output",
     "clock": "reads a clock",
     "exits": "ends the program",
@@ -91,6 +92,8 @@ class Routines:
         return None
 
     def borrows(self, callee: Callee, position: int) -> str | None:
+        if self.effects(callee) == "communicates" and (message := self.annotations(callee)[0].entry.message):
+            return message.access(position)
         if self.effects(callee) == "computes":
             return None if self.annotations(callee)[0].keeps else "write"
         overloads = list(self._overloads(callee))

@@ -7,12 +7,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from optimizer.library.messages import Message, Messaging
 from optimizer.library.testing import EntryTesting, FileTesting
 from optimizer.library.versions import Versions
 from optimizer.yamlfile import Strict
 
 Summation = Literal["open", "ordered"]
-Effects = Literal["pure", "computes", "io", "clock", "exits", "allocates", "releases", "threads", "exchanges"]
+Effects = Literal[
+    "pure", "computes", "communicates", "io", "clock", "exits", "allocates", "releases", "threads", "exchanges"
+]
 Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Header = Annotated[str, Field(pattern=r"^[\w./+-]+$")]
 
@@ -46,6 +49,8 @@ class Entry(Strict):
     """What a routine with no meaning does. `threads` sets OpenMP's thread count; `exchanges` is for C++."""
     keeps: bool = False
     """Whether a routine that `computes` may hold on to a pointer that it is given, as a plan of FFTW does."""
+    message: Message | None = None
+    """What a routine that `communicates` does with each parameter."""
     returns: int | None = None
     """The status that an `io` routine is sure to return, once the handles among its arguments are acquired."""
     sets_errno: bool = False
@@ -80,6 +85,8 @@ class Entry(Strict):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
         if self.keeps and self.effects != "computes":
             raise ValueError("`keeps` needs `effects: computes`")
+        if bool(self.message) != (self.effects == "communicates"):
+            raise ValueError("`message` and `effects: communicates` need each other")
         if self.returns is not None and self.effects != "io":
             raise ValueError("`returns` needs `effects: io`")
         return self
@@ -182,6 +189,8 @@ class AnnotationFile(Strict):
     """For C: the library's opaque types."""
     configuration: tuple[Identifier, ...] = ()
     """Macros that tell the library's builds apart. Code that acquires a handle is off wherever one of them differs."""
+    messaging: Messaging | None = None
+    """For a library that passes messages: its constants and types. Without them its calls stay as they are."""
     functions: tuple[Entry, ...]
     """The entries."""
 

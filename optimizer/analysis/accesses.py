@@ -8,12 +8,12 @@ from operator import is_
 from typing import NamedTuple
 
 from optimizer.analysis.facts import conjuncts, difference, inequalities
-from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, symbols
+from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.packing import Forget, Inspect, Multiply, member
 from optimizer.ir.simplify import negate
-from optimizer.ir.stmt import ALWAYS_OPEN, OUTSIDE, Assign, Effect, If, Loop, Reduce, Stmt, While, remembered
+from optimizer.ir.stmt import ALWAYS_OPEN, OUTSIDE, Assign, Block, Effect, If, Loop, Reduce, Stmt, While, remembered
 from optimizer.ir.types import Field
-from optimizer.ir.walk import escapes
+from optimizer.ir.walk import assigned, escapes, stores
 
 Storage = tuple[Symbol, tuple[Field, ...] | None]
 """A buffer with one member of its elements, or with None a scalar. No two overlap where either is written."""
@@ -151,10 +151,28 @@ def _collect(block: Iterable[Stmt], way: _Way, found: list[Access]) -> None:
         elif isinstance(stmt, While):
             _collect(stmt.body, way._replace(conditions=None, repeats=way.repeats + 1), found)
         elif isinstance(stmt, If):
-            _collect(stmt.then, way.given(stmt.condition), found)
-            _collect(stmt.orelse, way.given(negate(stmt.condition)) if stmt.orelse else way, found)
+            _collect_side(stmt.then, stmt.condition, way, found)
+            if stmt.orelse:
+                _collect_side(stmt.orelse, negate(stmt.condition), way, found)
         if escapes((stmt,)):
             way = way._replace(conditions=None)
+
+
+def _collect_side(side: Block, condition: Expr, way: _Way, found: list[Access]) -> None:
+    """A test that a row is not empty takes no iteration from the loop over that row."""
+    idle = [stmt for stmt in side if isinstance(stmt, Loop) and loads(stmt.trips) and _holds_if_run(condition, stmt)]
+    changed = assigned(side) | {store.base for store in stores(side)} if idle else set()
+    if not idle or escapes(side) or not changed.isdisjoint(symbols(condition)):
+        _collect(side, way.given(condition), found)
+        return
+    for stmt in side:
+        _collect((stmt,), way if any(stmt is each for each in idle) else way.given(condition), found)
+
+
+def _holds_if_run(condition: Expr, loop: Loop) -> bool:
+    if isinstance(condition, Binary) and condition.op == "!=":
+        return difference(condition) in (loop.trips, -loop.trips)
+    return inequalities(condition) in ([loop.trips], [loop.trips - 1])
 
 
 def _reads(expr: Expr) -> Iterator[tuple[Symbol | Element, tuple[Expr, ...]]]:

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from math import prod
 
 from optimizer.analysis.accesses import accesses
-from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary
-from optimizer.ir.stmt import Loop, Reduce, Stmt
+from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary, loads
+from optimizer.ir.stmt import Loop, Reduce, Stmt, While
 from optimizer.ir.walk import loops, statements
 
 MIN_PARALLEL_WORK = 65536
 """Loads and stores. With fewer, two threads do not win back the 1.5 microseconds that it takes to start and join."""
+
+MOST_PIECES = 1024
+"""Of a loop whose iterations differ in length."""
 
 SHORT, TYPICAL_SHORT = 32, 8
 _SMALL_VOLUME = 16**4
@@ -56,6 +59,14 @@ def is_small(nest: Loop) -> bool:
     """Whether all its loops have constant lengths, and none of its statements runs often."""
     is_constant = all(_known_length(loop) is not None for loop in loops((nest,)))
     return is_constant and all(prod(_known_length(x) or 1 for x in a.loops) <= _SMALL_VOLUME for a in accesses((nest,)))
+
+
+def is_uneven(loop: Loop) -> bool:
+    """Whether the data decide how long an iteration takes. A sealed loop has shared out its own work."""
+    if loop.sealed:
+        return False
+    inner = statements(loop.body)
+    return any(isinstance(stmt, While) or (isinstance(stmt, Loop) and bool(loads(stmt.trips))) for stmt in inner)
 
 
 def is_heavy(block: Iterable[Stmt]) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.legality import around, facts_of
-from optimizer.analysis.work import MIN_PARALLEL_WORK
+from optimizer.analysis.work import MIN_PARALLEL_WORK, MOST_PIECES
 from optimizer.backend import packing
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.calls import prototypes, weak_references, written_by_calls
@@ -133,7 +133,7 @@ def fast_path(
 def prelude(file: FileNames) -> Lines:
     packed = {real: packing.support(file, real) for real in ("float", "double") if f"packed_{real}" in file.support}
     values = {"platform": PLATFORM, "p": file.prefix, "support": file.support, "min_work": MIN_PARALLEL_WORK}
-    return wrapped(render("prelude", packed=packed, **values))
+    return wrapped(render("prelude", packed=packed, most_pieces=MOST_PIECES, **values))
 
 
 def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:

@@ -1,4 +1,8 @@
-"""A parallel loop: contiguous parts, whose sums are added in the order of the parts, so that every run agrees."""
+"""A parallel loop: contiguous parts, whose sums are added in the order of the parts, so that every run agrees.
+
+Where iterations differ in length, each part is cut into pieces, and a thread that has done its own takes those of
+others. Each piece then has sums of its own, so it does not matter who runs it.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from optimizer.analysis.legality import facts_of, summed_part
 from optimizer.analysis.ranges import widened
 from optimizer.analysis.selections import selections
 from optimizer.analysis.subscripts import Limits
-from optimizer.analysis.work import operations_in
+from optimizer.analysis.work import MOST_PIECES, is_uneven, operations_in
 from optimizer.backend.rendering import Lines, render
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import Element, Poly, Symbol, symbols
@@ -49,7 +53,8 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         else:
             return [invoke(speller.integer(loop.start), speller.integer(loop.stop), {})]
     stand_ins |= {array: f"{speller.name(array)} + {part} * {pitches[array]}" for array in ordered(loop.private_arrays)}
-    edge = f"{start} + {trips} * {{}} / {parts}"
+    balance = _balance(loop, speller) if is_uneven(loop) else {}
+    edge, piece = f"{start} + {trips} * {{}} / {balance.get('pieces', parts)}", balance.get("piece", part)
     return render(
         "team",
         prefix=speller.file.helper("threads", ""),
@@ -59,10 +64,19 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         work=work(loop, (), speller, facts),
         scalars=scalars,
         arrays=arrays,
+        balance=balance,
         selections=[(each, [entries[symbol] for symbol in each.scalars]) for each in choices.values()],
-        run_part=invoke(edge.format(part), edge.format(f"({part} + 1)"), stand_ins),
+        run_part=invoke(edge.format(piece), edge.format(f"({piece} + 1)"), stand_ins),
         run_all=invoke(start, f"{start} + {trips}", {}),
     )
+
+
+def _balance(loop: Loop, speller: Speller) -> dict[str, object]:
+    """A thread's copy of an array of reals must get the same terms in every run, so its pieces are dealt in turn."""
+    speller.file.helper("pieces", "")
+    names = {name: speller.unique(name) for name in ("pieces", "piece", "each", "taken", "turn")}
+    copied = (symbol.type.target for symbol in loop.private_sums if isinstance(symbol.type, Pointer))
+    return {**names, "most": MOST_PIECES, "steals": not any(isinstance(each, Real) for each in copied)}
 
 
 def _copied_part(region: Region, loop: Loop, array: Symbol) -> Limits | None:

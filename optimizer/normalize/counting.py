@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from optimizer.analysis.facts import conjuncts, inequalities
 from optimizer.ir.expr import (
     COMPARISONS,
     ZERO,
@@ -59,7 +60,7 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
     test = loop.condition
     if not all(isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) for stmt in loop.test):
         return None
-    test = substitute(test, _effects(loop.test))
+    test = _varying_part(substitute(test, _effects(loop.test)), loop, inside, values)
     if not isinstance(test, Binary) or test.op not in COMPARISONS or not isinstance(test.left.type, Int | Pointer):
         return None
     inductions = _inductions(loop, before, inside, values)
@@ -84,6 +85,16 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
         if [integers.exact(side) for side in sides] != ideal:
             return None
     return replace(counted, stop=stop)
+
+
+def _varying_part(test: Expr, loop: While, inside: Place, values: Values) -> Expr:
+    """Of `n > 0 && step < steps`, around other loops. A guard tests the rest."""
+    varying = [part for part in conjuncts(test) if loads(part) or not assigned((loop,)).isdisjoint(symbols(part))]
+    if len(varying) != 1 or inside.scope.ranges or not has_loop(loop.body):
+        return test
+    fixed = [values.condition(part, inside.unsure()) for part in conjuncts(test) if part is not varying[0]]
+    is_size = all(inequalities(part) or number(part) for part in fixed)
+    return varying[0] if is_size and all(map(values.assumptions.assume, fixed)) else test
 
 
 def cycle(loop: While, before: Place, values: Values) -> list[dict[Symbol, Expr]]:

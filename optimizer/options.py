@@ -70,6 +70,8 @@ class Options:
     """Whether to look for annotations beside headers and among those that are installed. By default annopt does."""
     patterns: Sequence[Path] = ()
     """Files or folders of patterns and schedules. They are loaded after those of the configuration."""
+    advise: bool = False
+    """Whether to seek the declaration that would free each site that is left alone."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):

@@ -36,6 +36,8 @@ from optimizer.planning.gain import estimated
 from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.planning.threads import on_one_thread
+from optimizer.promised.emit import support as declared_support
+from optimizer.promised.sites import DeclaredLoops, fixed_hints
 from optimizer.recognition.calls import Recognized, recognize
 from optimizer.recognition.library import Forms
 from optimizer.report.findings import Finding, Traffic
@@ -110,21 +112,41 @@ class Rewriter:
         sites: list[list[_Region]] = []
         skipped: list[Finding] = []
         for function in (first, *first.siblings):
-            for found in self._regions(function, holder):
+            for found in self._beside_declared(function, holder, skipped):
                 try:
-                    if isinstance(found, _Region):
-                        _join(sites, _quiet(found) if self._setup.options.shadow else found)
-                        continue
+                    _join(sites, _quiet(found) if self._setup.options.shadow else found)
                 except Refusal as refusal:
-                    assert isinstance(found, _Region)
-                    found = Skipped(found.site.sources, refusal)
-                skipped.append(self._left_alone(function, found))
-        yield from (each for each in dict.fromkeys(skipped) if self._selection.names(first.name))
+                    skipped.append(self._left_alone(function, Skipped(found.site.sources, refusal)))
+        others = (
+            each for each in dict.fromkeys(skipped) if each.status == "optimized" or self._selection.names(first.name)
+        )
+        yield from others
         yield from (self._emit(versions, holder) for versions in sites)
 
-    def _regions(self, function: Function, holder: Span) -> Iterator[_Region | Skipped]:
+    def _beside_declared(self, function: Function, holder: Span, findings: list[Finding]) -> list[_Region]:
+        """Its regions. Adds `findings` for what is left alone, and for declared loops that no region shares out."""
+        declared = DeclaredLoops(self.unit, self._routines, self._setup, self._selection, function)
+        found = list(self._regions(function, holder, declared))
+        if declared.choose([(each.site, each.plan.region) for each in found if isinstance(each, _Region)]):
+            found = list(self._regions(function, holder, declared))
+        for finding, insertions in declared.emit(holder, self._file_names, has_openmp=self._has_openmp()):
+            findings.append(finding)
+            self._insertions += insertions
+        for trace in (each.trace for each in declared.shared):
+            self._guest_files |= self.unit.guest_files({*trace.helpers, *trace.relies_on})
+        findings += (self._left_alone(function, each) for each in declared.skipped)
+        for each in (each for each in found if isinstance(each, Skipped) and not declared.is_told(each)):
+            words, line = declared.advice(each)
+            findings.append(replace(self._left_alone(function, each), declaration=words, declaration_line=line))
+        return [each for each in found if isinstance(each, _Region)]
+
+    def _regions(self, function: Function, holder: Span, declared: DeclaredLoops) -> Iterator[_Region | Skipped]:
+        def attempt(site: Site, around: Loops) -> _Region:
+            declared.check(site)
+            return self._attempt(sites, site, around, holder)
+
         sites = Sites(self.unit, function, self._routines)
-        search = Search(sites, self._routines, lambda site, around: self._attempt(sites, site, around, holder))
+        search = Search(sites, self._routines, attempt)
         for each in search.skipped:
             yield replace(each, refusal=self._selection.why_unwanted(function, each.sources) or each.refusal)
         replaced = {id(stmt) for region in search.found for stmt in statements(region.site.sources)}
@@ -168,6 +190,7 @@ class Rewriter:
         if self._names is None:
             return self._text.raw
         support = prelude(self._names) + (runtime(self._names) if self._setup.options.shadow else [])
+        support += declared_support(self._names)
         top = edits.at_top(self._text, support, "support for the fast paths below")
         style, numbered = None, self._setup.options.line_directives
         if not self._setup.stand_alone:
@@ -182,10 +205,10 @@ class Rewriter:
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
         self._selection.check(sites, site)
-        found, refusals = [], []
+        found, refusals, hints = [], [], self._setup.hints + fixed_hints(site)
         for region in normalize(site.closed, site.scratch, site.definitions, self._semantics):
             try:
-                found.append(self._planned(site, replace(region, hints=self._setup.hints), around, holder))
+                found.append(self._planned(site, replace(region, hints=hints), around, holder))
             except Refusal as refusal:
                 refusals.append(refusal)
         if not found:
@@ -279,12 +302,15 @@ class Rewriter:
             share=self._selection.share(site.function, site.sources),
         )
 
+    def _file_names(self) -> FileNames:
+        if self._names is None:
+            self._names = FileNames.of(self.unit.taken_names | predefined(self.unit.command), self._words, self._header)
+            self._names.fences = self._fences
+        return self._names
+
     def _fast_path(self, found: _Region, holder: Span) -> FastPath:
         site, planned, text = found.site, found.plan, self._text
-        names = self._names = self._names or FileNames.of(
-            self.unit.taken_names | predefined(self.unit.command), self._words, self._header
-        )
-        names.fences = self._fences
+        names = self._file_names()
         typedefs = text.words(site.function.span.start, site.function.span.end)
         name = names.fast_path(site.function.name)
         region, declared = (
@@ -328,6 +354,7 @@ class Rewriter:
         """Of the statements, the helpers inlined into them, and the declarations and macros that they use."""
         site = found.site
         spans = [Span(self.unit.main, site.start, site.end), *site.helpers, *site.relies_on]
+        spans += site.function.promised(site.sources[0])
         return self.unit.digest(spans, found.premises.macros)
 
 

@@ -18,7 +18,7 @@ LAYERS = [
     {"backend"},
     {"cuda", "scope", "shadow"},
     {"options", "report"},
-    {"misuse"},
+    {"misuse", "promised"},
     {"rewriter"},
     {"pipeline"},
     {"project"},

@@ -10,6 +10,7 @@ from optimizer.analysis.work import MIN_PARALLEL_WORK, MOST_PIECES
 from optimizer.backend import packing
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.calls import prototypes, weak_references, written_by_calls
+from optimizer.backend.expansions import other_expansions
 from optimizer.backend.guards import GuardWriter, essential
 from optimizer.backend.joint import with_joint_teams
 from optimizer.backend.polish import with_named_quotients
@@ -154,9 +155,7 @@ def _macros(region: Region) -> list[Symbol]:
 
 def _other_build(region: Region, premises: Premises, file: FileNames) -> list[str]:
     """Tests that a compiler folds. A macro that stays symbolic must be one operand, of the type that it had."""
-    tests = []
-    for use, literal in premises.expansions.items():
-        tests.append(f'__builtin_strcmp({file.helper("text", "text")}(({use})), "({literal[1:-1]})") != 0')
+    tests = other_expansions(premises, file)
     for macro in _macros(region):
         if macro.name in premises.overridable:
             name, type_ = macro.name, macro.type

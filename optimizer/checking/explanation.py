@@ -38,7 +38,7 @@ def explain(
     jobs: int | None = None,
 ) -> str:
     """`line` counts in the file as it stands. Raises `InputError` if the file cannot be handled."""
-    path, options = Path(path), replace(options or Options(), line_directives=False)
+    path, options = Path(path), replace(options or Options(), line_directives=False, advise=True)
     if not 0 < line <= (length := len(read_source(path).splitlines())):
         raise InputError(path, 0, f"there is no line {line}; the file has {count(length, 'line')}")
 
@@ -131,6 +131,10 @@ class _Explainer:
         yield "Cause", [finding.reason]
         yield "Blocked at", list(self._obstacle(finding))
         flags = self._freeing_flags(finding)
+        if finding.declaration:
+            line = self._file.lines_now(finding.declaration_line, finding.declaration_line)[0]
+            premise = f"if no iteration of the loop on line {line} touches what another writes, put above it:"
+            yield "Declare", [premise, f"  #pragma annopt {finding.declaration}"]
         yield "Help", [f"with `{flags}` it gets a fast path"] if flags else remedy(finding)
 
     def _obstacle(self, finding: Finding) -> Iterator[str]:

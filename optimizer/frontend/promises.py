@@ -22,7 +22,7 @@ _ARGUMENTS = {
     "scratch": (_MEMBER, "scratch(queue)"),
     "tree": (rf"((struct|class)\s+)?{_NAME}(::{_NAME})*", "tree(struct node)"),
     "distribute": (_MEMBER, "distribute(comm)"),
-    "results": (rf"{_MEMBER}\s*\[[^;{{}}#=\"'\\]+", "results(counts[i], rows[i * m : m])"),
+    "results": (rf"(?!.*(//|/\*|\*/)){_MEMBER}\s*\[[^;{{}}#=\"'\\]+", "results(counts[i], rows[i * m : m])"),
 }
 _HINT = re.compile(rb"(?i)annopt[\s:\\]+[a-z]")
 _PRAGMA = re.compile(r"annopt\b[\s:]*(.*)", re.DOTALL)
@@ -65,7 +65,7 @@ def _lines(text: SourceText) -> Iterator[tuple[int, int, str]]:
 
 def _clauses(words: str, file: str, line: int) -> Iterator[tuple[Kind, tuple[str, ...]]]:
     """Arguments stand in brackets, or after a colon up to the end."""
-    while words.strip(" ,;*."):
+    while words.strip(" ,;*"):
         if not (clause := _CLAUSE.match(words)) or (kind := clause[1].lower()) not in KINDS:
             word = clause[1] if clause else words.strip()
             hint = "".join(f"; did you mean `{each}`?" for each in difflib.get_close_matches(word, KINDS, 1))
@@ -107,8 +107,10 @@ def _check_place(text: SourceText, at: int, promises: tuple[Promise, ...]) -> No
         cause = ""
         if promise.kind in _OF_LOOPS and not text.starts_with(b"for", at):
             cause = "must stand directly above a `for` loop"
-        elif promise.kind in ("results", "scratch") and "distribute" not in kinds:
+        elif promise.kind == "results" and "distribute" not in kinds:
             cause = "goes with `distribute`"
+        elif promise.kind == "scratch" and "distribute" not in kinds and "independent" not in kinds:
+            cause = "goes with `independent` or `distribute`"
         elif promise.kind == "distribute" and kinds.count("distribute") > 1:
             cause = "is given twice"
         elif promise.kind != "tree" and text.code[at : at + 1] in (b"}", b""):

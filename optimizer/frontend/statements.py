@@ -10,6 +10,7 @@ from optimizer.frontend import clang
 from optimizer.frontend.blanks import Blank, blanks
 from optimizer.frontend.checks import check_of, reports
 from optimizer.frontend.clang import Node
+from optimizer.frontend.commuting import as_promised
 from optimizer.frontend.conduct import FunctionConducts
 from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
@@ -165,6 +166,7 @@ class _Statements:
                 self._lower.origin = origin
                 blocks = () if pragma else self._inner_blocks(node, limit)
                 body[:] = [self._opaque(node, unsupported, blocks, start, end)]
+        body[:] = as_promised(body, promises, origin) if promises else body
         relies_on, self._lower.relies_on = self._lower.relies_on, outer
         outer |= relies_on
         helpers, self._lower.helpers = frozenset(self._lower.helpers), outer_helpers

@@ -55,6 +55,8 @@ class Variables:
                         symbol.last_use = max(symbol.last_use, node.start)
                         if node.kind == "DECL_REF_EXPR" and not is_reference(declaration.type):
                             self._classify(node, symbol)
+        for symbol in self._written:
+            symbol.is_assigned = True
         self.lent |= self._captured & self._written
         for symbol in self._kept & self._written:
             symbol.exposed = True

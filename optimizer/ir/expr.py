@@ -72,6 +72,8 @@ class Symbol(Expr):
     """The offset of its last mention in the text."""
     exposed: bool = False
     """Whether a pointer may reach it."""
+    is_assigned: bool = False
+    """Whether its function may change it after its declaration."""
     const: bool = False
     register: bool = False
     per_thread: bool = False

@@ -33,6 +33,15 @@ class Function:
         sources = (stmt for stmt in statements(self.body) if isinstance(stmt, Source) and stmt.promises)
         return [each for own in sources if own.start <= offset < (own.end or self.span.end) for each in own.promises]
 
+    def promises_within(self, source: Source) -> list[Promise]:
+        """Those that hold for the statement, or for a part of it."""
+        inner = (stmt for stmt in statements(source.body) if isinstance(stmt, Source))
+        return [*self.promises_at(source.start), *(each for own in inner for each in own.promises)]
+
+    def promised(self, source: Source) -> list[Span]:
+        """The first byte below each declaration that holds for the statement, for a digest."""
+        return [Span(each.file, each.at, each.at + 1) for each in self.promises_at(source.start)]
+
 
 @dataclass(frozen=True)
 class TypeTest:

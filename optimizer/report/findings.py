@@ -45,6 +45,9 @@ class Finding:
     traffic: Traffic | None = None
     share: float | None = None
     """The most of the profile's time that it accounts for."""
+    declaration: str = ""
+    """With `Options.advise`: what would free it, if declared above the loop on `declaration_line`."""
+    declaration_line: int = 0
 
 
 @dataclass(frozen=True)

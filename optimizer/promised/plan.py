@@ -1,0 +1,146 @@
+"""Decide how a declared loop is shared out, or why it cannot be."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from optimizer.backend.rendering import Lines
+from optimizer.errors import InputError
+from optimizer.frontend.text import words_of
+from optimizer.frontend.unit import Unit
+from optimizer.ir.expr import Element, Symbol
+from optimizer.ir.function import Function
+from optimizer.ir.promises import Promise
+from optimizer.ir.region import Refusal
+from optimizer.ir.stmt import Call, Opaque, Source
+from optimizer.ir.types import Int, Real
+from optimizer.ir.walk import statements
+from optimizer.library.routines import Routines
+from optimizer.promised.head import Head, head_of
+from optimizer.promised.results import Section, Site, is_common, listed, name_of, names_of
+from optimizer.promised.trace import Store, Trace, trace
+from optimizer.promised.variables import Roles, last_words, named, roles
+
+
+@dataclass(frozen=True)
+class Gathering:
+    """What a distributed loop exchanges."""
+
+    communicator: str
+    stores: tuple[Store, ...]
+    declared: tuple[Section, ...]
+    summed: tuple[tuple[Section, Int | Real], ...]
+    """Arrays that all iterations add to."""
+
+
+@dataclass(frozen=True)
+class Shared:
+    source: Source
+    head: Head
+    roles: Roles
+    trace: Trace
+    steady: frozenset[Symbol]
+    keeps_counter: bool
+    """Whether later code reads it."""
+    has_threads: bool
+    gathering: Gathering | None = None
+
+    def pieces(self, store: Store, printer: Site, call: str) -> Lines:
+        written = [each.place for each in self.trace.stores if isinstance(each.place, Element)]
+        return listed(store, {self.head.counter, *self.steady}, written, printer, call)
+
+
+def promised_loops(function: Function) -> list[Source]:
+    """Outermost first."""
+    sources = (stmt for stmt in statements(function.body) if isinstance(stmt, Source))
+    return [s for s in sources if any(each.kind in ("independent", "distribute") for each in s.promises)]
+
+
+def distribution(source: Source) -> Promise | None:
+    return next((each for each in source.promises if each.kind == "distribute"), None)
+
+
+def share(
+    unit: Unit, routines: Routines, function: Function, source: Source, live: Set[Symbol], *, is_open: bool
+) -> Shared:
+    """`live` may be read after the loop. With `is_open`, any sum may be reordered."""
+    if function.type_test:
+        raise Refusal("template", source.origin, "it is in a template")
+    head = head_of(unit, source)
+    own = roles(unit, function, source, head, live, is_open=is_open)
+    steady = own.outer - own.changed - {head.counter}
+    found = trace(head.loop.body, head.counter, steady, own.outer, unit, routines)
+    for refusal in found.effects:
+        holders = (stmt for each in own.commuting for stmt in statements((each,)))
+        if distribution(source) or not any(stmt.origin == refusal.origin for stmt in holders):
+            raise refusal
+    apart = {*own.sums, *own.private}
+    scratch = last_words(named(function, source, "scratch"))
+    stores = [each for each in found.stores if each.place not in apart and names_of(each.place).isdisjoint(scratch)]
+    in_turns = [each for each in stores if any(holder in own.commuting for holder in each.holders)]
+    for store in (each for each in stores if each not in in_turns and is_common(each, head.counter, steady)):
+        name = name_of(store.place)
+        cause = f"all its iterations write `{name}`; declare it within the loop, or as `scratch` or `commutes`"
+        raise Refusal("promise", store.origin, cause)
+    work_arrays = scratch - {symbol.name for symbol in own.private}
+    shared = Shared(source, head, own, found, steady, head.counter in live, not work_arrays and not source.pragma)
+    if promise := distribution(source):
+        return _distributed(unit, function, shared, promise, stores, in_turns)
+    if work_arrays:
+        raise Refusal(
+            "promise", source.origin, f"the length of `{min(work_arrays)}` is not known, so no thread has a copy"
+        )
+    for each in own.commuting:
+        calls = any(isinstance(stmt, Call | Opaque) for stmt in statements((each,)))
+        if not (calls or any(each in store.holders for store in in_turns)):
+            raise Refusal("promise", each.origin, "it reads what other iterations update")
+    return shared
+
+
+def _distributed(
+    unit: Unit, function: Function, shared: Shared, promise: Promise, stores: list[Store], in_turns: list[Store]
+) -> Shared:
+    source, text = shared.source, unit.text_of(unit.main)
+    if not any(Path(file).name == "mpi.h" for file in unit.files):
+        raise InputError(promise.file, promise.line, "`distribute` needs the file to include <mpi.h>")
+    if not shared.trace.has_work:
+        raise Refusal("no-gain", source.origin, "an iteration takes less time than sending its results")
+    if "collapse" in text.words(source.start, text.next_token(source.start)):
+        raise Refusal("pragma", source.origin, "its pragma has the clause `collapse`")
+    declared = [Section.of(each) for own in source.promises if own.kind == "results" for each in own.arguments]
+    _check_names(unit, function, source)
+    if shared.trace.blind and not declared:
+        first = shared.trace.blind[0]
+        raise Refusal("promise", first.origin, f"{first.cause}; name all that an iteration writes with `results(...)`")
+    common = [each for each in declared if shared.head.counter.name not in words_of(each.first)]
+    summed = []
+    for section in common:
+        own = [each for each in in_turns if name_of(each.place) == section.name]
+        if not (own and all(each.adds for each in own) and isinstance(type_ := own[0].place.type, Int | Real)):
+            cause = f"all iterations share the result `{section.name}`, so they must only add to it, under `commutes`"
+            raise Refusal("promise", source.origin, cause)
+        summed.append((section, type_))
+    for each in shared.roles.commuting:
+        own = [store for store in in_turns if each in store.holders]
+        if not own or not {name_of(store.place) for store in own} <= {section.name for section in common}:
+            cause = "ranks can share only sums; name an array of them as in `results(total[0 : n])`"
+            raise Refusal("promise", each.origin, cause)
+    covered = {section.name for section in declared} | ({"?"} if declared else set())
+    rest = tuple(each for each in stores if name_of(each.place) not in covered)
+    for store in rest:
+        shared.pieces(store, Site(""), "")
+    gathering = Gathering(promise.arguments[0], rest, tuple(s for s in declared if s not in common), tuple(summed))
+    return replace(shared, gathering=gathering, has_threads=shared.has_threads and not summed)
+
+
+def _check_names(unit: Unit, function: Function, source: Source) -> None:
+    """They become code. A member's name is not looked up."""
+    before = unit.text_of(unit.main).code[function.span.start : source.end].decode("latin-1")
+    known = {*unit.taken_names, *words_of(before), "sizeof"}
+    for promise in source.promises:
+        words = (word for each in promise.arguments for word in words_of(re.sub(r"(\.|->|::)\s*\w+", "", each)))
+        for word in (word for word in words if word not in known):
+            raise InputError(promise.file, promise.line, f"`{promise.kind}` names `{word}`, which is not known here")

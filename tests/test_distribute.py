@@ -1,0 +1,95 @@
+"""Loops that are distributed over the ranks of a communicator."""
+
+import re
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from commandline import put
+from ranks import RankPair, mpi_flags
+
+import optimizer
+
+HERE = Path(__file__).with_name("promised")
+SANITIZED = ("-O1", "-fopenmp", "-Wshadow", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+ITERATIONS = 1 + 20 + 400
+"""Of each loop, in the program's three rounds."""
+
+
+def built(folder, **options):
+    path = shutil.copy(HERE / "ranks.c", folder / "ranks.c")
+    return RankPair.build(path, "-Wno-unknown-pragmas", libraries=[HERE / "unseen.c", "-lgomp"], **options)
+
+
+def runs(process):
+    return len(re.findall(r"ran \d+", process.stderr))
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    return built(tmp_path_factory.mktemp("ranks"), after=SANITIZED)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, pytest.param(4, marks=pytest.mark.exhaustive)])
+def test_every_rank_gets_all_results_and_each_iteration_runs_once(pair, ranks):
+    before, after = pair.run(ranks, threads=2)
+    assert (runs(before), runs(after)) == (ranks * ITERATIONS, ITERATIONS)
+
+
+@pytest.mark.parametrize("name", ["queries", "sources", "rows", "columns", "unseen", "overlapping"])
+def test_what_is_distributed(pair, name):
+    assert ["distribute" in each.reason for each in pair.of(name) if each.status == "optimized"] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("blind", "name all that an iteration writes"),
+        ("addresses", "may be an address"),
+        ("somewhere", "results(a[first : count])"),
+        ("talks", "communicates with other ranks"),
+        ("caller", "distributed over ranks"),
+    ],
+)
+def test_what_is_not(pair, name, cause):
+    assert any(each.status == "skipped" and cause in each.reason for each in pair.of(name)), pair.of(name)
+
+
+def test_if_one_rank_has_no_memory_all_run_the_whole_loop(tmp_path):
+    def starve(text):
+        head = b"char *getenv(const char *);\n"
+        return head + text.replace(b"s->ok && count <", b"*getenv(\"PMI_RANK\") != '1' && s->ok && count <")
+
+    assert runs(built(tmp_path, after=("-O1",), probe=starve).run(2)[1]) == 2 * ITERATIONS
+
+
+def test_a_rising_load_is_spread_evenly(tmp_path):
+    source = """#include <mpi.h>
+#include <stdio.h>
+void ran(int);
+int main(int argc, char **argv)
+{
+    static int done[1000];
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    // annopt: distribute(MPI_COMM_WORLD) results(done[i])
+    for (int i = 0; i < 1000; i++)
+        ran(rank * 1000 + (done[i] = i));
+    if (rank == 0) printf("%d\\n", done[999]);
+    return MPI_Finalize();
+}
+"""
+    pair = RankPair.build(put(tmp_path / "a.c", source), libraries=[HERE / "unseen.c", "-lgomp"])
+    load = Counter()
+    for number in map(int, re.findall(r"ran (\d+)", pair.run(3)[1].stderr)):
+        load[number // 1000] += number % 1000
+    assert len(load) == 3
+    assert max(load.values()) < 1.05 * min(load.values())
+
+
+def test_a_name_that_is_not_known(tmp_path):
+    path = put(tmp_path / "a.c", (HERE / "ranks.c").read_text().replace("distribute(comm)", "distribute(come)", 1))
+    (error,) = optimizer.optimize([path], flags=mpi_flags()).errors
+    assert "`distribute` names `come`" in error.cause

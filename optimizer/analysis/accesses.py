@@ -8,6 +8,7 @@ from operator import is_
 from typing import NamedTuple
 
 from optimizer.analysis.facts import conjuncts, difference, inequalities
+from optimizer.ir.edges import STATE, Advance, Survey
 from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.packing import Forget, Inspect, Multiply, member
 from optimizer.ir.simplify import negate
@@ -145,6 +146,8 @@ def _collect(block: Iterable[Stmt], way: _Way, found: list[Access]) -> None:
             found += [Access(place, bool(writes), stmt, *way) for writes, place in enumerate(stmt.reached)]
         elif isinstance(stmt, Inspect | Forget):
             found += [Access(member(stmt.packing.handle, name), True, stmt, *way) for name in ("entries", "turn")]
+        elif isinstance(stmt, Survey | Advance):
+            found += [Access(member(stmt.graph.handle, name), True, stmt, *way) for name in STATE]
         elif isinstance(stmt, Loop):
             conditions = None if escapes(stmt.body) else way.conditions
             _collect(stmt.body, _Way((*way.loops, stmt), (*way.bounds, stmt), conditions, way.repeats), found)

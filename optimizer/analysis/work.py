@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from math import prod
 
 from optimizer.analysis.accesses import accesses
+from optimizer.ir.edges import Visit
 from optimizer.ir.expr import Apply, Binary, Cast, Element, Expr, Poly, Select, Symbol, Unary, loads
 from optimizer.ir.stmt import Loop, Reduce, Stmt, While
 from optimizer.ir.walk import loops, statements
@@ -62,10 +63,10 @@ def is_small(nest: Loop) -> bool:
 
 
 def is_uneven(loop: Loop) -> bool:
-    """Whether the data decide how long an iteration takes. A sealed loop has shared out its own work."""
-    if loop.sealed:
-        return False
+    """Whether the data decide how long an iteration takes. Most sealed loops have shared out their own work."""
     inner = statements(loop.body)
+    if loop.sealed:
+        return any(isinstance(stmt, Visit) for stmt in inner)
     return any(isinstance(stmt, While) or (isinstance(stmt, Loop) and bool(loads(stmt.trips))) for stmt in inner)
 
 

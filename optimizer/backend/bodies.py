@@ -10,6 +10,7 @@ from optimizer.analysis.lanes import fit, uses_vectors
 from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.analysis.work import is_short
 from optimizer.backend.calls import call_lines, effect_lines
+from optimizer.backend.edges import Blocker, Record, visit
 from optimizer.backend.lanes import Lanes, register_tile
 from optimizer.backend.packing import Packer, multiply
 from optimizer.backend.polish import with_row_offsets
@@ -17,6 +18,7 @@ from optimizer.backend.prefetch import prefetch
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
 from optimizer.backend.teams import Invoke, team
+from optimizer.ir.edges import Advance, Survey, Visit
 from optimizer.ir.expr import Expr, Poly, Symbol
 from optimizer.ir.machine import LONGEST_SHORT
 from optimizer.ir.packing import Forget, Inspect, Multiply
@@ -42,6 +44,11 @@ class Nests:
     def packer(self) -> Packer:
         has_threads = any(loop.parallel for loop in loops(self.region.body))
         return Packer(self.stem, self.outline, self.lines, has_threads=has_threads)
+
+    @cached_property
+    def blocker(self) -> Blocker:
+        has_threads = any(loop.parallel for loop in loops(self.region.body))
+        return Blocker(self.stem, self.outline, self.lines, has_threads=has_threads)
 
     def outline(self, loop: Loop, caller: Speller) -> Invoke:
         self.count += 1
@@ -133,6 +140,14 @@ class Writer:
                 return [*lines, "} else {", *indented(self.block(orelse)), "}"] if orelse else [*lines, "}"]
             case While():
                 return ["for (;;) {", *indented(self.block(stmt.body)), "}"]
+            case Visit():
+                self._declared.add(stmt.index)
+                return visit(stmt, speller, self.block)
+            case Record():
+                return stmt.lines(speller)
+            case Survey() | Advance():
+                assert self._nests
+                return self._nests.blocker.statement(stmt, speller)
             case Loop():
                 return self._loop(stmt)
             case Call():
@@ -155,7 +170,9 @@ class Writer:
     def _loop(self, loop: Loop) -> Lines:
         speller = self._speller
         inner = statements(loop.body)
-        stays = any(isinstance(s, Exit | Effect | Inspect) or (isinstance(s, Loop) and s.parallel) for s in inner)
+        stays = any(
+            isinstance(s, Exit | Effect | Inspect | Survey) or (isinstance(s, Loop) and s.parallel) for s in inner
+        )
         if self._nests and not stays:
             self._declared |= private(self._body, loop) | {each.index for each in loops((loop,))}
             invoke = self._nests.outline(loop, speller)

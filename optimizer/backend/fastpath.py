@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK, MOST_PIECES
-from optimizer.backend import packing
+from optimizer.backend import edges, packing
 from optimizer.backend.bodies import Nests, Writer
 from optimizer.backend.calls import prototypes, weak_references, written_by_calls
 from optimizer.backend.expansions import other_expansions
@@ -101,6 +101,9 @@ def fast_path(
         declarations.append(declaration)
         allocation.append(start)
         release.append(packing.forget(matrix, speller))
+    for graph in edges.graphs(region.body):
+        for lines, line in zip((declarations, allocation, release), edges.lifetime(graph, speller), strict=True):
+            lines.append(line)
     nests = Nests(region, name, guards.pitches)
     writer = Writer(speller, region.body, nests=nests, leave=leave)
     body = writer.block(region.body)
@@ -133,8 +136,9 @@ def fast_path(
 
 def prelude(file: FileNames) -> Lines:
     packed = {real: packing.support(file, real) for real in ("float", "double") if f"packed_{real}" in file.support}
+    blocked = edges.support(file) if "edges" in file.support else []
     values = {"platform": PLATFORM, "p": file.prefix, "support": file.support, "min_work": MIN_PARALLEL_WORK}
-    return wrapped(render("prelude", packed=packed, most_pieces=MOST_PIECES, **values))
+    return wrapped(render("prelude", packed=packed, edges=blocked, most_pieces=MOST_PIECES, **values))
 
 
 def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:

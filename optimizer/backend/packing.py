@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from optimizer.analysis.facts import rise_of
@@ -65,6 +65,13 @@ def support(file: FileNames, real: str) -> Lines:
     return WORD.sub(spelt, text).split("\n")
 
 
+def passes(repeats: Iterable[tuple[Poly | None, bool]], speller: Speller) -> tuple[str, str]:
+    """How many are sure to come, and how many at most."""
+    counts = [(trips and f"(double){speller.integer(trips, UNARY)}", is_sure) for trips, is_sure in repeats]
+    sure = " * ".join(count for count, is_sure in counts if count and is_sure) or "1"
+    return sure, " * ".join(count or "1e9" for count, _ in counts) or "1"
+
+
 class Packer:
     """For one fast path."""
 
@@ -81,9 +88,7 @@ class Packer:
             self._inspectors[packing.handle] = self._inspector(packing, speller.another())
         handle, inputs = speller.name(packing.handle), _inputs(packing)
         arguments = ", ".join((handle, speller.integer(stmt.workers), *map(speller.name, inputs)))
-        counts = [(trips and f"(double){speller.integer(trips, UNARY)}", is_sure) for trips, is_sure in stmt.repeats]
-        sure = " * ".join(count for count, is_sure in counts if count and is_sure) or "1"
-        most = " * ".join(count or "1e9" for count, _ in counts) or "1"
+        sure, most = passes(stmt.repeats, speller)
         due = f"{_helper('is_due', packing.real, speller)}({handle}, {speller.integer(packing.rows)}, "
         due += f"{ir.REPAID_GATHERS if packing.is_by_rows else ir.REPAID_SCATTERS}, "
         call = f"{self._inspectors[packing.handle]}({arguments});"

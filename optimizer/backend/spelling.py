@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from optimizer.backend.rendering import Lines, render
+from optimizer.ir import edges
 from optimizer.ir.expr import Apply, Element, Expr, Pure, Symbol
 from optimizer.ir.packing import SUPPORT
 from optimizer.ir.printing import SUM, Printed, Printer
@@ -63,7 +64,10 @@ class FileNames:
         return self.prefix + name
 
     def packed(self, name: str) -> str:
-        """Of the support for packed matrices. `name` ends in the type of their values."""
+        """Of the support for packed matrices. `name` ends in the type of their values, unless it is for a graph."""
+        if name.startswith(edges.NAMES):
+            self.support |= {"edges", "unrolled", "inlined"}
+            return self.prefix + name
         real = name.rpartition("_")[2]
         self.support |= {real, f"packed_{real}", "unrolled", "inlined"}
         return f"{self.prefix}packed_{name}"

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.accesses import Storage, accesses, footprint, storage_of
 from optimizer.analysis.scalars import private
 from optimizer.components.base import inapplicable, repetitions
-from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Symbol, Unary, loads, symbols
+from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, Unary, loads, symbols
 from optimizer.ir.packing import Entry
 from optimizer.ir.region import Refusal, Region, is_fixed
 from optimizer.ir.simplify import constant, fold, number
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import Real
-from optimizer.ir.walk import assigned, loops, put, statements, stores
+from optimizer.ir.walk import assigned, loops, mentions, put, statements, stores
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,40 @@ def is_repeated_scatter(region: Region, nest: Loop) -> bool:
 
 
 def without_scalars(block: Block, own: Collection[Symbol]) -> Block:
-    """`t = x[j]` goes to where `t` is used. The reader then sees to it that nothing changes `x` in between."""
+    """`t = x[j]` goes to where `t` is used, unless the block writes `x`. Nothing outside the block reads its `own`."""
+    return _put_in(block, set(own), {storage for storage in footprint(block)[1] if storage[1] is not None})
+
+
+def _put_in(block: Block, own: set[Symbol], written: set[Storage]) -> Block:
+    block = _with_choices(block)
     for at, stmt in enumerate(block):
         if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and stmt.target in own:
-            rest = block[at + 1 :]
-            if assigned(rest).isdisjoint({stmt.target, *symbols(stmt.value)}):
-                return without_scalars((*block[:at], *put(rest, {stmt.target: stmt.value})), own)
-    return tuple(stmt.map_blocks(lambda inner: without_scalars(inner, own)) for stmt in block)
+            rest, is_steady = block[at + 1 :], written.isdisjoint(map(storage_of, loads(stmt.value)))
+            is_first = stmt.target not in mentions(block[:at]) | symbols(stmt.value)
+            if is_steady and is_first and assigned(rest).isdisjoint({stmt.target, *symbols(stmt.value)}):
+                return _put_in((*block[:at], *put(rest, {stmt.target: stmt.value})), own, written)
+
+    def inside(stmt: Stmt) -> Stmt:
+        inner = own - mentions(other for other in block if other is not stmt)
+        return stmt.map_blocks(lambda side: _put_in(side, inner, written))
+
+    return tuple(map(inside, block))
+
+
+def _with_choices(block: Block) -> Block:
+    """`if (c) t = a; else t = b;` and `t = b; if (c) t = a;` become `t = c ? a : b`."""
+    result: list[Stmt] = []
+    for stmt in block:
+        match stmt, result[-1:]:
+            case If(test, (Assign(Symbol() as one, then),), (Assign(other, orelse),)), _ if one is other:
+                result.append(Assign(one, Select(test, then, orelse, one.type), stmt.origin))
+            case If(test, (Assign(Symbol() as one, then),), ()), [Assign(other, orelse)] if one is other:
+                is_new = one not in symbols(test) | symbols(then)
+                choice = Assign(one, Select(test, then, orelse, one.type), stmt.origin)
+                result[-1:] = [choice] if is_new else [result[-1], stmt]
+            case _:
+                result.append(stmt)
+    return tuple(result)
 
 
 class _Reader:

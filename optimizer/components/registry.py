@@ -6,6 +6,7 @@ import inspect
 from collections.abc import Mapping
 
 from optimizer.components import (
+    block_edges,
     clip,
     collapse,
     contract,
@@ -69,6 +70,7 @@ COMPONENTS: dict[str, Component] = {
         isolate.COMPONENT,
         recompute.COMPONENT,
         panel.COMPONENT,
+        block_edges.COMPONENT,
         reformat.COMPONENT,
         levels.COMPONENT,
         privatize.COMPONENT,

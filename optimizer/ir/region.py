@@ -120,6 +120,8 @@ class Hint:
     formats: tuple[str, ...]
     """Empty if none would pay."""
     is_constant: bool
+    is_scattered: bool = False
+    """Whether its entries lie all over a vector that is too long for a near cache, as a graph's edges do."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,20 @@ class Format(Strict):
     multiply: str
 
 
+class EdgeFormat(Strict):
+    """Of a graph's blocked edges."""
+
+    format: Literal[1]
+    name: str
+    description: str
+    types: str
+    pack: str
+    variables: tuple[str, ...]
+    """Those that `visit` declares."""
+    visit: str
+    """C that comes to each edge of one block, with `EDGE(row, column, values)`."""
+
+
 class Variant(NamedTuple):
     number: int
     name: str
@@ -37,6 +51,11 @@ class Variant(NamedTuple):
 def formats() -> tuple[Format, ...]:
     paths = (Path(str(files("optimizer.patterns"))) / "formats").glob("*.yaml")
     return tuple(sorted((load(path, Format).value for path in paths), key=lambda each: each.rank))
+
+
+@cache
+def edge_format() -> EdgeFormat:
+    return load(Path(str(files("optimizer.patterns"))) / "formats/edges/tiles.yaml", EdgeFormat).value
 
 
 def variants() -> list[Variant]:

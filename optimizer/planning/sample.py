@@ -10,6 +10,7 @@ from math import prod
 from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.work import operations
 from optimizer.ir import machine
+from optimizer.ir.edges import Advance
 from optimizer.ir.expr import Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, Unary, loads, nodes, symbols
 from optimizer.ir.packing import Multiply
 from optimizer.ir.region import Allocate, Let, Region, Scan, table_subscripts
@@ -87,7 +88,7 @@ class Sample:
                 elif isinstance(stmt, Assign) and isinstance(stmt.target.type, Int):
                     for values in views:
                         values[stmt.target] = self._value(stmt.value, values)
-            elif isinstance(stmt, If) and any(isinstance(each, Multiply) for each in statements(stmt.then)):
+            elif isinstance(stmt, If) and any(isinstance(each, Multiply | Advance) for each in statements(stmt.then)):
                 yield from self._block(stmt.orelse, views, times)  # What packing saves depends on the matrix.
             elif isinstance(stmt, If):
                 is_known = all(isinstance(n.type, Int) and not isinstance(n, Element) for n in nodes(stmt.condition))

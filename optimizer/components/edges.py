@@ -1,0 +1,209 @@
+"""Reads a nest as a walk over the edges of a graph, and one body that runs for each edge.
+
+An edge has two ends. Its row is the vertex whose data the body writes, and its column the other vertex that it reads.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from optimizer.analysis.accesses import Storage, accesses, footprint, storage_of
+from optimizer.analysis.facts import Facts
+from optimizer.components.base import inapplicable
+from optimizer.ir.edges import Edge
+from optimizer.ir.expr import Binary, Cast, Const, Element, Expr, Poly, Symbol, Unary, loads, symbols
+from optimizer.ir.simplify import compare, fold
+from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
+from optimizer.ir.types import INT, LONG, Int, Real
+from optimizer.ir.walk import has_loop, loops, map_exprs, put, rewrite, statements
+
+
+@dataclass(frozen=True)
+class EdgeLoop:
+    walk: Loop
+    """With an `Edge` in place of each body."""
+    body: Block
+    row: Symbol
+    column: Symbol
+    values: tuple[Symbol, ...]
+
+
+def read_edges(nest: Loop, changing: Collection[Storage], facts: Facts, *, is_by_rows: bool) -> EdgeLoop:
+    """The walk reads nothing that is `changing`. With `is_by_rows`, each iteration of `nest` is one row."""
+    return _Reader(nest, changing, facts, is_by_rows=is_by_rows).read()
+
+
+def is_indirect(stmt: Stmt) -> bool:
+    return any(loads(access.subscript) for access in accesses((stmt,)))
+
+
+def only_writing(block: Block, kept: Collection[int]) -> Block:
+    """With the assignments whose identities are `kept`, and the loops and branches that lead to them."""
+
+    def one(stmt: Stmt) -> Block:
+        return (stmt,) if (any(stmt.blocks) if stmt.blocks else id(stmt) in kept) else ()
+
+    return rewrite(block, one)
+
+
+class _Reader:
+    def __init__(self, nest: Loop, changing: Collection[Storage], facts: Facts, *, is_by_rows: bool) -> None:
+        self._nest, self._changing, self._facts, self._is_by_rows = nest, changing, facts, is_by_rows
+        self._row, self._column = Symbol("row", LONG), Symbol("column", LONG)
+        self._values: list[Symbol] = []
+        self._bodies: list[Block] = []
+        self._kinds: dict[int, int] = {}
+        """Which of the bodies each `Edge` runs."""
+
+    def read(self) -> EdgeLoop:
+        nest = self._nest
+        walk = Loop(nest.index, nest.start, nest.stop, self._walk(nest.body, (nest.index,)), nest.origin)
+        edges = [stmt for stmt in statements(walk.body) if isinstance(stmt, Edge)]
+        if not any(loads(edge.row + edge.column) for edge in edges):
+            raise inapplicable(nest, "does not walk the edges of a graph")
+        if len({tuple(value.type for value in edge.values) for edge in edges}) > 1:
+            raise inapplicable(nest, "reads other data for each end of an edge")
+        values, body = self._values[: len(edges[0].values)], self._bodies[0]
+        if len(self._bodies) > 2:
+            raise inapplicable(nest, "has more than two kinds of edge")
+        if len(self._bodies) == 2:
+            kind = Symbol("kind", INT)
+            values, body = [*values, kind], self._either(kind)
+
+            def marked(stmt: Stmt) -> Block:
+                own = (Const(self._kinds.get(id(stmt), 0), INT),)
+                return (replace(stmt, values=stmt.values + own) if isinstance(stmt, Edge) else stmt,)
+
+            walk = replace(walk, body=rewrite(walk.body, marked))
+        return EdgeLoop(walk, body, self._row, self._column, tuple(values))
+
+    def _either(self, kind: Symbol) -> Block:
+        """A flux that leaves one end and enters the other needs no branch, which no processor could predict."""
+        (first, second), row, column = self._bodies, Poly.of(self._row), Poly.of(self._column)
+        match first, second:
+            case ((Reduce(target, term) as one,), (Reduce(other_target, other),)) if target == other_target:
+                (sign, term), (other_sign, other) = _signed(term), _signed(other)
+                swapped = put((replace(one, value=other),), {self._row: column, self._column: row})[0].exprs[0]
+                if isinstance(term.type, Real) and swapped == term:
+                    gap = (column - row) * kind
+                    term = put((replace(one, value=term),), {self._row: row + gap, self._column: column - gap})[
+                        0
+                    ].exprs[0]
+                    factor = Cast(Poly((Poly.of(kind) * (other_sign - sign) + sign).terms, INT), term.type)
+                    return (replace(one, value=Binary("*", term, factor, term.type)),)
+        return (If(compare("==", kind, Const(0, INT)), first, second, self._nest.origin),)
+
+    def _is_static(self, expr: Expr, indices: Collection[Symbol]) -> bool:
+        others = {loop.index for loop in loops((self._nest,))}.difference(indices)
+        read = {*((symbol, None) for symbol in symbols(expr).difference(indices)), *map(storage_of, loads(expr))}
+        return others.isdisjoint(symbols(expr)) and read.isdisjoint(self._changing)
+
+    def _is_walk(self, stmt: Stmt, block: Block, indices: tuple[Symbol, ...]) -> bool:
+        if not isinstance(stmt, Loop | If) or not all(self._is_static(each, indices) for each in stmt.exprs):
+            return False
+        if isinstance(stmt, If):
+            inner = (each for side in stmt.blocks for each in side if has_loop((each,)))
+            return len(block) == 1 or any(self._is_walk(each, block, indices) for each in inner)
+        found = (load for access in accesses(stmt.body) for load in loads(access.subscript))
+        return bool(loads(stmt.trips)) or any(stmt.index in symbols(load) for load in found)
+
+    def _walk(self, block: Block, indices: tuple[Symbol, ...]) -> Block:
+        found: list[Stmt] = []
+        for is_walk, run in groupby(block, lambda stmt: self._is_walk(stmt, block, indices)):
+            if not is_walk:
+                found += self._edges(tuple(run), indices)
+                continue
+            for stmt in run:
+                if isinstance(stmt, Loop):
+                    body = self._walk(stmt.body, (*indices, stmt.index))
+                    found.append(Loop(stmt.index, stmt.start, stmt.stop, body, stmt.origin))
+                else:
+                    found.append(stmt.map_blocks(lambda side: self._walk(side, indices)))
+        return tuple(found)
+
+    def _ends(self, element: Element, indices: tuple[Symbol, ...]) -> list[Expr]:
+        """The parts of its subscript that the walk moves."""
+        atoms = Poly.of(element.index).operands
+        return [atom for atom in atoms if not symbols(atom).isdisjoint(indices) and self._is_static(atom, indices)]
+
+    def _edges(self, run: Block, indices: tuple[Symbol, ...]) -> list[Edge]:
+        """One for each end that it writes."""
+        writes: dict[Expr, list[Assign | Reduce]] = {}
+        for stmt in statements(run):
+            if isinstance(stmt, If) or (isinstance(stmt, Loop) and not loads(stmt.trips)):
+                continue
+            if not isinstance(stmt, Assign | Reduce):
+                raise inapplicable(self._nest, f"has edges that depend on what it computes, on line {stmt.origin.line}")
+            ends = self._ends(stmt.target, indices) if isinstance(stmt.target, Element) else []
+            if self._is_by_rows and isinstance(stmt.target, Symbol):
+                ends = [indices[0]]
+            if len(ends) != 1 or (self._is_by_rows and ends[0] is not indices[0]):
+                raise inapplicable(self._nest, f"writes more than the data of a vertex, on line {stmt.origin.line}")
+            writes.setdefault(ends[0], []).append(stmt)
+        if len(writes) > 1:
+            self._check_ends_apart(run, writes)
+        return [self._edge(only_writing(run, set(map(id, own))), end, indices) for end, own in writes.items()]
+
+    def _check_ends_apart(self, run: Block, writes: Mapping[Expr, list[Assign | Reduce]]) -> None:
+        """Both ends of an edge may be one vertex, whose sums must then come in the same order."""
+        ranks = {id(stmt): (rank, end) for rank, (end, own) in enumerate(writes.items()) for stmt in own}
+        last: dict[Storage, tuple[int, Poly]] = {}
+        for access in (each for each in accesses(run) if each.storage in footprint(run)[1]):
+            if not access.is_sum:
+                raise inapplicable(self._nest, "does more than add to both ends of an edge")
+            rank, end = ranks[id(access.stmt)]
+            form = access.subscript.put({end: self._row})
+            earlier, other = last.get(access.storage, (rank, form))
+            if earlier > rank or other != form:
+                raise inapplicable(self._nest, "adds to the ends of an edge in turns")
+            last[access.storage] = rank, form
+
+    def _edge(self, body: Block, row: Expr, indices: tuple[Symbol, ...]) -> Edge:
+        found = [access for access in accesses(body) if isinstance(access.place, Element)]
+        made = {a.place for a in found if a.sure and all(self._facts.proves(x.trips - 1) for x in a.loops)}
+        others = [
+            (access.storage not in self._changing, end)
+            for access in found
+            for end in self._ends(access.place, indices)  # type: ignore[arg-type]
+            if end != row and (loads(end) or (end is indices[0] and len(indices) > 1)) and made.issuperset(loads(end))
+        ]
+        column = min(others, key=lambda each: each[0])[1] if others else row
+        if not made.issuperset(loads(row)):
+            raise inapplicable(self._nest, "reads the ends of its edges only under a condition")
+        ends, kept = {column: self._column, row: self._row}, dict[Expr, Symbol]()
+
+        def changed(expr: Expr) -> Expr:
+            if expr in ends:
+                return Poly(Poly.of(ends[expr]).terms, expr.type)
+            if symbols(expr).isdisjoint(indices):
+                return expr
+            is_value = expr in made and isinstance(expr.type, Int | Real) and self._is_static(expr, indices)
+            if isinstance(expr, Symbol) or (is_value and _moves_with_edge(expr, ends, indices)):
+                if expr not in kept:
+                    kept[expr] = self._value(len(kept), expr)
+                return kept[expr]
+            return fold(expr.map(changed))
+
+        if (body := map_exprs(body, changed)) not in self._bodies:
+            self._bodies.append(body)
+        edge = Edge(Poly.of(row), Poly.of(column), tuple(kept), body[0].origin)
+        self._kinds[id(edge)] = self._bodies.index(body)
+        return edge
+
+    def _value(self, position: int, expr: Expr) -> Symbol:
+        if position == len(self._values):
+            self._values.append(Symbol("value", expr.type))
+        return self._values[position]
+
+
+def _moves_with_edge(expr: Expr, ends: Collection[Expr], indices: Collection[Symbol]) -> bool:
+    """Whether it depends on more of the walk than the two ends."""
+    if expr in ends:
+        return False
+    return expr in indices or any(_moves_with_edge(operand, ends, indices) for operand in expr.operands)
+
+
+def _signed(term: Expr) -> tuple[int, Expr]:
+    return (-1, term.operand) if isinstance(term, Unary) and term.op == "-" else (1, term)

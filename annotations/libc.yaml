@@ -5,7 +5,7 @@ testing:
   headers: [string.h, stdlib.h, stdio.h, time.h, sys/time.h, sys/times.h, sys/resource.h, omp.h]
 functions:
   - name: memcpy
-    variants: &elements
+    variants:
       - {T: double}
       - {T: float}
       - {T: int}
@@ -24,13 +24,32 @@ functions:
       }
 
   - name: memset
-    variants: *elements
+    variants: [{T: double}, {T: float}]
     builtin: true
     covers: [value == 0, "bytes % sizeof(${T}) == 0"]
     means: |
       void memset(${T} *dst, int value, unsigned long bytes) {
         unsigned long n = bytes / sizeof(${T});
         for (unsigned long i = 0; i < n; i++) dst[i] = 0;
+      }
+
+  - name: memset
+    variants:
+      - {T: int}
+      - {T: unsigned int}
+      - {T: long}
+      - {T: unsigned long}
+      - {T: long long}
+      - {T: unsigned long long}
+      - {T: char}
+      - {T: signed char}
+      - {T: unsigned char}
+    builtin: true
+    covers: ["bytes % sizeof(${T}) == 0"]
+    means: |
+      void memset(${T} *dst, int value, unsigned long bytes) {
+        unsigned long n = bytes / sizeof(${T});
+        for (unsigned long i = 0; i < n; i++) dst[i] = (${T})((unsigned char)value * 0x0101010101010101UL);
       }
 
   - {names: [malloc, calloc], effects: allocates, sets_errno: true, builtin: true}

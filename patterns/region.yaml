@@ -3,6 +3,7 @@ name: region
 description: Any region, before its nests are matched. Brings together the loops that walk the same arrays.
 scope: region
 recipe:
+  - level-synchronize
   - specialize
   - reshape
   - version

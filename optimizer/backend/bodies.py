@@ -102,6 +102,7 @@ class Writer:
         nests: Nests | None = None,
         leave: Callable[[Exit], Lines] | None = None,
         is_scan: bool = False,
+        has_threads: bool = False,
     ) -> None:
         """`kept` has the variables of `body` that the caller declares. With `nests`, loops go into functions."""
         self._speller = speller
@@ -109,6 +110,7 @@ class Writer:
         self._nests = nests
         self._leave = leave
         self._is_scan = is_scan
+        self._has_threads = has_threads
         self._declared = set(kept)
         self._in_lanes = 0
 
@@ -179,6 +181,8 @@ class Writer:
             if loop.parallel:
                 return team(loop, invoke, speller, self._nests.region, self._nests.pitches)
             return [invoke(speller.integer(loop.start), speller.integer(loop.stop), {})]
+        if self._is_scan and loop.parallel:
+            return self._shared_scan(loop)
         if loop.registers:
             self._declared |= assigned((loop,))
             return register_tile(loop, speller)
@@ -197,6 +201,16 @@ class Writer:
         lines += [speller.loop_head(loop, unrolled=bool(unrolled)), *indented(self._loop_body(loop, own)), "}"]
         self._in_lanes -= is_simd
         return ["{", *indented([f"const long {named};", *lines]), "}"] if named else lines
+
+    def _shared_scan(self, loop: Loop) -> Lines:
+        """Its `private_sums` are a least and a greatest value, in the order of their making."""
+        speller, serial = self._speller, replace(loop, parallel=False)
+        lines = self._loop(serial)
+        if not self._has_threads:
+            return lines
+        results = list(map(speller.name, ordered(loop.private_sums)))
+        work = f"(double){speller.integer(loop.work or loop.trips, UNARY)} * 0.5"
+        return render("scan", prefix=speller.file.helper("threads", ""), work=work, results=results, loop=lines)
 
     def _loop_body(self, loop: Loop, own: set[Symbol]) -> Lines:
         lines = self.block(loop.body)

@@ -85,8 +85,9 @@ def fast_path(
 
     scans = tuple(stmt for guard in region.guards if isinstance(guard, Scan) for stmt in guard.body)
     results = frozenset(symbol for guard in region.guards if isinstance(guard, Scan) for symbol in guard.results)
-    scanner = Writer(speller, scans, kept=results, is_scan=True)
-    guards = GuardWriter(speller, scanner.block, has_threads=any(loop.parallel for loop in loops(region.body)))
+    has_threads = any(loop.parallel for loop in loops(region.body))
+    scanner = Writer(speller, scans, kept=results, is_scan=True, has_threads=has_threads)
+    guards = GuardWriter(speller, scanner.block, has_threads=has_threads)
     checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
     enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
     unnamed = {speller.name(g.symbol) for g in region.guards if isinstance(g, Let)} & set(words_of("".join(enough)))

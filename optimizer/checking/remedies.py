@@ -33,10 +33,12 @@ _REMEDIES = {
     "suppressed": "remove the `NOANNOPT` comment",
     "too-deep": "split the longest expression or `else if` chain",
     "too-large": "split the statement, or annotate its largest helper with a shorter meaning",
+    "traversal": "clear the marks, seed the queue and search in one function, and mark each vertex where it is added",
     "unbounded-access": "make the subscript a plain function of the counters, or read it from an index array",
     "unsequenced": "give the call a statement of its own",
     "varying-pointer": "index one array from a fixed base, in place of a pointer that changes or is loaded",
     "version": "if `annopt annotation test` passes against this version of the library, widen the file's `versions`",
+    "visible-order": "keep the queue local, and work out parents or an order from the levels afterwards",
 }
 _GENERAL = "move that construct out of the loop, or into a helper that an annotation gives a meaning to"
 

@@ -2,33 +2,21 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
-from optimizer.ir.expr import Element, Expr, Poly, Symbol, loads, nodes
-from optimizer.ir.region import Hint, Let, Region, Scan
+from optimizer.analysis.names import is_called
+from optimizer.ir.expr import Element, Poly, Symbol, loads
+from optimizer.ir.region import Hint, Region, Scan
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import Int, Real
 from optimizer.ir.walk import has_loop, loops, statements
 
 
 def hint_for(region: Region, walk: Loop) -> Hint | None:
-    """A name may be that of one of its arrays, of a struct that leads to one, or both, as in `K->values`."""
-    values = {guard.symbol: guard.value for guard in region.guards if isinstance(guard, Let)}
-
-    def words(expr: Expr) -> set[str]:
-        found: set[str] = set()
-        for node in nodes(expr):
-            if isinstance(node, Symbol):
-                found |= {node.name, *_words(node.spelling), *(words(values[node]) if node in values else ())}
-            elif isinstance(node, Element):
-                found |= {field.name for field in node.path}
-        return found
-
-    arrays = [words(array) for array in _arrays(walk)]
-    hint = next((hint for hint in region.hints if any(_words(hint.name) <= own for own in arrays)), None)
-    promised = [any(each.is_constant and _words(each.name) <= own for each in region.hints) for own in arrays]
+    named = [[each for each in region.hints if is_called(array, each.name, region.guards)] for array in _arrays(walk)]
+    hint = next((hint for hint in region.hints if any(hint in own for own in named)), None)
+    promised = [any(each.is_constant for each in own) for own in named]
     return hint if hint is None or all(promised) or _is_bare(walk) else replace(hint, is_constant=False)
 
 
@@ -56,7 +44,3 @@ def with_scans_remembered(region: Region, walk: Loop) -> Region:
 
 def _arrays(walk: Loop) -> set[Symbol]:
     return {load.buffer for stmt in statements((walk,)) for expr in stmt.exprs for load in loads(expr)}
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W\d]\w*", text))

@@ -19,6 +19,7 @@ _MEMBER = rf"{_NAME}(\s*(\.|->|::)\s*{_NAME})*"
 _ARGUMENTS = {
     "commutes": (_MEMBER, "commutes(total)"),
     "fixed": (_MEMBER, "fixed(graph)"),
+    "symmetric": (_MEMBER, "symmetric(graph)"),
     "scratch": (_MEMBER, "scratch(queue)"),
     "tree": (rf"((struct|class)\s+)?{_NAME}(::{_NAME})*", "tree(struct node)"),
     "distribute": (_MEMBER, "distribute(comm)"),

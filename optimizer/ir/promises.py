@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["independent", "commutes", "fixed", "tree", "distribute", "results", "scratch"]
+Kind = Literal["independent", "commutes", "fixed", "symmetric", "tree", "distribute", "results", "scratch"]
 DISTRIBUTED = "distributed"
 """The code of the opaque statement that opens a distributed loop, so that no other rewrite takes it for a plain one."""
 

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from optimizer.ir.expr import Element, Expr, Poly, Symbol
 from optimizer.ir.stmt import Block, Origin
+from optimizer.ir.traversal import Traversal
 from optimizer.ir.types import LONG
 
 
@@ -142,6 +143,8 @@ class Region:
     """All that the scans have found, also of buffers that are only read."""
     reassociate: bool = False
     hints: tuple[Hint, ...] = ()
+    traversals: tuple[Traversal, ...] = ()
+    """Its searches that still take each level from their queues."""
     steps: tuple[str, ...] = field(default=(), compare=False)
 
     @property

@@ -52,6 +52,9 @@ if TYPE_CHECKING:
     from optimizer.structure.summary import structure_summary
     from optimizer.structure.survey import Description, describe
     from optimizer.structure.synthetic import synthesize
+    from optimizer.tuning.results import Ranked, Tuning, ranking_text, tuning_chart, tuning_text
+    from optimizer.tuning.run import rank_schedules, tune
+    from optimizer.tuning.tuner import Budget
     from optimizer.verification.program import Program
     from optimizer.verification.results import Verification, verification_json, verification_text
     from optimizer.verification.run import verify
@@ -61,6 +64,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Baseline",
     "Benchmark",
+    "Budget",
     "CompilerError",
     "Conformance",
     "Description",
@@ -76,8 +80,10 @@ __all__ = [
     "Options",
     "Outcome",
     "Program",
+    "Ranked",
     "Review",
     "Rewrite",
+    "Tuning",
     "Verification",
     "__version__",
     "annotation_schema",
@@ -102,6 +108,8 @@ __all__ = [
     "load_descriptor",
     "optimize",
     "pagerank",
+    "rank_schedules",
+    "ranking_text",
     "read_matrix",
     "revert",
     "review_fixes",
@@ -117,6 +125,9 @@ __all__ = [
     "structure_summary",
     "summary",
     "synthesize",
+    "tune",
+    "tuning_chart",
+    "tuning_text",
     "unified_diff",
     "verification_json",
     "verification_text",
@@ -127,6 +138,7 @@ __all__ = [
 _MODULES = {
     "Baseline": "checking.baseline",
     "Benchmark": "harness.results",
+    "Budget": "tuning.tuner",
     "CompilerError": "operators.compiled",
     "Conformance": "conformance.results",
     "Description": "structure.survey",
@@ -142,8 +154,10 @@ _MODULES = {
     "Options": "options",
     "Outcome": "report.outcome",
     "Program": "verification.program",
+    "Ranked": "tuning.results",
     "Review": "checking.diagnostics",
     "Rewrite": "report.findings",
+    "Tuning": "tuning.results",
     "Verification": "verification.results",
     "annotation_schema": "authoring.reference",
     "bench": "harness.bench",
@@ -167,6 +181,8 @@ _MODULES = {
     "load_descriptor": "structure.descriptor",
     "optimize": "batch",
     "pagerank": "operators.graphs",
+    "rank_schedules": "tuning.run",
+    "ranking_text": "tuning.results",
     "read_matrix": "structure.reading",
     "revert": "inplace",
     "review_fixes": "checking.fixes",
@@ -182,6 +198,9 @@ _MODULES = {
     "structure_summary": "structure.summary",
     "summary": "report.summary",
     "synthesize": "structure.synthetic",
+    "tune": "tuning.run",
+    "tuning_chart": "tuning.results",
+    "tuning_text": "tuning.results",
     "unified_diff": "report.diff",
     "verification_json": "verification.results",
     "verification_text": "verification.results",

@@ -19,6 +19,7 @@ from optimizer.library.discovery import Finder
 from optimizer.library.installed import with_installed
 from optimizer.library.reliance import Reliance
 from optimizer.normalize.sites import Site
+from optimizer.planning.lock import Lock
 from optimizer.planning.patterns import shipped
 from optimizer.planning.recipes import Recipes
 from optimizer.planning.schedule import Schedule
@@ -72,6 +73,10 @@ class Options:
     """Files or folders of patterns and schedules. They are loaded after those of the configuration."""
     advise: bool = False
     """Whether to seek the declaration that would free each site that is left alone."""
+    lock: Path | None = None
+    """A file from `tune`. Its schedules stand for the recipes."""
+    machine: str | None = None
+    """Whose entries of `lock` count. By default this machine's."""
 
     def config_file(self, folder: Path) -> Path | None:
         if isinstance(self.config, bool):
@@ -98,6 +103,7 @@ class Setup:
     hints: tuple[Hint, ...] = ()
     recipes: Recipes = field(default_factory=Recipes)
     finder: Finder = field(default_factory=Finder, compare=False)
+    lock: Lock | None = None
     reliance: Reliance | None = None
     """Set once the file is parsed. `catalog` then has just what holds for it."""
     _configured: dict[Path | None, Setup] = field(default_factory=dict, init=False, repr=False, compare=False)
@@ -138,7 +144,7 @@ class Setup:
         """Of all that can change what `pipeline.rewrite` makes of this file."""
         own = self.for_file(path)
         options = replace(own.options, annotations=(), patterns=(), include=(), exclude=(), profile=None)
-        options = replace(options, config=True, data={})
+        options = replace(options, config=True, data={}, lock=None)
         narrowed = (options.functions or own.profile) and own.wanted(read_source(path), path).earlier
         parts = (
             options,
@@ -148,6 +154,7 @@ class Setup:
             narrowed or (),
             own.hints,
             own.recipes,
+            own.lock and (own.lock.digest, own.lock.machine),
             own.finder.roots if options.discovery else (),
         )
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
@@ -166,6 +173,8 @@ class Setup:
             target=given.target or settings.target,
             cublas=settings.cublas if given.cublas is None else given.cublas,
             profile=given.profile or config.path(settings.profile),
+            lock=given.lock or config.path(settings.lock),
+            machine=given.machine or settings.machine or None,
             hot=settings.hot if given.hot is None else given.hot,
             discovery=settings.discovery if given.discovery is None else given.discovery,
         )
@@ -179,7 +188,8 @@ class Setup:
             preferred = _preferred(options, catalog)
         recipes = Recipes.load(filter(None, map(config.path, settings.patterns))) + self.recipes
         own = replace(self, options=options, catalog=catalog, preferred=preferred, recipes=recipes)
-        return replace(own, profile=self.profile or _profile(options), config=config)
+        lock = self.lock if options.machine == given.machine and self.lock else _lock(options)
+        return replace(own, profile=self.profile or _profile(options), config=config, lock=lock)
 
 
 def prepare(options: Options) -> Setup:
@@ -200,9 +210,12 @@ def prepare(options: Options) -> Setup:
     load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
     recipes = Recipes.load(map(Path, options.patterns))
-    return Setup(
-        options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options), recipes=recipes
-    )
+    setup = Setup(options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options))
+    return replace(setup, recipes=recipes, lock=_lock(options))
+
+
+def _lock(options: Options) -> Lock | None:
+    return Lock.load(Path(options.lock), options.machine) if options.lock else None
 
 
 def _hints(options: Options) -> tuple[Hint, ...]:

@@ -20,8 +20,10 @@ from optimizer.library.reliance import Reliance
 from optimizer.library.routines import Routines
 from optimizer.misuse.search import misuses
 from optimizer.options import Options, Setup
+from optimizer.planning.lock import Lock
 from optimizer.planning.patterns import using
 from optimizer.planning.recipes import Recipes
+from optimizer.planning.replay import Tunable, outdated
 from optimizer.report.findings import Rewrite
 from optimizer.report.withheld import with_withheld
 from optimizer.rewriter import Rewriter
@@ -49,28 +51,47 @@ class Context:
 
 def rewrite(command: CompileCommand, text: bytes, setup: Setup, context: Context | None = None) -> Rewrite:
     """Earlier rewrites are taken out first, so a second run gives the same bytes, and a stale region is renewed."""
-    gc.set_threshold(_COLLECT_AFTER)
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-    clean = markers.revert(text, command.file)
-    context = context or Context()
-    path, original = context.included or (command.file, text)
-    unit, routines, setup, applicable = parse(command, clean, setup.for_file(path), context.locate)
-    unit.also_taken = context.avoid
-    if context.included:
-        unit.turn_to(path)
-    selection = Selection(unit, routines, setup.wanted(original, path))
-    file, functions = Rewriter(unit, routines, setup, selection, is_header=context.is_header), list(unit.functions())
-    with using(setup.recipes.patterns):
-        findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
-    if setup.reliance:
-        findings = with_withheld(findings, (function for function, _ in functions), setup.reliance, selection)
-    findings = [replace(finding, file=str(path)) for finding in sorted(findings, key=lambda finding: finding.line)]
-    context.avoided.update(file.avoided)
-    output = file.output()
-    faults = tuple(misuses(unit, routines, selection, (function for function, _ in functions)))
-    named = tuple(function.name for function, _ in functions if setup.options.functions)
-    made = Rewrite(path, original, output, tuple(findings), file.inlined, file.consulted, faults, named, file.kernels())
-    return replace(made, discovered=applicable.discovered)
+    parsed = Parsed(command, text, setup, context or Context())
+    return parsed.rewrite(parsed.setup.lock)[0]
+
+
+class Parsed:
+    """A file that can be rewritten any number of times."""
+
+    def __init__(self, command: CompileCommand, text: bytes, setup: Setup, context: Context) -> None:
+        gc.set_threshold(_COLLECT_AFTER)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+        clean = markers.revert(text, command.file)
+        self.path, self._original = context.included or (command.file, text)
+        self._context = context
+        self._unit, self._routines, self.setup, self._applicable = parse(
+            command, clean, setup.for_file(self.path), context.locate
+        )
+        self._unit.also_taken = context.avoid
+        if context.included:
+            self._unit.turn_to(self.path)
+
+    def rewrite(self, lock: Lock | None, *, timed: bool = False) -> tuple[Rewrite, list[Tunable]]:
+        """With `timed`, the fast paths that a lock may schedule time their calls."""
+        unit, routines, setup, path = self._unit, self._routines, replace(self.setup, lock=lock), self.path
+        selection = Selection(unit, routines, setup.wanted(self._original, path))
+        file = Rewriter(unit, routines, setup, selection, is_header=self._context.is_header, timed=timed)
+        functions = list(unit.functions())
+        with using(setup.recipes.patterns):
+            findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
+        if setup.reliance:
+            findings = with_withheld(findings, (function for function, _ in functions), setup.reliance, selection)
+        findings = [replace(each, file=str(path)) for each in sorted(findings, key=lambda finding: finding.line)]
+        self._context.avoided.update(file.avoided)
+        output = file.output()
+        faults = tuple(misuses(unit, routines, selection, (function for function, _ in functions)))
+        named = tuple(function.name for function, _ in functions if setup.options.functions)
+        made = Rewrite(
+            path, self._original, output, tuple(findings), file.inlined, file.consulted, faults, named, file.kernels()
+        )
+        handled = {function.name for function, _ in functions if selection.names(function.name)}
+        notes = tuple(outdated(lock, path, handled, file.tunables, setup.options.target or "openmp")) if lock else ()
+        return replace(made, discovered=self._applicable.discovered, notes=notes), file.tunables
 
 
 def parse(

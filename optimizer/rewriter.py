@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from optimizer.backend.clangformat import style_of
 from optimizer.backend.fastpath import FastPath, fast_path, prelude
 from optimizer.backend.guards import describe
 from optimizer.backend.handles import HandleCode, check_in_place
+from optimizer.backend.rendering import render
 from optimizer.backend.spelling import FileNames
 from optimizer.backend.visibility import check_function, check_names
 from optimizer.cuda.companion import Companion
@@ -34,6 +35,8 @@ from optimizer.options import Setup
 from optimizer.planning.effects import check_crossed, check_effects, check_in_order, clock_lines, pauses
 from optimizer.planning.gain import estimated
 from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
+from optimizer.planning.replay import Replay, Tunable, replayed
+from optimizer.planning.schedule import Step
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.planning.threads import on_one_thread
 from optimizer.promised.emit import support as declared_support
@@ -66,6 +69,7 @@ class _Region:
     """Set if it is for the GPU."""
     off_gpu: str = ""
     """Why there is no version for the GPU, though one was asked for."""
+    replay: Replay = field(default_factory=Replay)
 
 
 class Rewriter:
@@ -78,8 +82,12 @@ class Rewriter:
         *,
         is_header: bool = False,
         fences: bool = False,
+        timed: bool = False,
     ) -> None:
-        """`fences` is for a build under AddressSanitizer; see `FileNames`."""
+        """`fences` is for a build under AddressSanitizer; see `FileNames`. `timed` is for a build for tuning."""
+        self.tunables: list[Tunable] = []
+        """Filled where there is a lock."""
+        self._timed = timed
         self.unit = unit
         self.consulted: tuple[Path, ...] = ()
         """Set by `output`."""
@@ -229,13 +237,14 @@ class Rewriter:
             site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)
         ):
             try:
-                program = place(quiet(region) if self._setup.options.shadow else region)
+                own = quiet(region) if self._setup.options.shadow else region
+                program, replay = replayed(self._setup.lock, region, "cuda", partial(place, own))
                 check_names(self.unit, site, program.region, holder.start)
             except Refusal as refusal:
                 refusals.append(refusal)
                 continue
             planned = Plan(program.region, first.plan.patterns, first.plan.loops, needs_threads=False)
-            found.append(replace(first, original=region, plan=planned, call=None, program=program))
+            found.append(replace(first, original=region, plan=planned, call=None, program=program, replay=replay))
         if not found:
             raise refusals[0]
         return found
@@ -250,21 +259,27 @@ class Rewriter:
         is_nest = any(has_loop(loop.body) for loop in loops(region.body))
         is_piece = any(isinstance(type_, Int if is_nest else Int | Pointer) for type_ in moving)
         call = recognize(region, site.sources, self._forms) if self._forms and not is_scheduled else None
-        if call:
-            planned = Plan(call.region, (), tuple(loop.name for loop in loops(region.body)), needs_threads=False)
-        elif self._setup.stand_alone:
-            planned = plan_always(region)
-        else:
-            idle = set() if is_scheduled else pauses(site, region)
-            try:
-                planned = plan(region, schedule, threads_suffice=not is_piece)
-            except NoGain:
-                check_crossed(idle, region)
-                raise
-            check_crossed(idle, planned.region)
-        if self._setup.options.threads is False:
-            planned = on_one_thread(planned, region, is_scheduled=is_scheduled)
-        check_in_order(planned.region)
+
+        def attempt(steps: Sequence[Step] | None) -> Plan:
+            if call:
+                planned = Plan(call.region, (), tuple(loop.name for loop in loops(region.body)), needs_threads=False)
+            elif self._setup.stand_alone and steps is None:
+                planned = plan_always(region)
+            else:
+                idle = set() if is_scheduled else pauses(site, region)
+                try:
+                    planned = plan(region, schedule.steps if schedule else steps, threads_suffice=not is_piece)
+                except NoGain:
+                    check_crossed(idle, region)
+                    raise
+                check_crossed(idle, planned.region)
+            if self._setup.options.threads is False:
+                planned = on_one_thread(planned, region, is_scheduled=is_scheduled or steps is not None)
+            check_in_order(planned.region)
+            return planned
+
+        lock = None if call or is_scheduled else self._setup.lock
+        planned, replay = replayed(lock, region, "openmp", attempt)
         check_function(self.unit, function.span)
         check_names(self.unit, site, planned.region, holder.start)
         self._handles.check(planned.region, holder.start)
@@ -274,7 +289,7 @@ class Rewriter:
         self._setup.add_annotations(premises, site, holder, call.routine if call else None)
         premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
         premises.conditions |= {instances.NEEDS: None} if function.type_test else {}
-        return _Region(site, region, planned, premises, around, call)
+        return _Region(site, region, planned, premises, around, call, replay=replay)
 
     def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
         in_turn = sorted(versions, key=lambda each: each.program is None)
@@ -330,6 +345,10 @@ class Rewriter:
         done = "; ".join(planned.region.steps) or "no step"
         note = [f"source={self._digest(found)}", f"For `{site.function.name}`: {done}."]
         lines = members.member_pointers(site.closed.members.hidden, name, found.premises.conditions) + path.lines
+        if found.replay.form:
+            where = site.function.name, text.line(site.start)
+            self.tunables.append(Tunable(found.replay, "cuda" if found.program else "openmp", *where, found.original))
+            lines += render("tuning/timer", name=name, key=self.tunables[-1].key) if self._timed else []
         if test := site.function.type_test:
             gives = any(source.declarations for source in site.flat if source not in site.asides)
             lines += instances.type_test(test, name, path.conditions, gives=gives)
@@ -408,6 +427,7 @@ def _remarks(versions: Sequence[_Region], clocks: Sequence[int]) -> str:
         remarks += [f"the host keeps a loop, as {refusal.cause}" for refusal in left[:1]]
     elif versions[0].off_gpu:
         remarks.append(f"not on a GPU, as {versions[0].off_gpu}")
+    remarks += dict.fromkeys(each.replay.remark for each in versions if each.replay.remark)
     if clocks:
         lines = f"line{'s' * (len(clocks) > 1)} {', '.join(map(str, clocks))}"
         remarks.append(f"work may move across the clock reads on {lines}, which keep their order and number")

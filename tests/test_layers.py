@@ -27,6 +27,7 @@ LAYERS = [
     {"harness"},
     {"authoring", "conformance"},
     {"verification"},
+    {"tuning"},
     {"__init__"},
     {"cli"},
     {"__main__"},

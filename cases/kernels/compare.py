@@ -14,9 +14,9 @@ from typing import Annotated
 import typer
 
 import optimizer
-from optimizer.harness.machine import cores, processor
 from optimizer.harness.programs import FAST, HarnessError, execute, run_program
 from optimizer.harness.table import markdown
+from optimizer.planning.machine import cores, processor
 
 ROUTINES = ("cblas_dgemm", "cblas_sgemm", "cblas_dgemv", "cblas_ddot", "cblas_daxpy")
 

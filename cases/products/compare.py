@@ -17,10 +17,10 @@ import typer
 from scipy import sparse
 
 import optimizer
-from optimizer.harness.machine import cores, processor
 from optimizer.harness.programs import FAST, HarnessError, execute
 from optimizer.harness.table import markdown
 from optimizer.operators.kernel import SparseKernel
+from optimizer.planning.machine import cores, processor
 
 _SECONDS = 0.02
 

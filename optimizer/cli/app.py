@@ -19,12 +19,13 @@ from optimizer.cli.explain import explain
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
+from optimizer.cli.tune import tune
 from optimizer.cli.verify import verify
 from optimizer.errors import InputError
 
 # Plain help: loading Rich for it would take longer than all the rest of `--help`.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
-for _command in (optimize, check, explain):
+for _command in (optimize, check, explain, tune):
     app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
 app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
@@ -74,7 +75,15 @@ def main() -> None:
 
 def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
     """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
-    if "--" not in arguments or arguments[0] not in ("optimize", "check", "explain", "kernel", "annotation", "verify"):
+    if "--" not in arguments or arguments[0] not in (
+        "optimize",
+        "check",
+        "explain",
+        "kernel",
+        "annotation",
+        "verify",
+        "tune",
+    ):
         return arguments, None
     position = arguments.index("--")
     return arguments[:position], arguments[position + 1 :]

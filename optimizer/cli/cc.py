@@ -23,6 +23,8 @@ def cc(
     discovery: shared.Discovery = None,
     patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
+    lock: shared.Lock = None,
+    machine: shared.Machine = None,
     data: shared.Data = None,
     target: shared.Target = None,
     cublas: shared.Cublas = None,

@@ -56,6 +56,8 @@ def check(
     patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    lock: shared.Lock = None,
+    machine: shared.Machine = None,
     data: shared.Data = None,
     target: shared.Target = None,
     cublas: shared.Cublas = None,

@@ -34,6 +34,8 @@ def optimize(
     patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    lock: shared.Lock = None,
+    machine: shared.Machine = None,
     data: shared.Data = None,
     shadow: shared.Shadow = False,
     tolerance: shared.Tolerance = None,

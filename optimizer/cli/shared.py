@@ -62,6 +62,12 @@ PreferLibrary = Annotated[
 Schedule = Annotated[
     Path | None, typer.Option("--schedule", metavar="FILE", help="A schedule to use in place of a recipe.")
 ]
+Lock = Annotated[
+    Path | None, typer.Option("--lock", metavar="FILE.yaml", help="Use the schedules that `annopt tune` has found.")
+]
+Machine = Annotated[
+    str | None, typer.Option("--machine", metavar="NAME", help="The machine's name in the lock. By default this one's.")
+]
 Threads = Annotated[
     bool | None,
     typer.Option("--threads/--no-threads", show_default=False, help="Whether fast paths may start threads."),
@@ -104,6 +110,15 @@ Tolerance = Annotated[
     float | None,
     typer.Option("--tolerance", metavar="X", help="Reals agree within this relative difference."),
 ]
+BuildCommand = Annotated[
+    str | None, typer.Option("--build", metavar="CMD", help="Build the whole program, in a copy of the current folder.")
+]
+RunCommand = Annotated[
+    str | None, typer.Option("--run", metavar="CMD", help="Run it there. Its output and status are compared.")
+]
+Ignore = Annotated[
+    list[str] | None, typer.Option("--ignore", metavar="REGEX", help="Drop the lines of output that match. Repeatable.")
+]
 NoConfig = Annotated[bool, typer.Option("--no-config", help="Read no .annopt.yaml.")]
 
 
@@ -132,7 +147,7 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         if not (file and re.fullmatch(r"[^\W\d]\w*((\.|->|::)[^\W\d]\w*)*", name)) or name in data:
             context.fail("--data takes NAME=FILE, with the name of a variable, and each name once.")
         data[name] = Path(file)
-    paths = {name: Path(given[name]) for name in ("schedule", "profile", "config") if given.get(name)}
+    paths = {name: Path(given[name]) for name in ("schedule", "profile", "config", "lock") if given.get(name)}
     return optimizer.Options(
         fp=None if fp is None else "strict" if fp is FloatingPoint.STRICT else "reassociate",
         annotations=tuple(map(Path, given.get("annotations") or ())),
@@ -153,10 +168,25 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         tolerance=given.get("tolerance"),
         patterns=tuple(map(Path, given.get("patterns") or ())),
         discovery=given.get("discovery"),
+        lock=paths.get("lock"),
+        machine=given.get("machine"),
     )
 
 
-def configured(options: optimizer.Options, key: Literal["build", "baseline"]) -> Path | None:
+def program_of(context: typer.Context) -> optimizer.Program | None:
+    build, run, ignore = (context.params[name] for name in ("build_command", "run_command", "ignore"))
+    if (build is None) != (run is None):
+        context.fail("--build and --run go together.")
+    if ignore and run is None:
+        context.fail("--ignore needs --build and --run.")
+    try:
+        ignored = [re.compile(pattern) for pattern in ignore or ()]
+    except re.error as error:
+        context.fail(f"--ignore {error.pattern!r}: {error}.")
+    return None if build is None else optimizer.Program(build, run, ignored)
+
+
+def configured(options: optimizer.Options, key: Literal["build", "baseline", "lock"]) -> Path | None:
     """A setting for the whole run, from the configuration of the working folder."""
     from optimizer.scope.config import load_config
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,16 +19,9 @@ def verify(
     context: typer.Context,
     files: shared.Files = None,
     build: shared.Build = None,
-    build_command: Annotated[
-        str | None,
-        typer.Option("--build", metavar="CMD", help="Build the whole program, in a copy of the current folder."),
-    ] = None,
-    run_command: Annotated[
-        str | None, typer.Option("--run", metavar="CMD", help="Run it there. Its output and status are compared.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="REGEX", help="Drop the lines of output that match. Repeatable.")
-    ] = None,
+    build_command: shared.BuildCommand = None,
+    run_command: shared.RunCommand = None,
+    ignore: shared.Ignore = None,
     tolerance: shared.Tolerance = None,
     fp: shared.Fp = None,
     annotations: shared.Annotations = None,
@@ -37,6 +29,8 @@ def verify(
     patterns: shared.Patterns = None,
     prefer_library: shared.PreferLibrary = None,
     schedule: shared.Schedule = None,
+    lock: shared.Lock = None,
+    machine: shared.Machine = None,
     data: shared.Data = None,
     threads: shared.Threads = None,
     functions: shared.Functions = None,
@@ -52,21 +46,12 @@ def verify(
     jobs: shared.Jobs = None,
 ) -> None:
     """Check rewritten regions against their original code."""
-    from optimizer.verification.program import Program
     from optimizer.verification.results import Verification, verification_json, verification_text
     from optimizer.verification.run import verify as run
 
     options = shared.options_of(context)
     build = shared.build_of(context, options)
-    if (build_command is None) != (run_command is None):
-        context.fail("--build and --run go together.")
-    if ignore and run_command is None:
-        context.fail("--ignore needs --build and --run.")
-    try:
-        ignored = [re.compile(pattern) for pattern in ignore or ()]
-    except re.error as error:
-        context.fail(f"--ignore {error.pattern!r}: {error}.")
-    program = None if build_command is None or run_command is None else Program(build_command, run_command, ignored)
+    program = shared.program_of(context)
     if report:
         if os.path.realpath(report) in map(os.path.realpath, files or ()):
             context.fail("--report would overwrite a source.")

@@ -67,7 +67,7 @@ class _Sizes:
 
 
 class Tiling:
-    def __init__(self, region: Region, product: Product) -> None:
+    def __init__(self, region: Region, product: Product, depth: int = 0) -> None:
         self._before = region
         self._product = product
         self._setup = Setup(region)
@@ -76,7 +76,7 @@ class Tiling:
         self._name = product.rows.name
         self._type = product.type
         self._lanes = Poly.of(TILE_COLUMNS[self._type.bits])
-        self._most_depth = _DEPTH_BYTES // size_of(self._type) // len(product.left)
+        self._most_depth = depth or _DEPTH_BYTES // size_of(self._type) // len(product.left)
 
     def region(self) -> Region:
         product, setup, region = self._product, self._setup, self._before

@@ -2,7 +2,7 @@
 
 `loop` runs over the rows. Each sum keeps its order. Whatever else the nest does follows strip by strip, while the sums
 are in cache. A batch of products runs in parallel, or else the blocks do, if the rows may. Their sizes are chosen at
-run time.
+run time; `depth` fixes how many terms of each sum a block holds.
 """
 
 from __future__ import annotations
@@ -25,15 +25,15 @@ from optimizer.ir.stmt import Loop
 from optimizer.ir.walk import loops, statements
 
 
-def tile(region: Region, loop: Loop) -> Region:
+def tile(region: Region, loop: Loop, *, depth: int = 0) -> Region:
     products = find_products(loop)
     if len(products) != 1:
         raise inapplicable(loop, "does not hold the columns and sums of exactly one matrix product")
     check_early(region, products[0])
-    return Tiling(region, products[0]).region()
+    return Tiling(region, products[0], depth).region()
 
 
-def everywhere(region: Region, chosen: Chosen) -> Region:
+def everywhere(region: Region, chosen: Chosen, *, depth: int = 0) -> Region:
     """Each nest is first brought into the shape of a product. That is undone if it then does not tile."""
     done: set[str] = set()
     while outer := next((x for x in loops(region.body) if chosen(x) and x.name not in done and _is_deep(x)), None):
@@ -42,7 +42,7 @@ def everywhere(region: Region, chosen: Chosen) -> Region:
         trial = try_sink(region, outer)
         for _ in range(2 * len(family)):
             own = (x for x in loops(trial.body) if f"{x.name}.".startswith(family) and _is_deep(x))
-            if not (new := next((new for x in own if (new := _advance(trial, x))), None)):
+            if not (new := next((new for x in own if (new := _advance(trial, x, depth))), None)):
                 break
             trial = new
             if trial.steps[-1].startswith("tile"):
@@ -56,16 +56,16 @@ def _is_deep(loop: Loop) -> bool:
     )
 
 
-def _advance(region: Region, loop: Loop) -> Region | None:
+def _advance(region: Region, loop: Loop, depth: int) -> Region | None:
     """Tiles the loop, or takes a step that lets it."""
     products = [product for product in find_products(loop) if _pays(product)]
     with suppress(Refusal):
         if products:
             with suppress(Refusal):
                 own = localize_if_it_frees(region, loop)
-                return tile(own, find(own, loop.name))
+                return tile(own, find(own, loop.name), depth=depth)
             with suppress(Refusal):
-                return tile(region, loop)
+                return tile(region, loop, depth=depth)
             return distribute(region, loop)
         inner = loop.body[0]
         if len(loop.body) == 1 and isinstance(inner, Loop):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -22,6 +23,7 @@ from optimizer.ir.stmt import Block, Loop, Stmt, While
 from optimizer.ir.walk import assigned, escapes, has_loop, loops, ordered, reads, statements
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.planning.patterns import nests, restructure
+from optimizer.planning.schedule import Step, run
 
 _ROWS_AT_ONCE = 8
 
@@ -48,9 +50,9 @@ class Program:
         return any(id(each) in self.kernels for each in statements((stmt,)))
 
 
-def place(original: Region) -> Program:
-    """Raises a `Refusal` if no nest has a form for the GPU."""
-    region = _shaped(restructure(original, "cuda"))
+def place(original: Region, steps: Sequence[Step] | None = None) -> Program:
+    """`steps` stand for the recipe. Raises a `Refusal` if no nest has a form for the GPU."""
+    region = _shaped(restructure(original, "cuda") if steps is None else run(original, steps))
     assumptions = Assumptions(region.inputs, region.guards)
     program, footprints = Program(region), Footprints(region, assumptions)
     _find_nests(program, footprints, region.body)
@@ -62,8 +64,8 @@ def place(original: Region) -> Program:
     for use in (use for uses in program.uses.values() for use in uses):
         program.whole[use.storage] = is_written_whole(original, use.storage, assumptions)
     program.scalars = ordered(_resident(program))
-    steps = (f"launch {each.grid[0].name} as {each.shape}" for each in program.kernels.values() if each.grid)
-    program.region = replace(region, guards=tuple(assumptions.guards), steps=(*region.steps, *steps))
+    launches = (f"launch {each.grid[0].name} as {each.shape}" for each in program.kernels.values() if each.grid)
+    program.region = replace(region, guards=tuple(assumptions.guards), steps=(*region.steps, *launches))
     return program
 
 

@@ -9,11 +9,12 @@ from tempfile import TemporaryDirectory
 
 from optimizer.errors import InputError
 from optimizer.harness.case import find_cases
-from optimizer.harness.machine import compiler_version, cores, processor
+from optimizer.harness.machine import compiler_version
 from optimizer.harness.peers import installed_peers
 from optimizer.harness.programs import FAST, PLAIN, Build, HarnessError
 from optimizer.harness.results import Benchmark, Compiler, Measurement
 from optimizer.harness.trial import Trial
+from optimizer.planning.machine import cores, processor
 
 
 def bench(

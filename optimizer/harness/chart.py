@@ -41,8 +41,8 @@ def benchmark_chart(benchmark: Benchmark) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="#222">',
         "<title>Speedup over the original</title>",
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
-        _text(left, 20, "Speedup over the original (higher is better)", 'font-size="15" font-weight="bold"'),
-        _text(left, 38, benchmark.setting),
+        svg_text(left, 20, "Speedup over the original (higher is better)", 'font-size="15" font-weight="bold"'),
+        svg_text(left, 38, benchmark.setting),
         *_legend(labels, left),
         *_axis(scale, bottom),
     ]
@@ -54,30 +54,30 @@ def benchmark_chart(benchmark: Benchmark) -> str:
 def _legend(labels: Sequence[str], left: int) -> Iterator[str]:
     for at, label in enumerate(labels):
         yield _bar(left + 90 * at, 50, _BAR, label)
-        yield _text(left + 90 * at + 15, 59, label)
+        yield svg_text(left + 90 * at + 15, 59, label)
 
 
 def _axis(scale: _Scale, bottom: int) -> Iterator[str]:
     for power in range(scale.low, scale.high + 1):
         x = scale(2.0**power)
         yield f'<path d="M{x:.1f} {_TOP}V{bottom}" stroke="{"#ddd" if power else "#222"}"/>'
-        yield _text(x, bottom + 16, f"{2.0**power:g}x", 'text-anchor="middle"')
+        yield svg_text(x, bottom + 16, f"{2.0**power:g}x", 'text-anchor="middle"')
 
 
 def _group(name: str, speedups: Mapping[str, float], labels: Sequence[str], scale: _Scale, top: int) -> Iterator[str]:
-    yield _text(scale.left - 8, top + _BAR * len(labels) / 2 + 4, name, 'text-anchor="end"')
+    yield svg_text(scale.left - 8, top + _BAR * len(labels) / 2 + 4, name, 'text-anchor="end"')
     for at, label in enumerate(labels):
         if label in speedups:
             start, end = sorted((scale(1), scale(speedups[label])))
             yield _bar(start, top + _BAR * at, max(end - start, 1), label)
-            yield _text(end + 4, top + _BAR * at + 8, f"{speedups[label]:.2f}", 'font-size="9"')
+            yield svg_text(end + 4, top + _BAR * at + 8, f"{speedups[label]:.2f}", 'font-size="9"')
 
 
 def _bar(x: float, y: float, width: float, label: str) -> str:
     return f'<rect x="{x:.1f}" y="{y}" width="{width:.1f}" height="{_BAR - 1}" fill="{_COLOURS[label]}"/>'
 
 
-def _text(x: float, y: float, content: str, style: str = "") -> str:
+def svg_text(x: float, y: float, content: str, style: str = "") -> str:
     """A folder's name may hold characters that XML forbids."""
     legal = re.sub("[\x00-\x1f\ud800-\udfff]", "?", content)
     return f'<text x="{x:.1f}" y="{y:.1f}"{" " * bool(style)}{style}>{escape(legal)}</text>'

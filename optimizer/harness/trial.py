@@ -14,7 +14,6 @@ from subprocess import CompletedProcess
 
 from optimizer.harness.case import Case
 from optimizer.harness.compare import first_difference
-from optimizer.harness.machine import cores
 from optimizer.harness.programs import (
     FAST,
     PLAIN,
@@ -25,6 +24,7 @@ from optimizer.harness.programs import (
     execute,
     run_program,
 )
+from optimizer.planning.machine import cores
 
 ANNOPT = (sys.executable, "-m", "optimizer")
 

@@ -13,6 +13,7 @@ from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.lanes import fit, stops_compilers
 from optimizer.analysis.legality import around, facts_of
 from optimizer.analysis.pairs import has_scattered_pairs, paired
+from optimizer.analysis.repetition import repeats
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.selections import selections
 from optimizer.analysis.work import is_short, operations, operations_in
@@ -22,7 +23,6 @@ from optimizer.ir.simplify import substitute
 from optimizer.ir.stmt import Block, If, Loop, While
 from optimizer.ir.types import Real, size_of
 from optimizer.ir.walk import escapes, has_loop, loops, statements
-from optimizer.planning.patterns import repeats
 
 _LENGTH, _ROW, _STEPS = 2000, 10, 20
 _BYTES_PER_CYCLE = 8

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from optimizer.analysis.repetition import repeats
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Block, Effect, Loop, While
 from optimizer.ir.types import Pointer
 from optimizer.ir.walk import effects, has_loop, mentions, statements, stores
 from optimizer.normalize.sites import Site
-from optimizer.planning.patterns import nests, repeats
+from optimizer.planning.patterns import nests
 
 
 class Apart(Refusal):

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.repetition import repeats
 from optimizer.ir.expr import Poly, Symbol, symbols
 from optimizer.ir.region import Let, Region
 from optimizer.ir.types import Real
 from optimizer.ir.walk import loops, put
 from optimizer.planning.cost import estimate
-from optimizer.planning.patterns import repeats
 from optimizer.planning.sample import STEPS, Sample
 from optimizer.planning.traffic import footprints, traffic
 

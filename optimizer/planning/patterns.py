@@ -14,8 +14,9 @@ from typing import Literal
 from pydantic import Field
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.repetition import repeats
 from optimizer.errors import InputError
-from optimizer.ir.expr import Element, loads, symbols
+from optimizer.ir.expr import loads, symbols
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Block, Loop
 from optimizer.ir.walk import has_loop, loops
@@ -57,7 +58,7 @@ class Pattern:
         document = load(path, PatternFile)
         value = document.value
         recipe = read_steps(document, "recipe", value.recipe)
-        if step := next((step for step in recipe if step.loop), None):
+        if step := next((step for step in recipe if step.loop or step.within), None):
             raise InputError(path, step.line, "a recipe serves any nest, so only a schedule can name a `loop`")
         if (when := value.when.model_dump(exclude_none=True)) and value.scope == "region":
             raise InputError(path, document.line("when"), "`when` describes a nest, so it needs `scope: nest`")
@@ -107,14 +108,6 @@ def nests(block: Block) -> Iterator[Loop]:
                 yield from nests(inner)
 
 
-def repeats(loop: Loop) -> bool:
-    inner = (access for access in accesses(loop.body) if access.loops and isinstance(access.place, Element))
-    in_bounds = any(loop.index in symbols(each.trips) for each in loops(loop.body))
-    return (
-        has_loop(loop.body) and not in_bounds and not any(loop.index in symbols(access.subscript) for access in inner)
-    )
-
-
 def match(nest: Loop) -> Pattern:
     found = accesses((nest,))
     bounds = (edge for loop in loops((nest,)) for edge in (loop.start, loop.stop))
@@ -127,10 +120,11 @@ def match(nest: Loop) -> Pattern:
 
 
 def restructure(region: Region, target: str = "openmp") -> Region:
-    for pattern in _in_use():
-        if pattern.scope == "region" and pattern.target == target:
-            region = run(region, pattern.recipe)
-    return region
+    return run(region, region_recipe(target))
+
+
+def region_recipe(target: str) -> tuple[Step, ...]:
+    return tuple(step for p in _in_use() if p.scope == "region" and p.target == target for step in p.recipe)
 
 
 def follow_recipes(region: Region) -> Region:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.analysis.accesses import accesses
@@ -13,7 +14,7 @@ from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure, shipped
-from optimizer.planning.schedule import Schedule, run
+from optimizer.planning.schedule import Step, run
 
 MIN_GAIN = 1.15
 _THREADS = 2
@@ -35,13 +36,13 @@ class Plan:
     """What the estimate was measured against. None for a user's schedule."""
 
 
-def plan(region: Region, schedule: Schedule | None, *, threads_suffice: bool = True) -> Plan:
+def plan(region: Region, steps: Sequence[Step] | None, *, threads_suffice: bool = True) -> Plan:
     """A user's schedule is followed whatever the estimate says. So is a tiling, which guards its own sizes."""
     names = tuple(loop.name for loop in loops(region.body))
     if not names:
         raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
-    if schedule:
-        return Plan(prune(run(region, schedule.steps)), _patterns(region), names, needs_threads=False)
+    if steps is not None:
+        return Plan(prune(run(region, steps)), _patterns(region), names, needs_threads=False)
     shaped = restructure(region)
     for access in accesses(shaped.body):
         origin, long = access.stmt.origin, [loop for loop in access.loops if not is_short(loop)]

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from optimizer.analysis.legality import around, check_independent
+from optimizer.analysis.repetition import repeats
 from optimizer.analysis.scalars import tidy
 from optimizer.components.base import Chosen, find, inapplicable
 from optimizer.components.plugins import PluginError
@@ -50,6 +51,14 @@ class Step:
     parameters: dict[str, Any]
     path: Path
     line: int
+    within: str = ""
+    """Without a `loop`: it acts only in the nests that hold this loop, or what has become of it."""
+
+    @property
+    def raw(self) -> RawStep:
+        """As a file has it."""
+        places = {key: name for key, name in (("loop", self.loop), ("within", self.within)) if name}
+        return {self.component: given} if (given := places | self.parameters) else self.component
 
 
 @dataclass(frozen=True)
@@ -70,10 +79,10 @@ class Schedule:
 
 
 def read_steps(document: Document[Any], key: str, raw: Sequence[RawStep]) -> tuple[Step, ...]:
-    return tuple(_step(each, document.path, partial(document.line, key, at)) for at, each in enumerate(raw))
+    return tuple(read_step(each, document.path, partial(document.line, key, at)) for at, each in enumerate(raw))
 
 
-def _step(raw: RawStep, path: Path, line: Callable[..., int]) -> Step:
+def read_step(raw: RawStep, path: Path, line: Callable[..., int]) -> Step:
     """`line` gives the line of the step, or of the keys within it."""
     if not raw or not isinstance(raw, str | dict):
         raise InputError(path, line(), "a step is the name of a component, alone or with its parameters")
@@ -91,15 +100,18 @@ def _step(raw: RawStep, path: Path, line: Callable[..., int]) -> Step:
     for key, value in given.items():
         if fault := _fault(name, key, value):
             raise InputError(path, line(name, key), fault)
-    return Step(name, given.pop("loop", ""), given, path, line())
+    if "loop" in given and "within" in given:
+        raise InputError(path, line(name, "within"), "a step takes `loop` or `within`, not both")
+    loop, within = given.pop("loop", ""), given.pop("within", "")
+    return Step(name, loop, given, path, line(), within)
 
 
 def _fault(component: str, key: str, value: object) -> str:
-    defaults = {"loop": "", **parameters(COMPONENTS[component])}
+    defaults = {"loop": "", "within": "", **parameters(COMPONENTS[component])}
     if key not in defaults:
         return f"`{component}` has no parameter `{key}`{_suggestion(key, list(defaults))}"
     if type(value) is not type(defaults[key]) or value == "":
-        is_text = COMPONENTS[component].plugin and key != "loop" and isinstance(defaults[key], str)
+        is_text = key not in ("loop", "within", "other", "after") and isinstance(defaults[key], str)
         return f"`{key}` must be {'text' if is_text else _KINDS[type(defaults[key])]}"
     if COMPONENTS[component].plugin:
         return ""
@@ -121,16 +133,24 @@ def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) 
             if step.loop:
                 new = component.apply(region, find(region, step.loop), **step.parameters)
             else:
-                new = component.everywhere(region, chosen, **step.parameters)
+                own = _family(region, step.within) if step.within else chosen
+                new = component.everywhere(region, own, **step.parameters)
             if new is not region:
                 region = _verified(new, region, is_trusted=not component.plugin)
         except PluginError as error:
             raise InputError(step.path, step.line, str(error)) from None
         except Refusal as refusal:
-            if step.loop:
+            if step.loop or (step.within and refusal.code == "schedule" and not refusal.origin):
                 where = f" ({refusal.origin})" if refusal.origin else ""
                 raise InputError(step.path, step.line, f"cannot {step.component}: {refusal.cause}{where}") from None
     return region
+
+
+def _family(region: Region, name: str) -> Chosen:
+    named = [loop for loop in loops(region.body) if f"{loop.name}.".startswith(f"{name}.")] or [find(region, name)]
+    tops = [next((x for x in around(region.body, loop) if not repeats(x)), loop) for loop in named]
+    stems = tuple(f"{loop.name}." for loop in loops(tops))
+    return lambda loop: f"{loop.name}.".startswith(stems)
 
 
 def _verified(new: Region, old: Region, *, is_trusted: bool) -> Region:

@@ -80,6 +80,8 @@ class Rewrite:
     """The text of the `.cu` file that goes with `output`, if that needs one."""
     discovered: tuple[Path, ...] = ()
     """The annotations, patterns and schedules that were found for it."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of the whole file."""
 
     @property
     def changed(self) -> bool:

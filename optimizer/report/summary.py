@@ -14,6 +14,7 @@ def summary(outcome: Outcome) -> str:
     findings = outcome.findings
     optimized = [finding for finding in findings if finding.status == "optimized"]
     lines = [_describe(finding) for finding in findings]
+    lines += (f"{_short(str(each.path))}: note: {note}" for each in outcome.rewrites for note in each.notes)
     if missing := dict.fromkeys(flag for finding in optimized for flag in finding.missing_flags):
         lines.append(f"note: for the full speed, add to the compiler's flags: {' '.join(missing)}")
     changed = sum(rewrite.changed for rewrite in outcome.rewrites)

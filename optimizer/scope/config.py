@@ -45,6 +45,8 @@ class Settings(yamlfile.Strict):
     prefer_library: str | None = None
     include: _Patterns = ()
     exclude: _Patterns = ()
+    lock: str = ""
+    machine: str = ""
     profile: str = ""
     hot: float = Field(default=1.0, ge=0, le=100)
     disable: Annotated[tuple[Annotated[str, AfterValidator(_rule)], ...], _ONE_OR_MORE] = ()

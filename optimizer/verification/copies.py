@@ -55,24 +55,34 @@ class Copy:
         self._place = place
         self._spellings = re.compile(rf"(?<![\w./-]){re.escape(str(self._folder))}(?![\w.-])")
         self._room = 0
+        self._group = 0
 
     def renew(self, texts: Mapping[Path, bytes]) -> None:
         """Those files are newer than all the others, so that `make` rebuilds what depends on them."""
-        homes = {path: Path(os.path.realpath(path)) for path in texts}
-        if outside := [path for path, home in homes.items() if self._folder not in home.parents]:
+        if outside := [path for path in texts if self._folder not in Path(os.path.realpath(path)).parents]:
             raise InputError(outside[0], 0, "it is outside the current folder, which is what --build gets a copy of")
         shutil.rmtree(self._place, ignore_errors=True)
         self._room = SIZE_LIMIT
         try:
             for source in list(self._entries(self._folder)):
                 self._copy(source)
-            for path, text in texts.items():
-                (target := self._moved(homes[path])).parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(text)
+            self.update(texts)
         except OSError as error:
             raise InputError(error.filename or self._folder, 0, f"cannot copy it: {error.strerror}") from error
 
-    def run(self, command: str, seconds: float | None = None) -> Ran:
+    def update(self, texts: Mapping[Path, bytes]) -> None:
+        """Keeps what has been built."""
+        for path, text in texts.items():
+            (target := self._moved(Path(os.path.realpath(path)))).parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(text)
+
+    def stop(self) -> None:
+        """Ends the command that is running, from any thread."""
+        if group := self._group:
+            with suppress(ProcessLookupError):
+                os.killpg(group, signal.SIGKILL)
+
+    def run(self, command: str, seconds: float | None = None, environment: Mapping[str, str] | None = None) -> Ran:
         """In a shell. Where the command spells out the folder, it means the copy. Nothing that it starts lives on."""
         command = self._spellings.sub(lambda _: str(self._place), command)
         with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
@@ -81,18 +91,19 @@ class Copy:
                 command,
                 shell=True,
                 cwd=self._place,
-                env=os.environ | {"PWD": str(self._place)},
+                env=os.environ | {"PWD": str(self._place), **(environment or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
             ) as process:
                 try:
+                    self._group = process.pid
                     with suppress(subprocess.TimeoutExpired):
                         status = process.wait(seconds)
                 finally:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+                    self.stop()
+                    self._group = 0
             texts = []
             for stream in (stdout, stderr):
                 if stream.tell() > OUTPUT_LIMIT and status is not None:

@@ -36,7 +36,7 @@ def verify_program(subjects: Sequence[Subject], program: Program, tolerance: flo
     with tempfile.TemporaryDirectory(prefix="annopt-") as scratch:
         copy, marks = Copy(Path.cwd(), Path(scratch, "copy")), Path(scratch, "marks")
         before = {subject.path: subject.before for subject in subjects}
-        expected = _original(copy, before, program)
+        _, expected = run_original(copy, before, program)
         copy.renew({subject.path: subject.counted(marks) for subject in subjects})
         if (built := copy.run(program.build)).status:
             difference = f"the original builds, but with the rewritten files --build {built.ending}:{built.last_words}"
@@ -47,9 +47,9 @@ def verify_program(subjects: Sequence[Subject], program: Program, tolerance: flo
         actual = copy.run(program.run, _SLOWDOWN * expected.seconds + _GRACE)
         seen = {mark.name for mark in marks.iterdir()}
         ran = [site for site in sites if f"{site.number}.taken" in seen]
-        comparison = Comparison(expected, program.ignore, tolerance, ran)
+        comparison = Comparison(expected, program.ignore, tolerance, [site.code for site in ran])
         if comparison.difference(actual):
-            comparison.learn(_original(copy, before, program))
+            comparison.learn(run_original(copy, before, program)[1])
         difference = comparison.difference(actual)
 
     def judged(site: Site) -> Verdict:
@@ -70,12 +70,13 @@ class Comparison:
     """Of other runs with one of the original."""
 
     def __init__(
-        self, expected: Ran, ignore: Sequence[re.Pattern[str]], tolerance: float | None, ran: Sequence[Site]
+        self, expected: Ran, ignore: Sequence[re.Pattern[str]], tolerance: float | None, ran: Sequence[bytes]
     ) -> None:
+        """`ran` has the text of the fast paths."""
         self._expected = expected
         self._ignore = ignore
         self._is_default = tolerance is None
-        real = "float" if any(re.search(rb"\bfloat\b|_float\b", site.code) for site in ran) else "double"
+        real = "float" if any(re.search(rb"\bfloat\b|_float\b", code) for code in ran) else "double"
         self._tolerance = TOLERANCES[real] if tolerance is None else tolerance
         self._varying: dict[str, set[int]] = {"stdout": set(), "stderr": set()}
 
@@ -109,14 +110,15 @@ class Comparison:
         return ""
 
 
-def _original(copy: Copy, texts: dict[Path, bytes], program: Program) -> Ran:
+def run_original(copy: Copy, texts: dict[Path, bytes], program: Program) -> tuple[Ran, Ran]:
+    """Its build and its run."""
     copy.renew(texts)
     if (built := copy.run(program.build)).status:
         raise InputError("--build", 0, f"with the original files it {built.ending}:{built.last_words}")
     ran = copy.run(program.run)
     if ran.status in _NOT_STARTED or "ended by" in ran.ending:
         raise InputError("--run", 0, f"with the original files it {ran.ending}:{ran.last_words}")
-    return ran
+    return built, ran
 
 
 def _unreached(actual: Ran) -> str:

@@ -22,5 +22,6 @@ recipe:
   - clip
   - localize
   - vectorize-outer
+  - block-edges
   - reformat
   - levels

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
 from optimizer.backend.packing import WORD, Outline, passes
@@ -12,18 +12,19 @@ from optimizer.backend.rendering import Lines, environment, indented, render
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.ir import machine
 from optimizer.ir.edges import HIGHEST, NAMES, Advance, Edge, Graph, Survey, Visit, pointer_to
-from optimizer.ir.expr import Change, Element, Expr, Poly, Symbol, symbols
+from optimizer.ir.expr import ZERO, Change, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.packing import member
+from optimizer.ir.printing import UNARY
 from optimizer.ir.stmt import Block, Loop, Origin, Stmt
 from optimizer.ir.types import LONG, Type, size_of
-from optimizer.ir.walk import mentions, replace_places, rewrite, statements
+from optimizer.ir.walk import assigned, map_exprs, mentions, replace_places, rewrite, statements
 from optimizer.planning.formats import edge_format
 
 FEWEST_ROWS, FEWEST_PASSES, EXPECTED_PASSES = 1 << 14, 4, 12
 """A loop that may end early is expected to make so many more passes, or as many as it has made."""
 
 _TOKEN = re.compile(rf'"[^"\n]*"|(?:->|\.)(?=[a-z])|{WORD.pattern}', WORD.flags)
-_EDGE = re.compile(r"( *)EDGE\((.*), (.*), (.*)\)")
+_MARK = re.compile(r"( *)(EDGE|CORNER)\((.*)\)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,25 +108,53 @@ def lifetime(graph: Graph, speller: Speller) -> tuple[str, str, str]:
 
 
 def visit(loop: Visit, speller: Speller, write: Callable[[Block], Lines]) -> Lines:
-    row, column = Symbol("row", LONG), Symbol("column", LONG)
+    row, column, top, left = (Symbol(name, LONG) for name in ("row", "column", "top", "left"))
     values = [Symbol("value", each) for each in loop.values]
-    parts = {"row": row, "column": column} | {f"value{number}": each for number, each in enumerate(values)}
-    names: dict[Symbol | Element, Symbol] = {loop.part(name, each.type): each for name, each in parts.items()}
-    body = replace_places(loop.body, lambda place: names.get(place, place))
+    parts: dict[Expr, Expr] = {loop.part("row"): Poly.of(top) + row, loop.part("column"): Poly.of(left) + column}
+    parts |= {loop.part(f"value{number}", each.type): each for number, each in enumerate(values)}
+
+    def named(expr: Expr) -> Expr:
+        return parts.get(expr) or expr.map(named)
+
+    body, starts = _from_corner(map_exprs(loop.body, named), {row, column, *values}, {top, left}, speller)
     used, lines, offsets = mentions(body), write(body), _offsets(loop.values)
     loaded = [(speller.name(each), each.type, at) for each, at in zip(values, offsets, strict=False) if each in used]
-    given = {word: speller.unique(word) for word in edge_format().variables} | {"EDGE": "EDGE"}
+    given = {word: speller.unique(word) for word in edge_format().variables} | {"EDGE": "EDGE", "CORNER": "CORNER"}
     given |= {"GRAPH": speller.name(loop.extent.buffer), "BLOCK": speller.integer(loop.extent.index)}
     result: Lines = []
     for line in _spelt(edge_format().visit, speller.file, given | {"WORDS": f"{offsets[-1] + 1}L"}).splitlines():
-        if not (found := _EDGE.fullmatch(line)):
+        if not (found := _MARK.fullmatch(line)):
             result.append(line)
             continue
-        ends = (f"{speller.name(end)} = {found[at]}" for at, end in ((2, row), (3, column)) if end in used)
-        own = [f"const long {', '.join(ends)};", *(f"{speller.type(type_)} {name};" for name, type_, _ in loaded)]
-        own += [f"__builtin_memcpy(&{name}, {found[4]} + {at}, sizeof {name});" for name, _, at in loaded]
-        result += indented(["{", *indented([*own, *lines]), "}"], len(found[1]) // 4)
+        *ends, words = (*found[3].split(", "), "")[:3]
+        pairs = zip((top, left) if found[2] == "CORNER" else (row, column), ends, strict=True)
+        own = [f"const long {speller.name(end)} __attribute__((__unused__)) = {text};" for end, text in pairs]
+        if found[2] == "EDGE":
+            own += [f"{speller.type(type_)} {name};" for name, type_, _ in loaded]
+            own += [f"__builtin_memcpy(&{name}, {words} + {at}, sizeof {name});" for name, _, at in loaded]
+        result += indented(["{", *indented(own + lines), "}"] if words else own + starts, len(found[1]) // 4)
     return ["{", *indented(result), "}"]
+
+
+def _from_corner(body: Block, moving: set[Symbol], corner: set[Symbol], speller: Speller) -> tuple[Block, Lines]:
+    """Arrays are reached from where the tile starts in them. That may lie outside, so it is computed as an integer."""
+    moving, starts, lines = moving | assigned(body), dict[tuple[Symbol, Poly], Symbol](), []
+
+    def moved(place: Symbol | Element) -> Symbol | Element:
+        if not isinstance(place, Element) or place.buffer.storage == "table":
+            return place
+        terms = (Poly((term,)) for term in Poly.of(place.index).terms)
+        shift = sum((each for each in terms if moving.isdisjoint(symbols(each)) and not loads(each)), ZERO)
+        if corner.isdisjoint(shift.operands) or not all(isinstance(atom, Symbol) for atom in shift.operands):
+            return place
+        if (key := (place.buffer, shift)) not in starts:
+            starts[key] = Symbol(f"{place.buffer.name}_tile", place.buffer.type)
+            type_, name = speller.type_of(place.buffer), speller.name(place.buffer)
+            address = f"(unsigned long){name} + (unsigned long){speller.integer(shift, UNARY)} * sizeof *{name}"
+            lines.append(f"{speller.declare(type_, speller.name(starts[key]))} = ({speller.type(type_)})({address});")
+        return replace(place, base=starts[key], index=Poly.of(place.index) - shift)
+
+    return replace_places(body, moved), lines
 
 
 class Blocker:
@@ -197,6 +226,7 @@ class Blocker:
             order=order,
             is_open=graph.is_open,
             is_scattered=graph.is_scattered,
+            is_faster=graph.is_faster,
             **calls,
         )
         self._lines.append("")

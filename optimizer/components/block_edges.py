@@ -27,6 +27,7 @@ from optimizer.components.base import (
     with_block,
 )
 from optimizer.components.edges import EdgeLoop, is_indirect, read_edges
+from optimizer.components.entries import is_repeated_scatter
 from optimizer.components.hints import hint_for
 from optimizer.components.scatters import Neighbours, gather_pieces, lone_scatter, neighbours
 from optimizer.components.setup import Setup, counting
@@ -122,6 +123,9 @@ class _Blocks:
         span = (rows.start, rows.stop)
         survey = self._survey(edges, span, self._along(edges, edges.column) or span, middle, is_by_rows=True)
         terms, body = self._terms(edges, survey.graph.columns, footprint((rows,))[1])
+        if not (terms or survey.graph.is_scattered) and (edges.values or len(footprint(edges.body)[1]) > 2):
+            raise inapplicable(rows, "would read as much from a copy of its edges as it does now")
+        survey = replace(survey, graph=replace(survey.graph, is_faster=bool(terms) and not edges.values))
         indices, height = (
             {each.index for each in loops((rows,))},
             extreme("min", extreme("max", rows.trips, ONE), Poly.of(HIGHEST)),
@@ -178,7 +182,14 @@ class _Blocks:
         hint = hint_for(region, walk)
         if hint and (not hint.is_scattered or hint.is_constant):
             raise inapplicable(self._nest, f"walks `{hint.name}`, whose description speaks against blocks")
+        if self._origin.routine and edges.values and not hint and is_repeated_scatter(region, self._nest):
+            raise inapplicable(self._nest, "is a library's product by a matrix, which is seldom that of a graph")
         is_open = all(access.is_open for access in accesses(work) if access.storage in footprint(work)[1])
+        if is_open and edges.kinds > 1:
+            raise inapplicable(
+                self._nest, "adds to both ends in any order, which threads do best in copies of their own"
+            )
+        is_open &= not (is_by_rows and edges.values)  # Only a trial can tell whether such a copy pays.
         sizes = (self._bytes(edges, edges.row), self._bytes(edges, edges.column))
         inputs = (mentions((walk,)) - assigned((walk,))).union(*map(symbols, (*rows, *columns, *sizes)))
         graph = Graph(self._handle, walk, rows, columns, is_by_rows, is_open, sizes, bool(hint), tuple(ordered(inputs)))

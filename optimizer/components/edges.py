@@ -28,6 +28,8 @@ class EdgeLoop:
     row: Symbol
     column: Symbol
     values: tuple[Symbol, ...]
+    kinds: int
+    """2 if the body does one thing or another, as its last value says."""
 
 
 def read_edges(nest: Loop, changing: Collection[Storage], facts: Facts, *, is_by_rows: bool) -> EdgeLoop:
@@ -77,7 +79,7 @@ class _Reader:
                 return (replace(stmt, values=stmt.values + own) if isinstance(stmt, Edge) else stmt,)
 
             walk = replace(walk, body=rewrite(walk.body, marked))
-        return EdgeLoop(walk, body, self._row, self._column, tuple(values))
+        return EdgeLoop(walk, body, self._row, self._column, tuple(values), len(self._bodies))
 
     def _either(self, kind: Symbol) -> Block:
         """A flux that leaves one end and enters the other needs no branch, which no processor could predict."""

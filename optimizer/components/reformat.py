@@ -29,6 +29,7 @@ from optimizer.ir.types import INT, LONG, Pointer
 from optimizer.ir.walk import (
     assigned,
     escapes,
+    holds,
     loops,
     mentions,
     ordered,
@@ -108,8 +109,9 @@ def _is_indirect(loop: Loop) -> bool:
 
 def _row_range(region: Region, scatter: Loop, target: Element) -> tuple[Poly, Poly]:
     """That of the nearest loop which runs along the array. The inspector gives up on an entry outside it."""
-    block, at = holder(region.body, scatter)
-    for _, stmt in sorted(enumerate(block), key=lambda each: abs(each[0] - at)):
+    branches = [stmt for stmt in statements(region.body) if isinstance(stmt, If) and holds(stmt, scatter)]
+    places = (holder(region.body, each) for each in (scatter, *branches[-1:]))
+    for stmt in (block[n] for block, at in places for n in sorted(range(len(block)), key=lambda n: abs(n - at))):
         for access in accesses((stmt,)) if isinstance(stmt, Loop) and stmt is not scatter else ():
             if access.storage == storage_of(target) and access.sure and len(access.loops) == 1:
                 loop = access.loops[0]

@@ -60,6 +60,8 @@ class Graph:
     is_scattered: bool
     """Whether the user has described it so, which saves looking."""
     inputs: tuple[Symbol, ...] = field(compare=False)
+    is_faster: bool = field(default=False, compare=False)
+    """Whether the copy saves work at each edge. A sample would not show it, as it finds the terms out of cache."""
 
 
 @dataclass(frozen=True, slots=True)

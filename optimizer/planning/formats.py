@@ -37,7 +37,9 @@ class EdgeFormat(Strict):
     variables: tuple[str, ...]
     """Those that `visit` declares."""
     visit: str
-    """C that comes to each edge of one block, with `EDGE(row, column, values)`."""
+    """C that comes to each edge of one block, with `EDGE(row, column, values)`.
+
+    The row and the column count from those of the declaration `CORNER(row, column)`."""
 
 
 class Variant(NamedTuple):

@@ -17,18 +17,18 @@ pack: |
   }
 
   /* Before the edges are counted. Returns 0 if the format does not fit. */
-  static __attribute__((__unused__)) int $lay_out(const $graph *graph, $layout *layout, $tally *tally, int keeps_order)
+  static __attribute__((__unused__)) int $lay_out(const $graph *self, $layout *layout, $tally *tally, int keeps_order)
   {
       const long rows = (long)tally->rows;
-      layout->column_bits = keeps_order ? $bits_for(graph->columns) : graph->column_bits;
-      layout->row_bits = graph->row_bits < 32 - layout->column_bits ? graph->row_bits : 32 - layout->column_bits;
+      layout->column_bits = keeps_order ? $bits_for(self->columns) : self->column_bits;
+      layout->row_bits = self->row_bits < 32 - layout->column_bits ? self->row_bits : 32 - layout->column_bits;
       if (layout->row_bits < 6) return 0;
       layout->down = ((rows - 1) >> layout->row_bits) + 1;
-      while (layout->down * (graph->columns >> layout->column_bits) > rows / 16 && layout->row_bits + layout->column_bits < 32)
+      while (layout->down * (self->columns >> layout->column_bits) > rows / 16 && layout->row_bits + layout->column_bits < 32)
           layout->column_bits++;
-      layout->across = ((graph->columns - 1) >> layout->column_bits) + 1;
+      layout->across = ((self->columns - 1) >> layout->column_bits) + 1;
       __builtin_free(layout->cursor);
-      layout->cursor = layout->down * layout->across > rows + graph->columns ? 0 :
+      layout->cursor = layout->down * layout->across > rows + self->columns ? 0 :
           (unsigned *)__builtin_calloc((unsigned long)(layout->down * layout->across) + 32, sizeof(unsigned));
       tally->layout = *layout;
       return layout->cursor != 0;
@@ -41,13 +41,14 @@ pack: |
 
   INLINED void $count($tally *tally, long row, long column, int order)
   {
-      if ($note(tally, row, column, order)) ++*$cursor(tally, row, column);
+      $note(tally, &row, &column, order);
+      ++*$cursor(tally, row, column);
   }
 
   /* After they are counted. Only tiles with edges are listed. Returns 0 if memory runs out. */
-  static __attribute__((__unused__)) int $sum_up(const $graph *graph, $layout *layout, const $tally *tally, int order)
+  static __attribute__((__unused__)) int $sum_up(const $graph *self, $layout *layout, const $tally *tally, int order)
   {
-      const int shift = graph->row_bits - layout->row_bits;
+      const int shift = self->row_bits - layout->row_bits;
       long r, c, tiles = 0;
       int at = 0;
       for (r = 0; r < layout->down * layout->across; r++) tiles += layout->cursor[r] > 0;
@@ -82,7 +83,7 @@ pack: |
   }
 
   /* After they are placed. */
-  static __attribute__((__unused__)) void $finish(const $graph *graph, const $slab *slab)
+  static __attribute__((__unused__)) void $finish(const $graph *self, const $slab *slab)
   {
       const unsigned mask = (1U << slab->layout.row_bits) - 1;
       $tile *tile;
@@ -93,7 +94,7 @@ pack: |
           tile->rounds = (end - first) / 4;
           for (k = 1; k < 4; k++) {
               int at = tile->step == 4 ? first + k : first + (end - first) / 4 * k;
-              while (tile->step == 1 && at > first && at < end && !((slab->word[at * graph->words] ^ slab->word[(at - 1) * graph->words]) & mask)) at++;
+              while (tile->step == 1 && at > first && at < end && !((slab->word[at * self->words] ^ slab->word[(at - 1) * self->words]) & mask)) at++;
               tile->end[k - 1] = tile->at[k] = at;
           }
           for (k = 0; k < 4; k++) {
@@ -103,32 +104,33 @@ pack: |
       }
   }
 
-  INLINED const $tile *$tiles(const $graph *graph, const $slab *slab, long block, long side)
+  INLINED const $tile *$tiles(const $graph *self, const $slab *slab, long block, long side)
   {
-      return slab->layout.tile + slab->layout.first[(graph->is_by_rows ? 0 : block) + side];
+      return slab->layout.tile + slab->layout.first[(self->is_by_rows ? 0 : block) + side];
   }
-variables: [slab, tile, bits, top, left, step, length, stream, word, k, lane]
+variables: [slab, tile, bits, mask, step, length, stream, word, k, lane]
 visit: |
   const $slab *slab;
   const $tile *tile;
   for (slab = $first_slab(GRAPH, BLOCK); slab < $last_slab(GRAPH, BLOCK); slab++) {
       for (tile = $tiles(GRAPH, slab, BLOCK, 0); tile < $tiles(GRAPH, slab, BLOCK, 1); tile++) {
           const int bits = slab->layout.row_bits;
-          const long top = tile->row, left = tile->column, step = tile->step * WORDS, length = tile->rounds * step;
-          const unsigned *stream[4], *word;
+          const long step = tile->step * WORDS, length = tile->rounds * step;
+          const unsigned mask = (1U << bits) - 1, *stream[4], *word;
           long k, lane;
+          CORNER(tile->row, tile->column)
           UNROLLED for (lane = 0; lane < 4; lane++) stream[lane] = slab->word + tile->at[lane] * WORDS;
           for (k = 0; k < length; k += step) {
               __builtin_prefetch((const void *)((unsigned long)(stream[0] + k) + 2048));
               UNROLLED for (lane = 0; lane < 4; lane++) {
                   word = stream[lane] + k;
-                  EDGE(top + (*word & ((1U << bits) - 1)), left + (*word >> bits), word + 1)
+                  EDGE(*word & mask, *word >> bits, word + 1)
               }
           }
           for (lane = 0; lane < 4; lane++) {
               for (k = tile->at[lane] * WORDS + length; k < tile->end[lane] * WORDS; k += WORDS) {
                   word = slab->word + k;
-                  EDGE(top + (*word & ((1U << bits) - 1)), left + (*word >> bits), word + 1)
+                  EDGE(*word & mask, *word >> bits, word + 1)
               }
           }
       }

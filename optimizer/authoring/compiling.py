@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from optimizer.authoring.entries import clauses_of, meaning_of
 from optimizer.authoring.faults import Faults
 from optimizer.authoring.located import ELSEWHERE, Located
-from optimizer.backend.handles import accessor_lines, accessors
+from optimizer.backend.handles import accessor_lines, accessors, slot
 from optimizer.errors import suggestion
 from optimizer.frontend.clauses import OVERLAP_FORMS, Scope, TextError, blank_comments
 from optimizer.frontend.commands import CompileCommand
@@ -105,7 +105,8 @@ class Compiled:
         for key, clause in clauses_of(routine):
             try:
                 if not self._library.is_cxx:
-                    self._scope.check_clause(clause.text, routine.line, parameters, overlap_forms=key != "usually")
+                    is_rule = key in ("covers", "requires")
+                    self._scope.check_clause(clause.text, routine.line, parameters, overlap_forms=is_rule)
                 self._clauses[routine].append(clause)
             except TextError as error:
                 self._fail(clause.places[error.offset], error.cause)
@@ -147,10 +148,11 @@ class Compiled:
     def _handles(self) -> Iterator[Located]:
         library, document = self._library, self._library.document
         for at, handle in enumerate(handles_of(library)):
-            snippets = {"<acquire>": handle.acquire, "<release>": handle.release}
+            snippets = {slot(keys): (keys, snippet) for keys, snippet in handle.snippets.items()}
             for line in accessor_lines(library, handle, is_frame=True):
-                if snippet := snippets.get(key := line.strip()):
-                    yield Located.of(document, snippet.text, "handles", at, key.strip("<>")).between("", "\n")
+                if line.strip() in snippets:
+                    keys, snippet = snippets[line.strip()]
+                    yield Located.of(document, snippet.text, "handles", at, *keys).between("", "\n")
                 else:
                     yield Located.at(f"{line}\n", document.place("handles", at))
 

@@ -13,7 +13,7 @@ from optimizer.library.catalog import MAX_ROUTINES, Catalog, Routine
 from optimizer.library.schema import Entry, TypeEntry
 from optimizer.yamlfile import Key
 
-CLAUSE_KEYS = ("covers", "requires", "usually")
+CLAUSE_KEYS = ("covers", "requires", "usually", "pays")
 STAND_INS = {"functions": {"name": "?", "unfinished": True}}
 """What takes the place of a faulty entry, so that the others keep their positions."""
 

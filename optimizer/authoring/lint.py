@@ -131,6 +131,8 @@ def _model(
     modeller = Modeller(routines, catalog, command)
     drafts = {each.name for own in catalog.libraries for each in own.document.value.functions if each.unfinished}
     for routine in routines:
+        if routine.internal and any(handle.constants for handle in routine.library.document.value.handles):
+            continue  # Its callers choose among its branches.
         try:
             modeller.expand(routine)
         except Refusal as refusal:

@@ -30,9 +30,8 @@ class Modeller:
     def expand(self, routine: Routine) -> Expansion:
         """Raises a `Refusal` if no fast path can hold the meaning."""
         is_alone = len(self._catalog[routine.name]) == 1
-        found = expand(
-            routine, self.shared if is_alone else Routines(Overlay(self._catalog, [routine]), self._command, b"")
-        )
+        routines = self.shared if is_alone else Routines(Overlay(self._catalog, [routine]), self._command, b"")
+        found = expand(routine, routines, has_samples=True)
         for symbol in ordered(mentions(found.body)):
             if symbol.storage == "static" and symbol.declared and symbol.declared.file.endswith("annotations.c"):
                 raise Refusal("invisible", None, f"it uses the static variable `{symbol.name}`, which no caller has")

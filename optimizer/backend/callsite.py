@@ -38,10 +38,14 @@ class Attempt:
         self._is_generic = site.function.type_test is not None
         declared = {each.symbol for source in site.flat for each in source.declarations or ()}
         restored = {restore.variable for restore in site.closed.members.restores}
+        # C++ does not let an enumeration be written as an integer.
+        self._enums = [
+            each for each in path.outputs if site.closed.is_cxx and isinstance(each.type, Int) and each.type.enum
+        ]
         self._held = {
             output: f"{path.name}_{at}_{output.name}"
             for at, output in enumerate(path.outputs)
-            if output is site.function.result or output in declared or output in restored
+            if output is site.function.result or output in declared or output in (*restored, *self._enums)
         }
         self._types = dict(zip(path.outputs, path.output_types, strict=True))
         addresses = (
@@ -63,7 +67,8 @@ class Attempt:
         return self.falls_through and not (self.jumps() or self._arrays or self._held or self._is_generic)
 
     def declarations(self) -> list[str]:
-        held = (f"{self._types[output]} {name} = 0;" for output, name in self._held.items())
+        given = {each: each.name for each in self._enums if each in self._site.closed.inputs}
+        held = (f"{self._types[output]} {name} = {given.get(output, 0)};" for output, name in self._held.items())
         first = "0" if self._is_generic else f"{self._earlier} ? 0 : {self.call}" if self._earlier else self.call
         return [*self._arrays.values(), *held, f"int {self.done} = {first};"]
 
@@ -72,6 +77,7 @@ class Attempt:
         unused = [*self._arrays, *(self._held.values() if self._is_generic else ())]
         call = [f"{self.done} = {self.call};"] if self._is_generic else []
         call += self._restores() if restores else []
+        call += [f"if ({self.done}) {s.name} = (__typeof__({s.name})){self._held[s]};" for s in self._enums]
         return [*(f"(void){name};" for name in unused), *self.guarded(call)]
 
     def guarded(self, statements: list[str]) -> list[str]:

@@ -12,8 +12,8 @@ from optimizer.backend.handles import Views
 from optimizer.backend.memos import remembered
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import TRUE, Address, Apply, Binary, Element, Expr, Poly, Select, Symbol, nodes
-from optimizer.ir.handles import Accessor, acquires
+from optimizer.ir.expr import Address, Apply, Binary, Element, Expr, Poly, Select, Symbol, nodes
+from optimizer.ir.handles import Accessor, accessor_of, acquires
 from optimizer.ir.machine import WORKERS
 from optimizer.ir.printing import POSTFIX, PRODUCT, UNARY, Printed, Printer, show
 from optimizer.ir.region import Allocate, Assume, Disjoint, Extent, Guard, Let, Rows, Threads, table_subscripts
@@ -70,13 +70,15 @@ class GuardWriter(Printer):
                 return []
             case Let(symbol, Apply(Accessor(handle=handle, member=""), (operand, changed))):
                 self.declarations.append(self.views.declaration(symbol, handle))
-                return self.views.acquisition(symbol, handle, self(operand, UNARY), changed=changed == TRUE)
+                return self.views.acquisition(symbol, handle, self(operand, UNARY), changes=changed)
             case Let(symbol, value):
                 type_ = self._speller.type_of(symbol)
                 self.declarations.append(f"{self._speller.declare(type_, self.name(symbol))};")
                 if isinstance(value, Poly):
                     self._facts.define(symbol, value)
-                return [f"{self.name(symbol)} = {self._value(value, type_)};"]
+                is_query = (accessor := accessor_of(value)) and accessor.is_query
+                test = [f"if (!{self.name(symbol)}) return 0;"] if is_query else []
+                return [f"{self.name(symbol)} = {self._value(value, type_)};", *test]
             case Assume(condition):
                 line = f"if ({self(negate(condition))}) return 0;"
                 self._facts.learn(condition)
@@ -181,8 +183,8 @@ class GuardWriter(Printer):
             case Binary("+", base, offset, Pointer(target)):
                 moved = f"(unsigned long){self(base, UNARY)} + (unsigned long){self.integer(offset, UNARY)}"
                 return f"({self.type(expr.type)})({moved} * sizeof({self.type(target)}))", UNARY
-            case Apply(Accessor() as accessor, (view,)):
-                return self.views.member(accessor, self(view)), POSTFIX
+            case Apply(Accessor() as accessor, arguments):
+                return self.views.member(accessor, *map(self, arguments)), POSTFIX
             case Address(Element() as element):
                 return f"({self.type(expr.type)})(unsigned long)({self._address(element)})", UNARY
         return super().spell(expr)

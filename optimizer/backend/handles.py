@@ -8,7 +8,7 @@ from optimizer.backend.spelling import FileNames, Speller
 from optimizer.frontend.handles import Support, support_of
 from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Symbol
+from optimizer.ir.expr import FALSE, TRUE, Expr, Symbol
 from optimizer.ir.handles import Accessor, Handle, Snippet, acquires
 from optimizer.ir.region import Let, Refusal, Region
 from optimizer.library.catalog import Library
@@ -31,17 +31,22 @@ class Views:
         kind, name = _kind(handle, self._speller.file.prefix), self._speller.name(view)
         return f"struct {kind} {name} __attribute__((__cleanup__({kind}_release))) = {kind}_none();"
 
-    def acquisition(self, view: Symbol, handle: Handle, operand: str, *, changed: bool) -> Lines:
+    def acquisition(self, view: Symbol, handle: Handle, operand: str, *, changes: Expr) -> Lines:
         """No object is acquired twice, since a library may hand over its arrays only once."""
         prefix, name = self._speller.file.prefix, self._speller.name(view)
         same = [f"{operand} == {other}" for kind, other in self._held if kind == handle and handle.members]
+        others = (other for kind, other in self._held if kind != handle and kind.is_private and handle.is_private)
+        same += [f"(const void *){operand} == (const void *){other}" for other in others]
         self._held.append((handle, operand))
-        self.changes += [f"{name}.{prefix}is_changed = 1;"] if changed else []
-        test = " || ".join([*same, f"!{_kind(handle, prefix)}_acquire(({handle.name}){operand}, &{name})"])
-        return [f"if ({test}) return 0;", f"{name}.{prefix}is_held = 1;"]
+        self.changes += [f"{name}.{prefix}is_changed = 1;"] if changes == TRUE else []
+        test = " || ".join([*same, f"!{_kind(handle, prefix)}_acquire(({handle.type}){operand}, &{name})"])
+        warning = [f"{name}.{prefix}may_change = 1;"] if handle.queries and changes != FALSE else []
+        return [f"if ({test}) return 0;", f"{name}.{prefix}is_held = 1;", *warning]
 
-    def member(self, accessor: Accessor, view: str) -> str:
-        return f"{_kind(accessor.handle, self._speller.file.prefix)}_get_{accessor.member}(&{view})"
+    def member(self, accessor: Accessor, view: str, *further: str) -> str:
+        return (
+            f"{_kind(accessor.handle, self._speller.file.prefix)}_get_{accessor.member}(&{', '.join((view, *further))})"
+        )
 
 
 class HandleCode:
@@ -81,21 +86,32 @@ class HandleCode:
 
 def _snippets(handle: Handle) -> list[Snippet]:
     """Its code, to be parsed. A fault in a snippet gets that snippet's line."""
-    snippets = {"<acquire>": handle.acquire, "<release>": handle.release}
-    return [snippets.get(line.strip()) or Snippet(line, handle.origin) for line in _frame(handle)]
+    snippets = {slot(keys): snippet for keys, snippet in handle.snippets.items()}
+    return [snippets.get(line.strip()) or Snippet(line, handle.origin) for line in _code(handle, is_frame=True)]
 
 
-def _frame(handle: Handle) -> Lines:
-    return render("handle", handle=handle, name=_kind(handle), p=_PREFIX, acquire=["<acquire>"], release=["<release>"])
+def slot(keys: tuple[str | int, ...]) -> str:
+    """The line that stands for a snippet in a frame."""
+    return f"<{'.'.join(map(str, keys))}>"
 
 
 def accessor_lines(library: Library, handle: Handle, *, is_frame: bool = False) -> Lines:
     """C that defines them, so that the file's meanings can be compiled. It follows the file's headers.
 
-    A frame has the lines `<acquire>` and `<release>` in place of those snippets.
+    A frame has a `slot` in place of each snippet.
     """
-    code = _frame(handle) if is_frame else _code(handle)
-    return render("handle_accessors", handle=handle, name=_kind(handle), code=code, p=_PREFIX, included=library.headers)
+    code = _code(handle, is_frame=is_frame) if handle.acquire.text else []
+    values = {"name": _kind(handle), "p": _PREFIX, "included": library.headers, "is_kept": _is_kept(handle)}
+    return render("handle_accessors", handle=handle, code=code, **values)
+
+
+def returns(library: Library) -> str:
+    """C statements that release the handles which those accessors hold."""
+    return "".join(f"{_kind(handle)}_return();" for handle in handles_of(library) if _is_kept(handle))
+
+
+def _is_kept(handle: Handle) -> bool:
+    return bool(handle.hints or handle.queries)
 
 
 def accessors(library: Library) -> str:
@@ -117,6 +133,7 @@ def _kind(handle: Handle, prefix: str = _PREFIX) -> str:
     return f"{prefix}{handle.name}_view"
 
 
-def _code(handle: Handle, prefix: str = _PREFIX) -> Lines:
-    acquire, release = (snippet.text.splitlines() for snippet in (handle.acquire, handle.release))
-    return render("handle", handle=handle, name=_kind(handle, prefix), p=prefix, acquire=acquire, release=release)
+def _code(handle: Handle, prefix: str = _PREFIX, *, is_frame: bool = False) -> Lines:
+    code = {keys: [slot(keys)] if is_frame else each.text.splitlines() for keys, each in handle.snippets.items()}
+    hints = [(hint, "int") for hint in handle.hints]
+    return render("handle", handle=handle, name=_kind(handle, prefix), p=prefix, code=code, hints=hints)

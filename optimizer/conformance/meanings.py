@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Template
 
-from optimizer.backend.handles import accessors
+from optimizer.backend.handles import accessors, returns
 from optimizer.conformance.arguments import Maker
 from optimizer.conformance.program import Pair, Source, c_string
 from optimizer.errors import InputError
@@ -100,6 +100,7 @@ class MeaningSource:
             directives = {key: _text_line(library, "testing", "objects", index, key) for key in keys}
             for values in library.document.value.families or ({},):
                 texts = {key: Template(getattr(item, key)).safe_substitute(values) for key in keys}
+                texts |= {key: returns(library) + texts[key] for key in ("view", "destroy")}
                 typedef = self._typedef(texts["type"], directives["type"])
                 makers[typedef, texts["name"]] = Maker(item.model_copy(update=texts), typedef, directives)
         return list(makers.values())

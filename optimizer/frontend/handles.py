@@ -70,7 +70,7 @@ def _parse(command: CompileCommand, handle: Handle, parts: Sequence[Snippet]) ->
     kept = (flag for flag in parse_flags(command.flags) if flag.name not in ("-include", "-imacros"))
     command = replace(command, flags=tuple(word for flag in kept for word in flag.words))
     lines = [
-        (line, Origin(part.origin.file, part.origin.line + at * (part in (handle.acquire, handle.release))))
+        (line, Origin(part.origin.file, part.origin.line + at * (part in handle.snippets.values())))
         for part in parts
         for at, line in enumerate(part.text.splitlines())
     ]

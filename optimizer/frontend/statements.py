@@ -16,6 +16,7 @@ from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.pragmas import governing, read_clauses
 from optimizer.frontend.promises import promises_in
+from optimizer.frontend.selections import resolve_generics
 from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.switches import as_branches, case_labels
 from optimizer.frontend.text import words_of
@@ -60,6 +61,8 @@ def lower_function(unit: Unit, cursor: clang.Cursor) -> Function:
         root = Node.tree(cursor)
         if unit.is_cxx:
             simplify(root, unit.types)
+        else:
+            resolve_generics(root)
         return _Statements(unit, root, origin).function()
     except clang.TooDeep:
         cause = f"`{cursor.spelling}` nests more than {Node.MAX_DEPTH} levels deep"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 
 Storage = Literal[
-    "automatic", "static", "macro", "receiver", "shape", "array", "table", "heap", "machine", "short", "code"
+    "automatic", "static", "macro", "receiver", "shape", "array", "table", "heap", "machine", "short", "code", "hint"
 ]
 
 _serials = count()
@@ -64,7 +64,8 @@ class Symbol(Expr):
     storage: Storage = "automatic"
     """A receiver is `this`. A shape is the length of a row of a variable-length array. A table is the
     rows of an array of pointers, as one buffer. On the heap is an array that the region allocates, after all its
-    guards. For `machine` and `short`, see `machine.py`."""
+    guards. For `machine` and `short`, see `machine.py`. A hint stands for a flag of a handle, until the normal
+    form has worked out its values."""
     spelling: str = ""
     """C text that gives its value where a region starts, if that is not its name."""
     declared: Span | None = None

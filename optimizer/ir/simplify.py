@@ -14,6 +14,7 @@ from optimizer.ir.expr import (
     TRUE,
     ZERO,
     Address,
+    Apply,
     Binary,
     Cast,
     Const,
@@ -26,6 +27,7 @@ from optimizer.ir.expr import (
     Unary,
     symbols,
 )
+from optimizer.ir.handles import member_of_constant
 from optimizer.ir.types import INT, LONG, Complex, Int, Pointer, Real, Type
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
@@ -137,6 +139,8 @@ def fold(expr: Expr) -> Expr:
             return then if then == orelse else expr
         case Element():
             return _fold_element(expr)
+        case Apply():
+            return member_of_constant(expr)
         case Address(Element(base, index, _, ()), Pointer()):
             return _fold_binary(Binary("+", base, index, base.type))
     return expr
@@ -227,6 +231,13 @@ def _fold_binary(binary: Binary) -> Expr:
             return constant(_truncated(a, b) if op == "/" else a - b * _truncated(a, b), type_)
         if op in ("<<", ">>") and 0 <= b < 64:
             return constant(int(a) << int(b) if op == "<<" else int(a) >> int(b), type_)
+    if (
+        op in ("==", "!=")
+        and b == 0
+        and isinstance(left, Address)
+        and getattr(left.place, "storage", "") == "automatic"
+    ):
+        return TRUE if op == "!=" else FALSE
     if op in COMPARISONS and left == right and not isinstance(left.type, Real):
         return TRUE if op in ("<=", ">=", "==") else FALSE
     if op == "*":

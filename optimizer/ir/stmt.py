@@ -343,7 +343,7 @@ class Clause(Stmt):
 
     It may also stand for a call that frees such an array, or that sets the number of threads."""
 
-    kind: Literal["requires", "usually", "disjoint", "same_or_disjoint", "allocates", "releases", "threads"]
+    kind: Literal["requires", "usually", "pays", "disjoint", "same_or_disjoint", "allocates", "releases", "threads"]
     operands: tuple[Expr, ...]
     text: str
     origin: Origin = field(compare=False)

@@ -97,6 +97,7 @@ class Routine:
     values: Mapping[str, str] = field(compare=False)  # Of the placeholders.
     tuned: bool = True  # The library's own loops are better than a compiler makes of the meaning.
     keeps: bool = False  # It may hold on to a pointer that it is given.
+    pays: tuple[Clause, ...] = ()
 
     @property
     def entry(self) -> Entry:
@@ -148,7 +149,7 @@ def check_routine(routine: Routine, catalog: Catalog) -> None:
     parameters = scope.check_meaning(routine.name, routine.means, routine.line)
     for clause in routine.requires:
         scope.check_clause(clause.text, clause.line, parameters, overlap_forms=True)
-    for clause in routine.usually:
+    for clause in (*routine.usually, *routine.pays):
         scope.check_clause(clause.text, clause.line, parameters, overlap_forms=False)
 
 
@@ -175,6 +176,7 @@ class _Source:
             means=_substitute(entry.means, self.values, self.library.path, line),
             requires=self._clauses("covers", entry.covers) + self._clauses("requires", entry.requires),
             usually=self._clauses("usually", entry.usually),
+            pays=self._clauses("pays", entry.pays),
             open_sums=(entry.summation or file.summation) == "open",
             threaded=file.threaded if entry.threaded is None else entry.threaded,
             effects=entry.effects or "",

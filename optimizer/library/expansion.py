@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.ir.expr import Address, Element, Expr, Symbol, nodes
 from optimizer.ir.function import Callee
@@ -13,7 +13,8 @@ from optimizer.ir.stmt import Assign, Block, Call, Clause, Origin, Source
 from optimizer.ir.types import Int, Pointer, Real
 from optimizer.ir.walk import rewrite, statements, target_of
 from optimizer.library.catalog import Routine
-from optimizer.library.inline import bind, inline
+from optimizer.library.constants import Unlisted
+from optimizer.library.inline import Inlined, bind, inline
 from optimizer.library.routines import Routines
 
 _MAX_NODES = 200
@@ -36,18 +37,29 @@ def callee_of(routine: Routine) -> Callee:
     return Callee(routine.name, None, external=True, inline_copy=False)
 
 
-def expand(routine: Routine, routines: Routines) -> Expansion:
-    """Of a routine without overloads. Raises a `Refusal` if the IR cannot model its meaning."""
+def expand(routine: Routine, routines: Routines, *, has_samples: bool = False) -> Expansion:
+    """Of a routine without overloads. Raises a `Refusal` if the IR cannot model its meaning.
+
+    With `has_samples`, a parameter that must be one of the library's constants is taken to be the first of them."""
     callee, origin = callee_of(routine), Origin(str(routine.library.path), routine.line)
     (function,) = routines.meanings(callee)
     parameters = tuple(parameter.fresh() for parameter in function.parameters)
     result = function.result and function.result.fresh()
-    call = Call(result, callee, parameters, True, origin)
-    inlined = inline(Source((call,), 0, 0, True, None, frozenset(), origin), routines, lambda _: ())
+    inlined = _inlined(Call(result, callee, parameters, True, origin), routines, has_samples=has_samples)
     numbers = {parameter: own for parameter in parameters if (own := _number(parameter, inlined.body))}
     addresses = {parameter: Address(own, parameter.type) for parameter, own in numbers.items() if own is not parameter}
     body = _propagated(bind(inlined.body, addresses), set(numbers.values()), inlined.owned)
     return Expansion(routine, parameters, numbers, result, body, frozenset(inlined.owned))
+
+
+def _inlined(call: Call, routines: Routines, *, has_samples: bool) -> Inlined:
+    try:
+        return inline(Source((call,), 0, 0, True, None, frozenset(), call.origin), routines, lambda _: ())
+    except Unlisted as unlisted:
+        if not (has_samples and unlisted.given in call.arguments):
+            raise
+        arguments = tuple(unlisted.sample if each is unlisted.given else each for each in call.arguments)
+    return _inlined(replace(call, arguments=arguments), routines, has_samples=True)
 
 
 def is_refused(body: Block) -> bool:

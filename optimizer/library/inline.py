@@ -9,6 +9,7 @@ from functools import partial
 from optimizer.analysis.liveness import Liveness
 from optimizer.ir.expr import Address, Apply, Binary, Cast, Const, Element, Expr, Symbol, Text, nodes, symbols
 from optimizer.ir.function import Function, Target
+from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, compare, convert, negate, number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Cold, Effect, If, Opaque, Origin, Source, Stmt, While
@@ -16,7 +17,9 @@ from optimizer.ir.types import INT, Int, Pointer, Real, Record, Span, is_code
 from optimizer.ir.walk import assigned, effects, mentions, ordered, rewrite, statements, stores
 from optimizer.library.allocations import allocation, release
 from optimizer.library.cold import is_cold
+from optimizer.library.constants import Unlisted, aliases_in, check_all_known, is_constant
 from optimizer.library.effects import kept
+from optimizer.library.handles import handles_of
 from optimizer.library.instances import ALLOCATE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
@@ -49,10 +52,13 @@ class Inlined:
 LiveAfter = Callable[[Source], Collection[Symbol]]
 
 
-def inline(source: Source, routines: Routines, live_after: LiveAfter, group: str = "") -> Inlined:
-    """`live_after` answers for the statements of the function that holds `source`. Calls through pointers are taken
-    to reach the functions of `group`, where it has one."""
+def inline(
+    source: Source, routines: Routines, live_after: LiveAfter, group: str = "", holder: Function | None = None
+) -> Inlined:
+    """`live_after` answers for the statements of `holder`, the function that holds `source`. Calls through pointers are
+    taken to reach the functions of `group`, where it has one."""
     inliner = _Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
+    inliner.aliases = aliases_in(holder, routines.with_constants()) if holder and routines.with_constants() else {}
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
 
@@ -63,6 +69,8 @@ class _Inliner:
         self._has_work = has_work
         self._live_after = live_after
         self.result = Inlined()
+        self.aliases: dict[Expr, Symbol] = {}
+        """The variables that most likely hold a library's constants."""
         self._routines = routines
         self._active: list[Function] = []
         self._size = 0.0
@@ -191,6 +199,31 @@ class _Inliner:
             return self._live_after(source)
         return Liveness(self._active[-1], lambda _: frozenset(), frozenset()).leaving(source, None)
 
+    def _specialized(self, meaning: Meaning, origin: Origin) -> tuple[Block, Block]:
+        """Some guards, and the function's body with a library's constants put in, so that less has to be inlined."""
+        function, routine, handles = meaning.function, meaning.routine, self._routines.with_constants()
+        if not handles:
+            return (), function.body
+        arguments = [self.aliases.get(argument, argument) for argument in meaning.arguments]
+        is_chosen = routine and any(handle.constants for handle in handles_of(routine.library))
+        if not (is_chosen or any(is_constant(argument, handles) for argument in arguments)):
+            return (), function.body
+        changed = _survey(function.body)[1]
+        passed = dict(zip(function.parameters, arguments, strict=True))
+        known = {
+            p: a for p, a in passed.items() if p not in changed and (isinstance(a, Const) or is_constant(a, handles))
+        }
+        body = bind(function.body, known)
+        if routine:
+            check_all_known(body, origin.routine, origin)
+        else:
+            self.aliases |= aliases_in(replace(function, body=body), handles)
+        guessed = (pair for pair in zip(meaning.arguments, arguments, strict=True) if pair[0] is not pair[1])
+        tests = (
+            Clause("requires", (compare("==", *pair),), "{} == {}".format(*map(show, pair)), origin) for pair in guessed
+        )
+        return tuple(tests), body
+
     def _call(self, call: Call, meaning: Meaning, library: Origin | None) -> Block:
         function, name = meaning.function, call.callee.name
         if function in self._active:
@@ -206,7 +239,11 @@ class _Inliner:
             self._passed.pop(parameter, None)
             self._passed |= {parameter: given} if isinstance(given, Symbol) and given.callee else {}
         self._active.append(function)
-        body = without("return", self.block(function.body, library))
+        try:
+            tests, body = self._specialized(meaning, library or call.origin)
+            body = without("return", self.block(body, library))
+        except Unlisted as unlisted:
+            raise unlisted.passed_as(dict(zip(function.parameters, meaning.arguments, strict=True))) from None
         self._active.pop()
         if routine and not (routine.tuned or routine.open_sums):
             body = rewrite(body, _as_own)
@@ -227,7 +264,7 @@ class _Inliner:
                 copies.append(Assign(copy, argument, library or call.origin))
         fresh = {values[symbol] for symbol in own} - {*meaning.arguments, call.result}
         self.result.owned |= {symbol for symbol in fresh if isinstance(symbol, Symbol)}
-        body = (*copies, *bind(body, values))
+        body = (*tests, *copies, *bind(body, values))
         if call.result and function.result in values and (value := values[function.result]) is not call.result:
             body = (*body, Assign(call.result, convert(value, call.result.type), call.origin))
         if not call.sequenced and _has_effects(body, self.result.owned | {call.result}):
@@ -250,6 +287,8 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
         return new if isinstance(new, Symbol | Element) else old
 
     def one(stmt: Stmt) -> Block:
+        if isinstance(stmt, Source) and not stmt.pragma:
+            return (replace(stmt, body=bind(stmt.body, values)),)
         if isinstance(stmt, Assign):
             return (Assign(place(stmt.target), change(stmt.value), stmt.origin),)
         stmt = stmt.map(change)

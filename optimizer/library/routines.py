@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Final
 
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
@@ -14,7 +15,7 @@ from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported
 from optimizer.ir.expr import Cast, Const, Expr, Pure
 from optimizer.ir.function import Callee, Function
-from optimizer.ir.handles import Accessor
+from optimizer.ir.handles import Accessor, Handle
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import convert, leads_to_parts, truth
 from optimizer.ir.stmt import Call, Clause, If, Opaque, Source, Stmt, While
@@ -68,6 +69,10 @@ class Routines:
             return ()
         is_foreign = callee.external and (callee.definition is None or callee.inline_copy)
         return found if found and not callee.targets and (is_foreign or not found[0].library.shipped) else ()
+
+    def with_constants(self) -> list[Handle]:
+        """The types of handle that have some, among those of the meanings that have been used."""
+        return list({each.handle.name: each.handle for each in self._accessors if each.handle.constants}.values())
 
     def is_standard(self, callee: Callee) -> bool:
         found = self.annotations(callee)
@@ -154,7 +159,10 @@ class Routines:
         if overlap := _OVERLAP.fullmatch(text):
             same = overlap[1] == "same_or_disjoint"
             return Clause("same_or_disjoint" if same else "disjoint", tuple(operands), text, call.origin)
-        return Clause("usually" if kind == "usually" else "requires", (truth(operands[0]),), text, call.origin)
+        weaker: Final = ("usually", "pays")
+        return Clause(
+            next((each for each in weaker if each == kind), "requires"), (truth(operands[0]),), text, call.origin
+        )
 
     def has_work(self, block: Iterable[Stmt]) -> bool:
         """Whether it loops, itself or in a call."""
@@ -248,17 +256,21 @@ class Routines:
         pieces.append(Piece(f"void {CLAUSE}(int, ...);", wanted.library.path, 1))
         for library in libraries:
             pieces += [*self._accessor_pieces(library), Piece(library.prelude, library.path, library.prelude_line)]
+        last = None
         for alias, routine in routines.items():
-            pieces += [*self._accessor_pieces(routine.library), *self._pieces(alias, routine)]
+            pieces += self._accessor_pieces(routine.library) if routine.library != last else ()
+            pieces += self._pieces(alias, routine)
+            last = routine.library
         functions = parse_meanings(self._command, pieces, self)
         self._parsed = {alias: (functions[alias], routine) for alias, routine in routines.items()} | self._parsed
 
     def _accessor_pieces(self, library: Library) -> Iterator[Piece]:
         """Another file may give the same names to its own."""
         for handle in handles_of(library):
-            for accessor, type_ in accessors_of(handle).items():
+            for accessor, type_, parameters in accessors_of(handle):
                 alias = self._accessors.setdefault(accessor, f"annopt_member{len(self._accessors)}_{accessor.name}")
-                text = f"{type_} {alias}({handle.name});\n#undef {accessor.name}\n#define {accessor.name} {alias}"
+                macro = f"(handle) (*{alias}(handle))" if accessor.member in handle.hints else f" {alias}"
+                text = f"{type_} {alias}({parameters});\n#undef {accessor.name}\n#define {accessor.name}{macro}"
                 yield Piece(text, library.path, handle.origin.line)
 
     def _callees(self, routine: Routine) -> list[str]:
@@ -288,7 +300,7 @@ class Routines:
         brace = next(m for m in re.finditer(r"//[^\n]*|/\*.*?\*/|\{", text, re.DOTALL) if m[0] == "{").end()
         path = routine.library.path
         pieces = [Piece(text[:brace], path, routine.line)]
-        for kind, clauses in (("requires", routine.requires), ("usually", routine.usually)):
+        for kind, clauses in (("requires", routine.requires), ("usually", routine.usually), ("pays", routine.pays)):
             pieces += [Piece(self._clause_statement(kind, f"{c.text}\n"), path, c.line) for c in clauses]
         return [*pieces, Piece(text[brace:], path, routine.line + text.count("\n", 0, brace))]
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from optimizer.library.messages import Message, Messaging
+from optimizer.library.opaque import HandleEntry, Header, Identifier
 from optimizer.library.testing import EntryTesting, FileTesting
 from optimizer.library.versions import Versions
 from optimizer.yamlfile import Strict
@@ -16,8 +16,6 @@ Summation = Literal["open", "ordered"]
 Effects = Literal[
     "pure", "computes", "communicates", "io", "clock", "exits", "allocates", "releases", "threads", "exchanges"
 ]
-Identifier = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-Header = Annotated[str, Field(pattern=r"^[\w./+-]+$")]
 
 
 class Entry(Strict):
@@ -37,6 +35,8 @@ class Entry(Strict):
     """Further conditions without which the meaning is not the library's. A call beyond them is no fault."""
     usually: tuple[str, ...] = ()
     """Comparisons that nearly always hold."""
+    pays: tuple[str, ...] = ()
+    """Conditions without which the library is faster than the meaning. They may read the `hints` of handles."""
     summation: Summation | None = None
     """An `open` sum may be reordered even under `--fp strict`. The file sets the default."""
     threaded: bool | None = None
@@ -49,6 +49,8 @@ class Entry(Strict):
     """What a routine with no meaning does. `threads` sets OpenMP's thread count; `exchanges` is for C++."""
     keeps: bool = False
     """Whether a routine that `computes` may hold on to a pointer that it is given, as a plan of FFTW does."""
+    lifetime: Literal["creates", "destroys"] | None = None
+    """For a routine that `computes`: its first argument is the address of a handle, whose object it makes or frees."""
     message: Message | None = None
     """What a routine that `communicates` does with each parameter."""
     returns: int | None = None
@@ -79,12 +81,12 @@ class Entry(Strict):
             raise ValueError("an entry needs either `means` or `effects`")
         if self.means and self.names:
             raise ValueError("`means` defines one function: give it a `name`, and use `variants` for several")
-        if self.effects and (extra := given & {"requires", "covers", "usually", "summation"}):
+        if self.effects and (extra := given & {"requires", "covers", "usually", "pays", "summation"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
         if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec"}):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
-        if self.keeps and self.effects != "computes":
-            raise ValueError("`keeps` needs `effects: computes`")
+        if (self.keeps or self.lifetime) and self.effects != "computes":
+            raise ValueError(f"`{'keeps' if self.keeps else 'lifetime'}` needs `effects: computes`")
         if bool(self.message) != (self.effects == "communicates"):
             raise ValueError("`message` and `effects: communicates` need each other")
         if self.returns is not None and self.effects != "io":
@@ -120,31 +122,6 @@ class TypeEntry(Strict):
             raise ValueError(f"`{min(extra)}` needs `means`")
         if (self.count or self.inline) and self.count not in self.members:
             raise ValueError("`count` must be one of the `members`")
-        return self
-
-
-class HandleEntry(Strict):
-    """An opaque type of a C library. A meaning reads the member `data` of a `Vec` as `Vec_data(x)`."""
-
-    name: Identifier
-    """The typedef by which programs pass it."""
-    members: dict[Identifier, Annotated[str, Field(pattern=r"^[\w *]+$")]] = Field(default_factory=dict)
-    """Its sizes and arrays, each with its C type. A handle with none is only tested, and may then hold any value."""
-    acquire: str = Field(min_length=1)
-    """C statements that fill `view->member` from `handle` and return nonzero, or return 0 with nothing changed."""
-    release: str = ""
-    """C statements that give back an acquired `handle`. They see `view`, and `changed` if its arrays were written."""
-    in_place: bool = False
-    """Whether `acquire` only looks: the arrays stay the object's own, and where they are. `--shadow` needs that."""
-    headers: tuple[Header, ...] = ()
-    """All that those statements need; by default the file's. annopt includes any that a program lacks."""
-
-    @model_validator(mode="after")
-    def _check_code(self) -> Self:
-        if self.release and not self.members:
-            raise ValueError("`release` needs `members`")
-        if found := re.search(r"\\\s*$|annopt:", f"{self.acquire}\n{self.release}", re.MULTILINE):
-            raise ValueError(f"`acquire` and `release` go into programs, and cannot hold `{found[0].strip()}` there")
         return self
 
 

@@ -17,6 +17,7 @@ from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Jump, Opaque, Sou
 from optimizer.ir.types import Int, Real, Record
 from optimizer.ir.walk import assigned, statements, stores
 from optimizer.library.catalog import Routine
+from optimizer.library.handles import handles_of
 from optimizer.library.routines import Meaning, Routines
 from optimizer.misuse.overlap import Touch, meet
 from optimizer.misuse.state import Place, State, unknown
@@ -257,7 +258,9 @@ class _Walk:
         is_template = self._routines.templates.is_meaning(function)
         is_active = any(frame.function is function for frame in frames)
         takes_struct = any(isinstance(each.type, Record) for each in function.parameters)
-        return None if is_template or is_active or takes_struct else meaning
+        # Such a meaning has a branch for each of its library's operators, and nothing here decides them.
+        is_wide = meaning.routine and any(handle.constants for handle in handles_of(meaning.routine.library))
+        return None if is_template or is_active or takes_struct or is_wide else meaning
 
     def _clause(self, clause: Clause, state: State) -> State:
         frame = self._frames[-1]

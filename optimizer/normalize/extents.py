@@ -19,6 +19,7 @@ from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import LONG, VOID, Pointer, Real, Type, size_of
 from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.handles import private_arrays
 from optimizer.normalize.integers import LARGEST_SIZE
 from optimizer.normalize.scans import Search, assume_rise, range_scan, rows_apart
 from optimizer.normalize.tables import pointers, rows_guard, unbounded
@@ -55,6 +56,7 @@ class _Extents:
         own = {guard.fills[0] for guard in region.guards if isinstance(guard, Scan) and guard.fills}
         self._found = [access for access in self._found if access.storage[0] not in own]
         self._own = own
+        self._private = private_arrays(region)
         places = (*self._named, *(access.place for access in self._found))
         self._types = {storage_of(place): place.type for place in places}
         self._written = dict.fromkeys(access.storage for access in self._found if access.writes)
@@ -151,7 +153,7 @@ class _Extents:
             table, type_ = access.storage[0], access.place.type
             search, is_sure = self._search(access)
             others = [e for e, writes in measured if writes and self._may_alias(e.first.type, type_)]
-            written = (self._types[each] for each in self._written if not _is_apart(each))
+            written = (self._types[each] for each in self._written if not self._is_apart(each))
             moves = any(not self._strict or isinstance(each, Pointer) or size_of(each) == 1 for each in written)
             is_one = len({table_position(limit)[0] for limit in search.limits}) == 1
             if moves or not (is_sure and is_one and self._is_made(access.place, access.loops, ())):
@@ -187,13 +189,18 @@ class _Extents:
             other for other, is_written in measured if (writes or is_written) and storage_of(other.first) in rivals
         )
         self._assumptions.guards += [Disjoint(other, extent) for other in earlier]
-        measured += [] if _is_apart(storage_of(extent.first)) else [(extent, writes)]
+        measured += [] if self._is_apart(storage_of(extent.first)) else [(extent, writes)]
 
     def _rivals(self, storage: Storage) -> list[Storage]:
         """What it might overlap, where one of the two is written."""
         others = self._types if storage in self._written else self._written
-        others = {} if _is_apart(storage) else {other: None for other in others if not _is_apart(other)}
+        others = {} if self._is_apart(storage) else {other: None for other in others if not self._is_apart(other)}
         return [o for o in others if o[0] is not storage[0] and self._may_alias(self._types[o], self._types[storage])]
+
+    def _is_apart(self, storage: Storage) -> bool:
+        """Whether none of the user's pointers leads to it."""
+        buffer, path = storage
+        return buffer.storage == "heap" or buffer in self._private or any(field.is_getter for field in path or ())
 
     def _may_alias(self, left: Type, right: Type) -> bool:
         if self._strict and isinstance(left, Pointer) and isinstance(right, Pointer):
@@ -328,8 +335,3 @@ def _joined(searches: _Searches, sure: set[Search]) -> _Searches:
                     if access.writes or storage not in searches[whole]:
                         searches[whole][storage] = access
     return searches
-
-
-def _is_apart(storage: Storage) -> bool:
-    """Whether none of the user's pointers leads to it."""
-    return storage[0].storage == "heap" or any(field.is_getter for field in storage[1] or ())

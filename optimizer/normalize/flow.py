@@ -93,6 +93,8 @@ class Flow:
             case Clause("threads", (number_,)):
                 self._set_threads(stmt, self._values.of(number_, place), place)
                 return (), place
+            case Clause("pays", (condition,)):
+                return (replace(stmt, operands=(self._values.condition(condition, place),)),), place
             case Clause():
                 self._discharge(stmt, place)
                 return (), place

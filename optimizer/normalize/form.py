@@ -21,6 +21,7 @@ from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.forks import forked
 from optimizer.normalize.handles import is_view, with_changes
+from optimizer.normalize.hints import with_hints
 from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
 from optimizer.normalize.neighbours import with_formulas
 from optimizer.normalize.places import Closed
@@ -76,7 +77,16 @@ def _may_converge(body: Block) -> bool:
 def _versions(
     closed: Closed, scratch: frozenset[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
 ) -> list[Region]:
-    body, values = _resolved(closed, definitions, semantics)
+    versions = with_hints(*_resolved(closed, definitions, semantics))
+    return [region for body, values in versions for region in _finished(body, values, closed, scratch, semantics)]
+
+
+def _finished(
+    body: Block, values: Values, closed: Closed, scratch: frozenset[Symbol], semantics: Semantics
+) -> list[Region]:
+    for stmt in (stmt for stmt in statements(body) if isinstance(stmt, Exit)):
+        if output := next((output for output, _ in stmt.results if output in closed.withheld), None):
+            raise Refusal("unmodelled", stmt.origin, f"the fast path cannot hand back the value of `{output.name}`")
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = with_formulas(without_copies(tidy(body)), dict(closed.formulas), values)
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)

@@ -1,14 +1,17 @@
-"""Tell each acquired handle whether the region changes its object."""
+"""What a region does to the objects that it borrows: which it changes, and which of their arrays it can do without."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from optimizer.ir.expr import TRUE, Apply, Symbol, symbols
-from optimizer.ir.handles import acquires
-from optimizer.ir.region import Guard, Let, Refusal, Region
+from optimizer.analysis.accesses import accesses
+from optimizer.analysis.scalars import tidy
+from optimizer.ir.expr import TRUE, Apply, Cast, Expr, Symbol, symbols
+from optimizer.ir.handles import WRITTEN, accessor_of, acquires
+from optimizer.ir.region import Allocate, Assume, Guard, Let, Refusal, Region
+from optimizer.ir.stmt import Assign, Block, Reduce, Stmt
 from optimizer.ir.types import Pointer
-from optimizer.ir.walk import effects, stores
+from optimizer.ir.walk import effects, mentions, rewrite, stores
 
 
 def is_view(guard: Guard) -> bool:
@@ -19,17 +22,71 @@ def is_view(guard: Guard) -> bool:
 def with_changes(region: Region) -> Region:
     if not any(map(is_view, region.guards)):
         return region
-    changed = _changed(region)
     for effect in effects(region.body):
         if effect.kind == "exits":  # No handle would be released.
             raise Refusal("effects", effect.origin, effect.cause)
+    views = {
+        guard.symbol: guard.value.operands[0] for guard in region.guards if isinstance(guard, Let) and is_view(guard)
+    }
+    arrays = private_arrays(region)
+    dead = {array for array, (_, view) in arrays.items() if views[view] in region.scratch}
+    region = replace(region, scratch=region.scratch | dead)
+    region = replace(region, body=_without_dead_stores(region.body, region.scratch)) if arrays else region
+    changed = _changed(region)
 
     def marked(guard: Guard) -> Guard:
         if isinstance(guard, Let) and isinstance(guard.value, Apply) and is_view(guard) and guard.symbol in changed:
-            return Let(guard.symbol, replace(guard.value, arguments=(guard.value.arguments[0], TRUE)))
+            handle, kind = guard.value.arguments[0], acquires(guard.value)
+            is_dead = handle in region.scratch and kind and kind.is_private
+            return Let(guard.symbol, replace(guard.value, arguments=(handle, WRITTEN if is_dead else TRUE)))
         return guard
 
-    return replace(region, guards=tuple(map(marked, region.guards)))
+    return replace(region, guards=_with_queries_last(tuple(map(marked, region.guards))))
+
+
+def private_arrays(region: Region) -> dict[Symbol, tuple[Symbol, Symbol]]:
+    """The buffers that overlap nothing. For each, the member that it is or is a cast of, and its view."""
+    found: dict[Symbol, tuple[Symbol, Symbol]] = {}
+    for guard in (each for each in region.guards if isinstance(each, Let) and isinstance(each.symbol.type, Pointer)):
+        accessor, value = accessor_of(guard.value), guard.value
+        if accessor and accessor.handle.is_private and isinstance(view := value.operands[0], Symbol):
+            found[guard.symbol] = guard.symbol, view
+        elif isinstance(value, Cast) and isinstance(value.operand, Symbol) and value.operand in found:
+            found[guard.symbol] = found[value.operand]
+    if not found:
+        return {}
+    # A member that has two names, or a part with a name of its own, needs guards like any other array.
+    used = mentions(region.body)
+    parts = (g.value for g in region.guards if isinstance(g, Let) and g.symbol in used and g.symbol not in found)
+    names = [
+        found[each][0] for each in (*used, *(s for part in parts for s in symbols(part) for _ in "12")) if each in found
+    ]
+    return {array: own for array, own in found.items() if names.count(own[0]) < 2}
+
+
+def _without_dead_stores(body: Block, scratch: frozenset[Symbol]) -> Block:
+    read = {access.storage[0] for access in accesses(body) if not access.writes}
+
+    def kept(stmt: Stmt) -> Block:
+        written = {store.buffer for store in stores((stmt,))} if isinstance(stmt, Assign | Reduce) else set()
+        return () if (written & scratch) - read else (stmt,)
+
+    new = rewrite(body, kept)
+    return body if new == body else _without_dead_stores(tidy(new), scratch)
+
+
+def _with_queries_last(guards: tuple[Guard, ...]) -> tuple[Guard, ...]:
+    """They cost the most. Only names and plain tests overtake them."""
+    done: list[Guard] = []
+    late: list[Guard] = []
+    for guard in guards:
+        value: Expr | None = guard.value if isinstance(guard, Let) else None
+        accessor = accessor_of(value) if value else None
+        value = guard.condition if isinstance(guard, Assume) else value
+        waits = value is None or any(isinstance(each, Let) and each.symbol in symbols(value) for each in late)
+        is_blocked = any(not isinstance(each, Let | Allocate) for each in late)
+        (late if (accessor and accessor.is_query) or (late and (waits or is_blocked)) else done).append(guard)
+    return (*done, *late)
 
 
 def _changed(region: Region) -> set[Symbol]:
@@ -38,5 +95,6 @@ def _changed(region: Region) -> set[Symbol]:
     for guard in reversed(region.guards):
         if isinstance(guard, Let) and guard.symbol in changed and not is_view(guard):
             is_member = isinstance(guard.value, Apply)
-            changed |= {each for each in symbols(guard.value) if is_member or isinstance(each.type, Pointer)}
+            pointers = {each for each in symbols(guard.value) if isinstance(each.type, Pointer)}
+            changed |= symbols(guard.value.operands[0]) if is_member and accessor_of(guard.value) else pointers
     return changed

@@ -28,6 +28,9 @@ class Closed:
     """Of the integer inputs to which the rest of the function assigns one number, and nothing else."""
     formulas: tuple[tuple[Symbol, Expr], ...] = ()
     """What the function most likely leaves in the index arrays among the inputs."""
+    withheld: frozenset[Symbol] = frozenset()
+    """Variables that no `Exit` can hand back. One that does must turn out to be dead code."""
+    is_cxx: bool = False
 
 
 def close(
@@ -45,7 +48,7 @@ def close(
     def leave(jump: Jump | None, origin: Origin) -> Exit:
         outputs = [symbol for symbol in changed if symbol in live(jump) or symbol in restored]
         for symbol in outputs:
-            if symbol.register or symbol.spelling or _is_enum(symbol):
+            if symbol.register or symbol.spelling:
                 raise Refusal("unmodelled", origin, f"the fast path cannot hand back the value of `{symbol.name}`")
         return Exit(jump, tuple((symbol, copies[symbol]) for symbol in outputs), origin)
 
@@ -57,7 +60,10 @@ def close(
     given = [old for old, new in copies.items() if new in early and old not in declared]
     body = (*(Assign(copies[old], old, first) for old in given), *body)
     inputs = [s for s in ordered(mentions(body) - assigned(body) - owned) if s.storage not in ("macro", "heap")]
-    return Closed(body, tuple(symbol for symbol in inputs if symbol not in declared), members)
+    # In C++ the call site would need the name of an enumeration to declare a variable of it.
+    is_cxx = bool(caller and caller.is_cxx)
+    withheld = frozenset(symbol for symbol in declared if is_cxx and _is_enum(symbol))
+    return Closed(body, tuple(s for s in inputs if s not in declared), members, withheld=withheld, is_cxx=is_cxx)
 
 
 def _is_enum(symbol: Symbol) -> bool:

@@ -24,6 +24,8 @@ from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
 from optimizer.normalize.asides import set_aside
 from optimizer.normalize.definitions import Definitions
+from optimizer.normalize.guesses import with_guesses
+from optimizer.normalize.lifetimes import is_temporary
 from optimizer.normalize.neighbours import formulas
 from optimizer.normalize.objects import Caller
 from optimizer.normalize.places import Closed, close
@@ -75,7 +77,7 @@ class Sites:
             return (replace(stmt, origin=replace(stmt.origin, site=source.start)),)  # type: ignore[type-var]
 
         if source not in self._inlined:
-            found = inline(source, self._routines, lambda inner: self._liveness.leaving(inner, None), self._group)
+            found = inline(source, self._routines, self.live_after, self._group, self.function)
             self._inlined[source] = replace(found, body=with_stops(rewrite(found.body, mark), self.function.body))
         return self._inlined[source]
 
@@ -88,6 +90,7 @@ class Sites:
         body = tuple(stmt for part in parts for stmt in part.body)
         if not body:
             raise Refusal("no-gain", None, "it does nothing")
+        body = with_guesses(body, self.function, self._routines)
         own = mentions(sources)
         inside = {s for s in own if s.storage == "automatic" and s.declared and start <= s.declared.end - 1 < end}
         flat = self._flat(run, asides, start, end)
@@ -276,6 +279,13 @@ class Sites:
         """Whether the rest of the function only declares or allocates it, tests it against null, and frees it."""
         if not isinstance(pointer.type, Pointer) or pointer.spelling.startswith("&") or pointer not in self._locals:
             return False
+        if is_temporary(pointer, self.function, sources, self._routines):
+            # All statements of a macro start where it does, and seem to name its arguments.
+            seen = {
+                s.start for s in statements(self.function.body) if isinstance(s, Source) and pointer in mentions((s,))
+            }
+            if pointer not in self._always.union(*(names for s, names in self._hidden.items() if s.start not in seen)):
+                return not pointer.spelling
         hidden = (names for source, names in self._hidden.items() if not _declares(source, pointer))
         if pointer in self.function.parameters or pointer in self._always.union(*hidden):
             return False

@@ -92,6 +92,8 @@ class Values:
         """The arrays in which guards note where a counter stands in each row."""
         self.small: set[Storage] = set()
         """Arrays of unsigned 64-bit offsets, of which a guard will show that they are small."""
+        self.hints: dict[Apply, Symbol] = {}
+        """For the first value of each hint of a handle, the buffer that stands for the hint."""
         self._written = written
         self._inline: set[Symbol] = set()
         self._names = names
@@ -111,10 +113,9 @@ class Values:
                 return self._handles.get(value, value) if isinstance(value, Element) else value
             case Element():
                 return self._load(expr, place)
-            case Apply(Accessor() as accessor, (handle,)):
+            case Apply(Accessor() as accessor, (handle, *further)):
                 view = self._view(accessor, handle, place)
-                name = f"{view.name.removesuffix('_view')}_{accessor.member}"
-                return self.named(Apply(accessor, (view,), expr.type), name) if accessor.member else TRUE
+                return self._member(accessor, view, further, expr, place) if accessor.member else TRUE
             case Address(Element() as element):
                 if not element.path:
                     return self.of(Binary("+", element.base, element.index, element.base.type), place)
@@ -184,7 +185,7 @@ class Values:
             base = self._fixed_pointer(base, min((s.name for s in symbols(base)), default="p"))
         if isinstance(base, Element) and (table := self._table(base)):
             return table, Poly.of(base.index) * TABLE_PITCH + offset
-        if isinstance(base, Symbol) and base.storage == "heap":
+        if isinstance(base, Symbol) and base.storage in ("heap", "hint"):
             return base, offset
         if not isinstance(base, Symbol) or base not in self.assumptions.fixed:
             cause = (
@@ -247,7 +248,7 @@ class Values:
         is_row = element.buffer in self._tables and isinstance(element.type, Pointer)
         if storage_of(element) in self.small:
             return Cast(Cast(element, OFFSET), element.type)
-        if is_row or element.buffer.storage in ("table", "heap"):
+        if is_row or element.buffer.storage in ("table", "heap", "hint"):
             return element
         if storage_of(element) in self._written or not self.assumptions.can_guard(element.index):
             return element
@@ -284,6 +285,21 @@ class Values:
             cause = f"it uses the `{kind.name}` `{show(handle)}` only under a condition, so no guard may test it"
             raise Refusal("precondition", self.origin, cause)
         return self.named(value, f"{min((each.name for each in symbols(handle)), default=kind.name)}_view")
+
+    def _member(self, accessor: Accessor, view: Symbol, further: list[Expr], raw: Expr, place: Place) -> Expr:
+        name = f"{view.name.removesuffix('_view')}_{accessor.member}"
+        if accessor.member in accessor.handle.hints:
+            return self.hints.setdefault(Apply(accessor, (view,), INT), Symbol(name, raw.type, "hint"))
+        arguments = [self.of(each, place) for each in further]
+        if not all(map(self.assumptions.can_guard, arguments)):
+            cause = f"it asks for `{accessor.name}` with an argument that is not known before the code runs"
+            raise Refusal("varying-pointer", self.origin, cause)
+        member = self.named(Apply(replace(accessor, guess=None), (view, *arguments), raw.type), name)
+        if accessor.guess is None:
+            return member
+        if not self.assumptions.assume(compare("==", member, guess := Const(accessor.guess, raw.type))):
+            raise Refusal("precondition", self.origin, f"its calls disagree on the `{accessor.name}` of one object")
+        return guess
 
     def _sure_of(self, handle: Element, place: Place) -> Place:
         """Where guards may load a handle, though the program might not: from a variable, or for a solver."""
@@ -339,6 +355,8 @@ class Values:
             _is_heap(one) and number(two) == 0 for one, two in ((base, right), (other, left))
         ):
             return Const(int(op == "!="), raw.type)
+        if op in ("==", "!=") and number(right) == 0:  # A null pointer cannot be moved.
+            return Binary(op, base, right, raw.type)
         if base != other and op == "-" and (gap := self.distance(other, base)):
             return convert(offset + gap - other_offset, raw.type)
         if base != other:

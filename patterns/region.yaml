@@ -22,6 +22,7 @@ recipe:
   - clip
   - localize
   - vectorize-outer
+  - defer
   - block-edges
   - reformat
   - levels

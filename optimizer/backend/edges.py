@@ -11,7 +11,7 @@ from optimizer.backend.packing import WORD, Outline, passes
 from optimizer.backend.rendering import Lines, environment, indented, render
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.ir import machine
-from optimizer.ir.edges import HIGHEST, NAMES, Advance, Edge, Graph, Survey, Visit, pointer_to
+from optimizer.ir.edges import FEWEST_VERTICES, HIGHEST, NAMES, Advance, Edge, Graph, Survey, Visit, pointer_to
 from optimizer.ir.expr import ZERO, Change, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.packing import member
 from optimizer.ir.printing import UNARY
@@ -20,7 +20,7 @@ from optimizer.ir.types import LONG, Type, size_of
 from optimizer.ir.walk import assigned, map_exprs, mentions, replace_places, rewrite, statements
 from optimizer.planning.formats import edge_format
 
-FEWEST_ROWS, FEWEST_PASSES, EXPECTED_PASSES = 1 << 14, 4, 12
+FEWEST_PASSES, EXPECTED_PASSES = 4, 12
 """A loop that may end early is expected to make so many more passes, or as many as it has made."""
 
 _TOKEN = re.compile(rf'"[^"\n]*"|(?:->|\.)(?=[a-z])|{WORD.pattern}', WORD.flags)
@@ -91,7 +91,7 @@ def _spelt(text: str, file: FileNames, given: Mapping[str, str]) -> str:
 
 
 def support(file: FileNames) -> Lines:
-    limits = {"fewest_rows": FEWEST_ROWS, "fewest_passes": FEWEST_PASSES, "expected": EXPECTED_PASSES}
+    limits = {"fewest_rows": FEWEST_VERTICES, "fewest_passes": FEWEST_PASSES, "expected": EXPECTED_PASSES}
     text = environment().get_template("edges.c.j2").render(format=edge_format(), highest=HIGHEST, **limits)
     return _spelt(text, file, {}).split("\n")
 
@@ -225,7 +225,6 @@ class Blocker:
             sizes=list(map(speller.integer, graph.sizes)),
             order=order,
             is_open=graph.is_open,
-            is_scattered=graph.is_scattered,
             is_faster=graph.is_faster,
             **calls,
         )

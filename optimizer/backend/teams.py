@@ -65,6 +65,7 @@ def team(loop: Loop, invoke: Invoke, speller: Speller, region: Region, pitches: 
         scalars=scalars,
         arrays=arrays,
         balance=balance,
+        is_flat=not has_loop(loop.body),
         selections=[(each, [entries[symbol] for symbol in each.scalars]) for each in choices.values()],
         run_part=invoke(edge.format(piece), edge.format(f"({piece} + 1)"), stand_ins),
         run_all=invoke(start, f"{start} + {trips}", {}),

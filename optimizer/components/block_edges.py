@@ -29,7 +29,7 @@ from optimizer.components.base import (
 from optimizer.components.edges import EdgeLoop, is_indirect, read_edges
 from optimizer.components.entries import is_repeated_scatter
 from optimizer.components.hints import hint_for
-from optimizer.components.scatters import Neighbours, gather_pieces, lone_scatter, neighbours
+from optimizer.components.scatters import Neighbours, gather_pieces, lone_scatter, neighbours, starts_from_zero
 from optimizer.components.setup import Setup, counting
 from optimizer.components.terms import column_terms, harmless, rounded
 from optimizer.ir.edges import HIGHEST, Advance, Edge, Graph, Survey, Visit, pointer_to, supported
@@ -123,7 +123,7 @@ class _Blocks:
         span = (rows.start, rows.stop)
         survey = self._survey(edges, span, self._along(edges, edges.column) or span, middle, is_by_rows=True)
         terms, body = self._terms(edges, survey.graph.columns, footprint((rows,))[1])
-        if not (terms or survey.graph.is_scattered) and (edges.values or len(footprint(edges.body)[1]) > 2):
+        if not (terms or self._is_wished(edges)) and (edges.values or len(footprint(edges.body)[1]) > 2):
             raise inapplicable(rows, "would read as much from a copy of its edges as it does now")
         survey = replace(survey, graph=replace(survey.graph, is_faster=bool(terms) and not edges.values))
         indices, height = (
@@ -154,6 +154,11 @@ class _Blocks:
         alone = Neighbours(block[:at], (), (), block[at + 1 :], frozenset())
         return self._result(survey, self._steps(survey, terms, team, ()), alone)
 
+    def _is_wished(self, edges: EdgeLoop) -> bool:
+        """A matrix that never changes is better packed once for all calls."""
+        hint = hint_for(self._region, edges.walk)
+        return bool(hint and hint.is_scattered and not hint.is_constant)
+
     def _state(self, name: str) -> Poly:
         return Poly.of(member(self._handle, name))
 
@@ -180,19 +185,22 @@ class _Blocks:
     def _survey(self, edges: EdgeLoop, rows: Span, columns: Span, work: Block, *, is_by_rows: bool) -> Survey:
         region, walk, setup = self._region, edges.walk, self._setup
         hint = hint_for(region, walk)
-        if hint and (not hint.is_scattered or hint.is_constant):
-            raise inapplicable(self._nest, f"walks `{hint.name}`, whose description speaks against blocks")
-        if self._origin.routine and edges.values and not hint and is_repeated_scatter(region, self._nest):
+        if hint and hint.is_scattered is False:
+            raise inapplicable(self._nest, f"walks `{hint.name}`, whose edges are described as lying near each other")
+        if (
+            self._origin.routine
+            and edges.values
+            and not self._is_wished(edges)
+            and is_repeated_scatter(region, self._nest)
+        ):
             raise inapplicable(self._nest, "is a library's product by a matrix, which is seldom that of a graph")
         is_open = all(access.is_open for access in accesses(work) if access.storage in footprint(work)[1])
-        if is_open and edges.kinds > 1:
-            raise inapplicable(
-                self._nest, "adds to both ends in any order, which threads do best in copies of their own"
-            )
+        if edges.is_mirrored and not (is_open or starts_from_zero(region, self._nest, edges, rows)):
+            raise inapplicable(self._nest, "adds a flux to sums that may be -0.0")
         is_open &= not (is_by_rows and edges.values)  # Only a trial can tell whether such a copy pays.
         sizes = (self._bytes(edges, edges.row), self._bytes(edges, edges.column))
         inputs = (mentions((walk,)) - assigned((walk,))).union(*map(symbols, (*rows, *columns, *sizes)))
-        graph = Graph(self._handle, walk, rows, columns, is_by_rows, is_open, sizes, bool(hint), tuple(ordered(inputs)))
+        graph = Graph(self._handle, walk, rows, columns, is_by_rows, is_open, sizes, tuple(ordered(inputs)))
         for earlier in (stmt.graph for stmt in statements(self._outer[:1]) if isinstance(stmt, Survey)):
             names = {one.index: other.index for one, other in zip(loops((walk,)), loops((earlier.walk,)), strict=False)}
             if (replace(graph, walk=rename((walk,), names)[0])) == earlier:  # type: ignore[arg-type]

@@ -13,11 +13,11 @@ from optimizer.analysis.accesses import Storage, accesses, footprint, storage_of
 from optimizer.analysis.facts import Facts
 from optimizer.components.base import inapplicable
 from optimizer.ir.edges import Edge
-from optimizer.ir.expr import Binary, Cast, Const, Element, Expr, Poly, Symbol, Unary, loads, symbols
-from optimizer.ir.simplify import compare, fold
+from optimizer.ir.expr import Binary, Cast, Element, Expr, Poly, Symbol, Unary, loads, symbols
+from optimizer.ir.simplify import fold
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
-from optimizer.ir.types import INT, LONG, Int, Real
-from optimizer.ir.walk import has_loop, loops, map_exprs, put, rewrite, statements
+from optimizer.ir.types import LONG, Int, Real
+from optimizer.ir.walk import has_loop, loops, map_exprs, rewrite, statements
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class EdgeLoop:
     row: Symbol
     column: Symbol
     values: tuple[Symbol, ...]
-    kinds: int
-    """2 if the body does one thing or another, as its last value says."""
+    is_mirrored: bool
+    """Whether the body also stands for a flux that leaves the other end. A zero may then have the wrong sign."""
 
 
 def read_edges(nest: Loop, changing: Collection[Storage], facts: Facts, *, is_by_rows: bool) -> EdgeLoop:
@@ -56,8 +56,6 @@ class _Reader:
         self._row, self._column = Symbol("row", LONG), Symbol("column", LONG)
         self._values: list[Symbol] = []
         self._bodies: list[Block] = []
-        self._kinds: dict[int, int] = {}
-        """Which of the bodies each `Edge` runs."""
 
     def read(self) -> EdgeLoop:
         nest = self._nest
@@ -67,35 +65,10 @@ class _Reader:
             raise inapplicable(nest, "does not walk the edges of a graph")
         if len({tuple(value.type for value in edge.values) for edge in edges}) > 1:
             raise inapplicable(nest, "reads other data for each end of an edge")
-        values, body = self._values[: len(edges[0].values)], self._bodies[0]
-        if len(self._bodies) > 2:
-            raise inapplicable(nest, "has more than two kinds of edge")
-        if len(self._bodies) == 2:
-            kind = Symbol("kind", INT)
-            values, body = [*values, kind], self._either(kind)
-
-            def marked(stmt: Stmt) -> Block:
-                own = (Const(self._kinds.get(id(stmt), 0), INT),)
-                return (replace(stmt, values=stmt.values + own) if isinstance(stmt, Edge) else stmt,)
-
-            walk = replace(walk, body=rewrite(walk.body, marked))
-        return EdgeLoop(walk, body, self._row, self._column, tuple(values), len(self._bodies))
-
-    def _either(self, kind: Symbol) -> Block:
-        """A flux that leaves one end and enters the other needs no branch, which no processor could predict."""
-        (first, second), row, column = self._bodies, Poly.of(self._row), Poly.of(self._column)
-        match first, second:
-            case ((Reduce(target, term) as one,), (Reduce(other_target, other),)) if target == other_target:
-                (sign, term), (other_sign, other) = _signed(term), _signed(other)
-                swapped = put((replace(one, value=other),), {self._row: column, self._column: row})[0].exprs[0]
-                if isinstance(term.type, Real) and swapped == term:
-                    gap = (column - row) * kind
-                    term = put((replace(one, value=term),), {self._row: row + gap, self._column: column - gap})[
-                        0
-                    ].exprs[0]
-                    factor = Cast(Poly((Poly.of(kind) * (other_sign - sign) + sign).terms, INT), term.type)
-                    return (replace(one, value=Binary("*", term, factor, term.type)),)
-        return (If(compare("==", kind, Const(0, INT)), first, second, self._nest.origin),)
+        body, *others = self._bodies
+        if others and len({tuple(map(_mirrored, each)) for each in self._bodies}) > 1:
+            raise inapplicable(nest, "does different things at the two ends of an edge")
+        return EdgeLoop(walk, body, self._row, self._column, tuple(self._values), is_mirrored=bool(others))
 
     def _is_static(self, expr: Expr, indices: Collection[Symbol]) -> bool:
         others = {loop.index for loop in loops((self._nest,))}.difference(indices)
@@ -190,9 +163,7 @@ class _Reader:
 
         if (body := map_exprs(body, changed)) not in self._bodies:
             self._bodies.append(body)
-        edge = Edge(Poly.of(row), Poly.of(column), tuple(kept), body[0].origin)
-        self._kinds[id(edge)] = self._bodies.index(body)
-        return edge
+        return Edge(Poly.of(row), Poly.of(column), tuple(kept), body[0].origin)
 
     def _value(self, position: int, expr: Expr) -> Symbol:
         if position == len(self._values):
@@ -207,5 +178,22 @@ def _moves_with_edge(expr: Expr, ends: Collection[Expr], indices: Collection[Sym
     return expr in indices or any(_moves_with_edge(operand, ends, indices) for operand in expr.operands)
 
 
-def _signed(term: Expr) -> tuple[int, Expr]:
-    return (-1, term.operand) if isinstance(term, Unary) and term.op == "-" else (1, term)
+def _mirrored(stmt: Stmt) -> Stmt:
+    """`y -= w * (a - b)` as `y += w * (b - a)`."""
+    match stmt:
+        case Reduce(value=Unary("-", term)) if opposite := _opposite(term):
+            return replace(stmt, value=opposite)
+    return stmt
+
+
+def _opposite(term: Expr) -> Expr | None:
+    match term:
+        case Binary("-", left, right, Real()):
+            return replace(term, left=right, right=left)
+        case Binary("*" | "/", left, _, Real()) if other := _opposite(left):
+            return replace(term, left=other)
+        case Binary("*", _, right, Real()) if other := _opposite(right):
+            return replace(term, right=other)
+        case Cast(operand, Real()) if other := _opposite(operand):
+            return replace(term, operand=other)
+    return None

@@ -7,10 +7,11 @@ from dataclasses import replace
 from optimizer.analysis.legality import around, check_independent, facts_of
 from optimizer.analysis.work import MIN_PARALLEL_WORK, is_small
 from optimizer.components.base import Component, inapplicable, swap, wherever
+from optimizer.ir.expr import loads
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import Pointer
-from optimizer.ir.walk import has_loop, loops
+from optimizer.ir.walk import has_loop, loops, stores
 
 
 def parallelize(region: Region, loop: Loop) -> Region:
@@ -23,7 +24,10 @@ def parallelize(region: Region, loop: Loop) -> Region:
 
 
 def _pays(region: Region, loop: Loop) -> bool:
-    """Not for a few iterations, for a short row, or where the copies of an array are as large as the work."""
+    """Not for a few iterations, for a short row, or where the copies of an array are as large as the work.
+
+    Those of a scatter are measured at run time.
+    """
     outer = around(region.body, loop)
     if loop.longest:
         return False
@@ -32,6 +36,7 @@ def _pays(region: Region, loop: Loop) -> bool:
     if has_loop(loop.body):
         return (loop.trips.constant or 2) > 1 and not is_small(loop)
     has_copies = any(isinstance(symbol.type, Pointer) for symbol in loop.private_sums)
+    has_copies &= not any(loads(store.index) for store in stores(loop.body))
     is_few = (loop.trips.constant or MIN_PARALLEL_WORK) < MIN_PARALLEL_WORK // 16
     return not has_copies and not is_few and facts_of(region.guards).is_total(loop.trips)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from optimizer.analysis.accesses import Storage, accesses, footprint
+from optimizer.analysis.accesses import Access, Storage, accesses, footprint
 from optimizer.analysis.legality import carried, check_movable, open_sums
 from optimizer.analysis.scalars import private
 from optimizer.components.base import copy, holder, inapplicable, swap, with_block
-from optimizer.components.edges import is_indirect, only_writing
+from optimizer.components.edges import EdgeLoop, is_indirect, only_writing
 from optimizer.components.entries import without_scalars
 from optimizer.components.reorder import adjoin, shared
-from optimizer.ir.expr import TRUE, Poly, Symbol, loads
+from optimizer.ir.expr import TRUE, Const, Poly, Symbol, loads
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
@@ -49,6 +49,24 @@ def lone_scatter(region: Region, nest: Loop) -> tuple[Region, Loop, Loop]:
         raise inapplicable(nest, "changes what its edges read, or reads what they change")
     own = copy((replace(bare, body=others),), ".own")
     return swap(region, nest, (*own, scatter), f"distribute {nest.name}"), scatter, scatter
+
+
+def starts_from_zero(region: Region, scatter: Loop, edges: EdgeLoop, rows: tuple[Poly, Poly]) -> bool:
+    """Whether all that it adds to has just been set to +0. No term can then make a sum -0."""
+    block, at = holder(region.body, scatter)
+
+    def is_cleared(target: Access) -> bool:
+        last = [access for access in accesses(block[:at]) if access.writes and access.storage == target.storage][-1:]
+        return any(
+            isinstance(access.stmt, Assign)
+            and access.stmt.value == Const(0, target.place.type)
+            and access.sure
+            and [(loop.start, loop.stop) for loop in access.loops] == [rows]
+            and access.subscript.put({access.loops[0].index: edges.row}) == target.subscript
+            for access in last
+        )
+
+    return all(access.is_sum and is_cleared(access) for access in accesses(edges.body) if access.writes)
 
 
 def gather_pieces(region: Region, rows: Loop) -> tuple[Block, Block, Block]:

@@ -11,6 +11,8 @@ from optimizer.ir.types import LONG, Pointer, Record, Type
 
 HIGHEST = 1 << 15
 """The most rows in a block."""
+FEWEST_VERTICES = 1 << 14
+"""Those of a smaller graph stay in cache."""
 NAMES = "edges_"
 """Starts the names of the support code."""
 STATE = ("is_used", "height", "begin", "end", "from", "to", "low", "high", "is_first", "is_last", "work")
@@ -57,8 +59,6 @@ class Graph:
     """Whether the edges of a row may come in any order."""
     sizes: tuple[Poly, Poly]
     """The bytes that are used of each row, and of each column."""
-    is_scattered: bool
-    """Whether the user has described it so, which saves looking."""
     inputs: tuple[Symbol, ...] = field(compare=False)
     is_faster: bool = field(default=False, compare=False)
     """Whether the copy saves work at each edge. A sample would not show it, as it finds the terms out of cache."""

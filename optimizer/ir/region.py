@@ -121,8 +121,8 @@ class Hint:
     formats: tuple[str, ...]
     """Empty if none would pay."""
     is_constant: bool
-    is_scattered: bool = False
-    """Whether its entries lie all over a vector that is too long for a near cache, as a graph's edges do."""
+    is_scattered: bool | None = None
+    """Whether its entries lie all over a long vector, as a graph's edges do. None if that is not known."""
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from math import prod
 from pathlib import Path
 
+from optimizer.ir.edges import FEWEST_VERTICES
 from optimizer.ir.packing import FEWEST_ROWS
 from optimizer.ir.region import Hint
 from optimizer.structure.descriptor import Descriptor, Part, Range, all_parts, is_descriptor, load_descriptor
@@ -27,9 +29,19 @@ def hint(name: str, path: Path) -> Hint:
     """Raises `InputError` for a fault in the file."""
     given = load_descriptor(path) if is_descriptor(path) else None
     if given and all(part.nonzeros is not None for part, *_ in all_parts(given)) and not given.pieces:
-        return Hint(name, choose(given), given.constant)
-    matrix = synthesize(given) if given else read_matrix(path)
-    return Hint(name, choose(sketch(matrix)), bool(given and given.constant))
+        return Hint(name, choose(given), given.constant, is_scattered(given))
+    found = sketch(synthesize(given) if given else read_matrix(path))
+    return Hint(name, choose(found), bool(given and given.constant), is_scattered(found))
+
+
+def is_scattered(whole: Descriptor) -> bool:
+    """Whether most entries are neither on diagonals nor in blocks, and lie too far apart for a near cache."""
+    far = 0
+    for part, _, columns, _ in all_parts(whole):
+        is_loose = not (part.parts or part.diagonals or (part.blocks and prod(part.blocks.shape) > 1))
+        far += (part.nonzeros or 0) * (is_loose and _reach(part, columns) >= FEWEST_VERTICES // 2)
+    total = sum(part.nonzeros or 0 for part, *_ in all_parts(whole) if not part.parts)
+    return whole.shape[0] >= FEWEST_VERTICES and 2 * far > total
 
 
 def sketch(matrix: Matrix) -> Descriptor:
@@ -51,11 +63,14 @@ def choose(whole: Descriptor) -> tuple[str, ...]:
     return tuple(dict.fromkeys(chosen)) if whole.shape[0] >= FEWEST_ROWS and plain > _LEAST_GAIN * packed else ()
 
 
+def _reach(part: Part, columns: Range) -> int:
+    return min(columns[1] - columns[0], part.band[1] - part.band[0] if part.band else columns[1])
+
+
 def _costs(part: Part, rows: Range, columns: Range) -> dict[str, float]:
     """Under no name, that of the matrix as it is."""
     count, height = part.nonzeros or 1, max(rows[1] - rows[0], 1)
-    reach = min(columns[1] - columns[0], part.band[1] - part.band[0] if part.band else columns[1])
-    index = _SHORT_INDEX if reach < _SHORT_REACH else _INDEX
+    index = _SHORT_INDEX if _reach(part, columns) < _SHORT_REACH else _INDEX
     commonest = max((each.rows for each in part.row_lengths if each.least == each.most), default=0)
     ends = _ROW_END * (height - commonest) / count
     longest = max((each.most for each in part.row_lengths), default=0)

@@ -268,3 +268,124 @@ void degree_histogram(const graph *g, int n, int steps, real *x, real *y, real *
         for (int e = g->first[u]; e < g->first[u + 1]; e++)
             g->in_degree[g->to[e]]++;
 }
+
+void largest_change(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    for (int t = 0; t < steps; t++) {
+        real most = 0;
+        float moved = 0, lost = 0;
+        int where = -1;
+        for (int v = 0; v < n; v++) {
+            if (g->first[v + 1] > g->first[v]) {
+                real sum = 0;
+                for (int e = g->first[v]; e < g->first[v + 1]; e++)
+                    sum += x[g->to[e]];
+                y[v] = sum / (g->first[v + 1] - g->first[v]);
+            } else {
+                y[v] = z[v + 4];
+                lost += x[v];
+            }
+            moved += fabs(y[v] - x[v]);
+            if (fabs(y[v] - x[v]) > most)
+                most = fabs(y[v] - x[v]), where = v;
+        }
+        for (int v = 0; v < n; v++)
+            x[v] = y[v];
+        z[0] = most, z[1] = where, z[2] = moved, z[3] = lost;
+    }
+}
+
+void one_based(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    int t, i, e;
+    real share;
+    for (t = 1; t <= steps; t++) {
+        for (i = 1; i <= n; i++)
+            y[i] = 0;
+        for (i = 1; i <= n; i++) {
+            if (g->out_degree[i - 1] > 0)
+                share = x[i] / g->out_degree[i - 1];
+            else
+                share = 0;
+            for (e = g->first[i - 1]; e < g->first[i]; e++)
+                y[g->to[e] + 1] = y[g->to[e] + 1] + share;
+        }
+        for (i = 1; i <= n; i++)
+            x[i] = z[i] + y[i] / 2;
+    }
+}
+
+void both_scores(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    for (int t = 0; t < steps; t++) {
+        for (int v = 0; v < n; v++)
+            y[v] = z[v] = 0;
+        for (long e = 0; e < g->edges; e++) {
+            y[g->head[e]] += x[g->tail[e]];
+            z[g->tail[e]] += x[g->head[e]];
+        }
+        for (int v = 0; v < n; v++)
+            x[v] = (1 + y[v] + 2 * z[v]) / (1 + g->in_degree[v] + 2 * g->out_degree[v]);
+    }
+}
+
+void least_label(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    for (int t = 0; t < steps; t++) {
+        for (int v = 0; v < n; v++)
+            y[v] = x[v];
+        for (int u = 0; u < n; u++)
+            for (int e = g->first[u]; e < g->first[u + 1]; e++)
+                if (x[u] + g->weight[e] < y[g->to[e]])
+                    y[g->to[e]] = x[u] + g->weight[e], z[g->to[e]] = u;
+        for (int v = 0; v < n; v++)
+            x[v] = y[v] + (real)0.125;
+    }
+}
+
+void undirected_rows(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    for (int t = 0; t < steps; t++) {
+        for (int v = 0; v < n; v++)
+            y[v] = z[v];
+        for (int u = 0; u < n; u++)
+            for (int e = g->first[u]; e < g->first[u + 1]; e++) {
+                int v = g->to[e];
+                if (v <= u)
+                    continue;
+                y[u] += x[v] / (g->out_degree[v] + 1);
+                y[v] += x[u] / (g->out_degree[u] + 1);
+            }
+        for (int v = 0; v < n; v++)
+            x[v] = y[v] / (g->in_degree[v] + g->out_degree[v] + 1);
+    }
+}
+
+void list_histogram(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    for (long e = 0; e < g->edges; e++) {
+        g->out_degree[g->tail[e]]++;
+        g->out_degree[g->head[e]]++;
+    }
+}
+
+void local_arrays(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    real *next = malloc(n * sizeof *next);
+    int *degree = calloc(n, sizeof *degree);
+    for (long e = 0; e < g->edges; e++)
+        degree[g->tail[e]]++;
+    for (int t = 0; t < steps; t++) {
+        real change = 0;
+        for (int v = 0; v < n; v++)
+            next[v] = (real)0.15 / n;
+        for (long e = 0; e < g->edges; e++)
+            next[g->head[e]] += (real)0.85 * x[g->tail[e]] / degree[g->tail[e]];
+        for (int v = 0; v < n; v++)
+            change += fabs(next[v] - x[v]), x[v] = next[v];
+        if (change < 1e-30)
+            break;
+    }
+    free(next);
+    free(degree);
+}

@@ -1,5 +1,5 @@
 #include <math.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifndef REAL

@@ -88,7 +88,7 @@ def fast_path(
     has_threads = any(loop.parallel for loop in loops(region.body))
     scanner = Writer(speller, scans, kept=results, is_scan=True, has_threads=has_threads)
     guards = GuardWriter(speller, scanner.block, has_threads=has_threads)
-    checks = [f"if ({test}) return 0;" for test in _other_build(region, premises, file)]
+    checks = [f"if ({test}) return 0;" for test in other_build(region, premises, file)]
     enough = [f"if ({_too_little_work(region, speller)}) return 0;"] if needs_threads else []
     unnamed = {speller.name(g.symbol) for g in region.guards if isinstance(g, Let)} & set(words_of("".join(enough)))
     for guard in essential(region.guards):
@@ -117,7 +117,7 @@ def fast_path(
         nests.lines += called
         conditions.append("defined(__ELF__)")  # Elsewhere a symbol may not be the routine's name.
     conditions += [f"defined({file.helper('threads', 'threads')})"] if needs_threads else []
-    conditions += [f"defined({macro.name})" for macro in _macros(region) if macro.name in premises.overridable]
+    conditions += [f"defined({macro.name})" for macro in macros_of(region) if macro.name in premises.overridable]
     lines = render(
         "fast_path",
         name=name,
@@ -129,7 +129,7 @@ def fast_path(
         body=body,
     )
     casts = bool(premises.expansions)
-    arguments = tuple(weak.get(symbol) or _argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
+    arguments = tuple(weak.get(symbol) or argument(symbol, types[symbol], speller, casts=casts) for symbol in inputs)
     spelt = tuple(speller.type(output.type) for output in outputs)
     named = tuple(zip(map(speller.name, inputs), parameters, strict=False))
     return FastPath(name, wrapped(lines), arguments, tuple(outputs), spelt, exits, casts, tuple(conditions), named)
@@ -146,22 +146,22 @@ def _parameter_type(symbol: Symbol, written: Collection[Symbol]) -> Type:
     return replace(symbol.type, const=False) if isinstance(symbol.type, Pointer) and symbol in written else symbol.type
 
 
-def _argument(symbol: Symbol, type_: Type, speller: Speller, *, casts: bool) -> str:
+def argument(symbol: Symbol, type_: Type, speller: Speller, *, casts: bool) -> str:
     text = symbol.spelling or symbol.name
     if isinstance(type_, Pointer) and isinstance(symbol.type, Pointer) and (casts or symbol.type.const > type_.const):
         return f"({speller.type(type_)}){text}"
     return text
 
 
-def _macros(region: Region) -> list[Symbol]:
+def macros_of(region: Region) -> list[Symbol]:
     found = mentions(region.body).union(*map(guard_symbols, region.guards))
     return [symbol for symbol in ordered(found) if symbol.storage == "macro"]
 
 
-def _other_build(region: Region, premises: Premises, file: FileNames) -> list[str]:
+def other_build(region: Region, premises: Premises, file: FileNames) -> list[str]:
     """Tests that a compiler folds. A macro that stays symbolic must be one operand, of the type that it had."""
     tests = other_expansions(premises, file)
-    for macro in _macros(region):
+    for macro in macros_of(region):
         if macro.name in premises.overridable:
             name, type_ = macro.name, macro.type
             kind = f"__builtin_classify_type({name}) != {1 if isinstance(type_, Int) else 8}"

@@ -28,6 +28,7 @@ _REMEDIES = {
     "precondition": "compute the arguments of that call before these statements",
     "recursion": "annotate the function with a meaning that loops, and pass the file with `--annotations`",
     "shadow": "bound the loop by a count in a checking build, or check the whole program with `annopt verify`",
+    "shared-store": "let each query write its own element or row, or declare the loop `independent`",
     "shared": "move the code to a source file that is built in one way; `annopt cc` optimizes each build apart",
     "signature": "annotate the routine with the types of this call, and pass the file with `--annotations`",
     "suppressed": "remove the `NOANNOPT` comment",

@@ -338,9 +338,11 @@ class Expressions:
         place = self.place(node)
         if isinstance(place, Symbol) or (node.kind == "DECL_REF_EXPR" and not is_reference(node.referenced.type)):
             return place
-        if not place.path or has_rows(node.type):
+        if not place.path or (has_rows(node.type) and not self.records.takes_rows):
             raise Unsupported("it uses a reference to an array, or a member that is an array of arrays")
-        return Address(Element(place.base, place.index, Other("array"), place.path), type_)
+        return Address(
+            Element(place.base, place.index, Other("rows" if has_rows(node.type) else "array"), place.path), type_
+        )
 
     def _subscript(self, node: Node) -> Expr:
         base, index = node.children

@@ -36,6 +36,9 @@ _ENDS = ("begin", "end")
 
 
 class Records:
+    takes_rows = False
+    """Whether a member may be an array of arrays."""
+
     def __init__(self, unit: Unit, variables: Variables, lower: Expressions) -> None:
         self._unit = unit
         self._variables = variables

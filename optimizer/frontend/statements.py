@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
+from optimizer.frontend.aggregates import with_aggregates
 from optimizer.frontend.blanks import Blank, blanks
 from optimizer.frontend.checks import check_of, reports
 from optimizer.frontend.clang import Node
@@ -168,7 +170,8 @@ class _Statements:
             except Unsupported as unsupported:
                 self._lower.origin = origin
                 blocks = () if pragma else self._inner_blocks(node, limit)
-                body[:] = [self._opaque(node, unsupported, blocks, start, end)]
+                opaque = self._opaque(node, unsupported, blocks, start, end)
+                body[:] = [opaque if pragma else replace(opaque, meaning=self._with_aggregates(node, blocks))]
         body[:] = as_promised(body, promises, origin) if promises else body
         relies_on, self._lower.relies_on = self._lower.relies_on, outer
         outer |= relies_on
@@ -178,6 +181,21 @@ class _Statements:
         opens &= file == self._file
         source = Source(tuple(body), start, end, opens, declarations, frozenset(relies_on), origin, pragma, helpers)
         return (replace(source, is_blank=is_blank, promises=promises) if is_blank or promises else source,)
+
+    def _with_aggregates(self, node: Node, blocks: tuple[Block, ...]) -> Block:
+        """Empty if the statement cannot be lowered even so. `blocks` are the statements that it holds."""
+        lower, origin = self._lower, self._lower.origin
+        with suppress(Unsupported), with_aggregates(lower) as aggregates, lower.collecting() as body:
+            if node.kind == "DECL_STMT":
+                for child in node.children:
+                    _ = aggregates.declare(child) or self._declare(child)
+            elif node.kind == "IF_STMT" and self._head_parts(node) == 1 and node.children[0].is_expression:
+                condition = lower.condition(node.children[0])
+                body.append(If(condition, blocks[0], blocks[1] if blocks[1:] else (), origin))
+            elif node.is_expression or node.kind == "RETURN_STMT":
+                self._dispatch(node, 0)
+            return tuple(body)
+        return ()
 
     def _blanks(self, after: int | None, start: int) -> list[Blank]:
         is_plain = after is not None and self._team is None and self._unit.has_macros

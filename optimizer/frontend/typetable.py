@@ -184,6 +184,7 @@ class TypeTable:
         relies_on |= self.constants(declaration)
         access = declaration.access_specifier.name.lower()
         field = Field(declaration.spelling, record, access if access in ("private", "protected") else "public")
+        field = replace(field, length=scalars_in(declaration.type) or 0) if is_array(declaration.type) else field
         return replace(field, is_getter=True, is_reference=True) if is_reference(declaration.type) else field
 
     def _convert(self, type_: ClangType, spans: set[Span]) -> Type:

@@ -381,6 +381,8 @@ class Opaque(Stmt):
     """Whether it hides a loop."""
     reports: bool = False
     """Whether it holds a message, or may end the program."""
+    meaning: Block = ()
+    """What it does, if only its arrays and structs keep it out of a region."""
 
     @property
     def exprs(self) -> tuple[Expr, ...]:

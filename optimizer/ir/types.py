@@ -97,6 +97,8 @@ class Field:
     """It then counts as a getter, whose value is the address of what it refers to."""
     base: Record | None = field(default=None, compare=False)
     """Set if it is the part of the object that is of this base class."""
+    length: int = field(default=0, compare=False)
+    """For an array of fixed size: its scalars or structs."""
 
 
 @dataclass(frozen=True, slots=True, order=True)

@@ -57,13 +57,13 @@ def inline(
 ) -> Inlined:
     """`live_after` answers for the statements of `holder`, the function that holds `source`. Calls through pointers are
     taken to reach the functions of `group`, where it has one."""
-    inliner = _Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
+    inliner = Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
     inliner.aliases = aliases_in(holder, routines.with_constants()) if holder and routines.with_constants() else {}
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
 
 
-class _Inliner:
+class Inliner:
     def __init__(self, routines: Routines, live_after: LiveAfter, group: str, *, has_work: bool) -> None:
         """Only a statement with loops takes over the arrays that it allocates."""
         self._has_work = has_work

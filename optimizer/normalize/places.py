@@ -38,7 +38,7 @@ def close(
 ) -> Closed:
     """Nothing outside can name what is `owned`. What is `declared` has no value before the block."""
     body, owned = without_own_records(body, owned)
-    body, cells = _into_cells(body, owned, declared)
+    body, cells = into_cells(body, owned, declared)
     members = Members({*owned, *declared}, cells, caller or Caller())
     body = without_second_names(members.taken_out(body), owned)
     restored = {restore.variable for restore in members.restores}
@@ -80,7 +80,7 @@ def _exits(block: Block, leave: Callable[[Jump, Origin], Exit], *, in_loop: bool
     return tuple(result)
 
 
-def _into_cells(
+def into_cells(
     body: Block, owned: Collection[Symbol], declared: Collection[Symbol]
 ) -> tuple[Block, dict[Symbol, Symbol]]:
     """A variable that a pointer may reach becomes the only element of a buffer. With the body come those buffers."""

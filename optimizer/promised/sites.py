@@ -48,10 +48,11 @@ class DeclaredLoops:
         self._selection = selection
         self._function = function
 
-    def choose(self, found: Sequence[tuple[Site, Region]]) -> bool:
-        """Takes the loops that these regions do not share among threads. Tells whether it has taken any."""
+    def choose(self, found: Sequence[tuple[Site, Region]], walks: Sequence[Site] = ()) -> bool:
+        """Takes the loops that these regions and walks do not share among threads. Tells whether it has taken any."""
         for source in promised_loops(self._function):
             is_done = bool(source.pragma and source.pragma.threaded) or _is_threaded(source, found)
+            is_done |= any(_meet(source, site.sources[0]) for site in walks)
             if not self.holds((source,)) and (distribution(source) or not is_done):
                 try:
                     self.shared.append(self._shared(source, is_open=self._is_open))

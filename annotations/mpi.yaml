@@ -5,7 +5,6 @@ declared_in: [mpi.h, mpi_proto.h]
 testing: {packages: [mpich], headers: [mpi.h]}
 
 messaging:
-  success: MPI_SUCCESS
   communicator: MPI_Comm
   datatype: MPI_Datatype
   request: MPI_Request
@@ -18,6 +17,14 @@ messaging:
     if (between) return root == MPI_ROOT ? 1 : root == MPI_PROC_NULL ? 0 : 2;
     MPI_Comm_rank(communicator, &rank);
     return rank == root ? 3 : 2;
+  extent: |
+    MPI_Aint lower = 0, stride = 0, length = 0;
+    MPI_Type_get_extent(datatype, &lower, &stride);
+    MPI_Type_get_true_extent(datatype, &lower, &length);
+    first = lower + (stride < 0 ? (count - 1) * stride : 0);
+    last = lower + (stride < 0 ? 0 : (count - 1) * stride) + length;
+  nobody: MPI_PROC_NULL
+  no_request: MPI_REQUEST_NULL
   in_place: MPI_IN_PLACE
   ignored: [MPI_STATUS_IGNORE, MPI_STATUSES_IGNORE]
   datatypes:
@@ -41,8 +48,7 @@ messaging:
     MPI_INT64_T: long long
     MPI_UINT64_T: unsigned long long
   operations: [MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN, MPI_LAND, MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR]
-  timing: [MPI_ANY_SOURCE, MPI_Rsend, MPI_Irsend, MPI_Rsend_init, MPI_Iprobe, MPI_Improbe, MPI_Cancel, MPI_Win, MPI_File,
-           MPI_ERRORS_RETURN, MPI_Comm_set_errhandler]
+  timing: [MPI_ANY_SOURCE, MPI_Rsend, MPI_Irsend, MPI_Rsend_init, MPI_Iprobe, MPI_Improbe, MPI_Cancel, MPI_Win, MPI_File]
 
 functions:
   - name: MPI_Allreduce

@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from optimizer.backend import markers
@@ -18,6 +19,8 @@ from optimizer.frontend.unit import Unit
 from optimizer.library.applicable import Applicable
 from optimizer.library.reliance import Reliance
 from optimizer.library.routines import Routines
+from optimizer.messages.library import Passing
+from optimizer.messages.rewriting import Messages
 from optimizer.misuse.search import misuses
 from optimizer.options import Options, Setup
 from optimizer.planning.lock import Lock
@@ -63,13 +66,16 @@ class Parsed:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
         clean = markers.revert(text, command.file)
         self.path, self._original = context.included or (command.file, text)
-        self._context = context
-        self._unit, self._routines, self.setup, self._applicable = parse(
-            command, clean, setup.for_file(self.path), context.locate
-        )
+        self._context, self._given = context, setup.for_file(self.path)
+        self._unit, self._routines, self.setup, self._applicable = parse(command, clean, self._given, context.locate)
         self._unit.also_taken = context.avoid
         if context.included:
             self._unit.turn_to(self.path)
+
+    def _parse_draft(self, text: bytes, lock: Lock | None) -> tuple[Unit, Routines, Setup]:
+        unit, routines, setup, _ = parse(self._unit.command, text, self._given, self._context.locate)
+        unit.also_taken = self._context.avoid
+        return unit, routines, replace(setup, lock=lock)
 
     def rewrite(self, lock: Lock | None, *, timed: bool = False) -> tuple[Rewrite, list[Tunable]]:
         """With `timed`, the fast paths that a lock may schedule time their calls."""
@@ -77,8 +83,15 @@ class Parsed:
         selection = Selection(unit, routines, setup.wanted(self._original, path))
         file = Rewriter(unit, routines, setup, selection, is_header=self._context.is_header, timed=timed)
         functions = list(unit.functions())
+        passing = None if self._context.included or setup.stand_alone else Passing.of(unit, routines, setup.catalog)
+        messages = passing and Messages(passing, selection, setup)
         with using(setup.recipes.patterns):
-            findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
+            reparse = partial(self._parse_draft, lock=lock)
+            if messages and (drafted := messages.rewriter(reparse, setup.wanted(self._original, path), timed=timed)):
+                file, findings = drafted
+            else:
+                findings = [finding for function, holder in functions for finding in file.optimize(function, holder)]
+        findings += messages.findings if messages else []
         if setup.reliance:
             findings = with_withheld(findings, (function for function, _ in functions), setup.reliance, selection)
         findings = [replace(each, file=str(path)) for each in sorted(findings, key=lambda finding: finding.line)]

@@ -13,8 +13,8 @@ from optimizer.harness.programs import execute
 from optimizer.harness.trial import Trial
 
 WITHOUT_KERNELS = {"padded-conv", "jacobi-planes", "red-black"}
-CASES = [case for case in find_cases(ROOT / "cases") if case.folder.name not in WITHOUT_KERNELS]
-TRAPS = find_cases(ROOT / "tests/traps")
+CASES = [case for case in find_cases(ROOT / "cases") if case.folder.name not in WITHOUT_KERNELS and not case.ranks]
+TRAPS = [trap for trap in find_cases(ROOT / "tests/traps") if not trap.ranks]
 
 
 def rewritten(case, folder):

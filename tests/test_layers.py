@@ -20,6 +20,7 @@ LAYERS = [
     {"options", "report"},
     {"misuse", "promised"},
     {"rewriter"},
+    {"messages"},
     {"pipeline"},
     {"project"},
     {"batch", "inplace"},

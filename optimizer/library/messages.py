@@ -73,10 +73,8 @@ class Message(Strict):
 
 
 class Messaging(Strict):
-    """The names that code needs in order to communicate through the library."""
+    """The names that code needs in order to communicate through the library. A call that succeeds returns 0."""
 
-    success: str
-    """The status of a call that has succeeded. Its value is 0."""
     communicator: str
     """The type of a communicator."""
     datatype: str
@@ -89,6 +87,12 @@ class Messaging(Strict):
     """A C expression that waits for `count` of the `requests`, and fills `statuses`."""
     part: str
     """C statements that return 1 at the `root` of `communicator`, plus 2 at each rank whose data it reduces."""
+    extent: str
+    """C statements that set `first` and `last` around the bytes that `count` items of `datatype` take in a buffer."""
+    nobody: str
+    """The `peer` with which nothing is transferred."""
+    no_request: str
+    """The request that needs no wait."""
     in_place: str = ""
     """The `send` argument which says that the data is in the `receive` buffer."""
     ignored: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ _KEYWORDS = frozenset(
     words_of("char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof")
     + words_of("static struct unsigned void while")
 )
-_OLD_C = re.compile(r"-ansi|-std=(c89|c90|gnu89|gnu90|iso9899:199[04].*)|-W(error=)?declaration-after-statement")
+OLD_C = re.compile(r"-ansi|-std=(c89|c90|gnu89|gnu90|iso9899:199[04].*)|-W(error=)?declaration-after-statement")
 
 
 @dataclass(frozen=True)
@@ -182,7 +182,7 @@ class Sites:
             )
             or not all(source.opens and source.end for source in sources)
         )
-        is_mixed = self._unit.is_cxx or not any(map(_OLD_C.fullmatch, self._unit.command.flags))
+        is_mixed = self._unit.is_cxx or not any(map(OLD_C.fullmatch, self._unit.command.flags))
         for source in flat:
             if source in asides and (is_awkward or not is_mixed):
                 raise blame(sources, source.start, "effects", "no declaration can be put before it")

@@ -1,0 +1,188 @@
+"""Find the runs of statements whose communication should change, and write the text that replaces each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from optimizer.ir.function import Function
+from optimizer.ir.region import Refusal
+from optimizer.ir.stmt import Source
+from optimizer.ir.types import Span
+from optimizer.ir.walk import statements
+from optimizer.messages.exchanges import Exchange, Exchanger
+from optimizer.messages.library import Communication, Passing
+from optimizer.messages.matching import unmatched
+from optimizer.messages.merging import Batch, Merger
+from optimizer.messages.steps import Statement, Step, Steps
+from optimizer.normalize.sites import OLD_C, inner_blocks
+from optimizer.planning.search import Skipped
+from optimizer.scope.rules import MISSED
+from optimizer.scope.selection import Selection
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    function: Function
+    holder: Span
+    start: int
+    end: int
+    lines: tuple[str, ...]
+    steps: tuple[str, ...]
+    """Empty if it only prepares a region, and is not worth having without one."""
+    wrappers: tuple[Function, ...]
+    transfers: tuple[Communication, ...]
+    waits: tuple[tuple[str, bool], ...]
+    """The variable of each exchange that work follows, and whether it receives only real numbers."""
+
+
+class _Run:
+    """Statements of one block, with no directive between them."""
+
+    def __init__(self, owner: Steps, holder: Span, run: Sequence[Statement]) -> None:
+        self._owner = owner
+        self._holder = holder
+        self._steps = [step for each in run for step in each.steps]
+        self._statements = [each for each in run for _ in each.steps]
+        """The one of each step."""
+        self.merger = Merger(owner, self._steps)
+        self._exchanger = Exchanger(owner, self._steps)
+
+    def skipped(self, refused: dict[Batch, Refusal]) -> Iterator[Skipped]:
+        merges = [
+            *self.merger.refusals,
+            *((self._steps[b.first], refused[b]) for b in self.merger.batches if b in refused),
+        ]
+        uses = [each for each in dict.fromkeys(self._statements) if self._owner.passing.calls((each.source,))]
+        for each in uses if len(uses) > 1 else ():
+            if (why := each.steps[0].obstacle) and why.code == "wrapper":
+                yield Skipped((each.source,), why)
+        for what, refusals in (("is not merged with the next", merges), ("stays as it is", self._exchanger.refusals)):
+            for step, refusal in refusals:
+                cause = f"its call of `{step.calls[0][0].name}` {what}, as {refusal.cause}"
+                yield Skipped(
+                    (self._statements[self._steps.index(step)].source,), Refusal(refusal.code, refusal.origin, cause)
+                )
+
+    def passages(self, refused: dict[Batch, Refusal], helper: str) -> Iterator[Passage]:
+        changes: list[Batch | Exchange] = [each for each in self.merger.batches if each not in refused]
+        changes += self._exchanger.exchanges
+        spans = [(each.first, each.last) for each in changes] + list(self._fusable())
+        joined: list[list[int]] = []
+        for first, last in sorted(spans):
+            first = self._statements.index(self._statements[first])
+            last = self._statements.index(self._statements[last]) + len(self._statements[last].steps) - 1
+            if joined and first <= joined[-1][1]:
+                joined[-1][1] = max(joined[-1][1], last)
+            else:
+                joined.append([first, last])
+        for first, last in joined:
+            yield self._passage(
+                first, last, {each.first: each for each in changes if first <= each.first <= last}, helper
+            )
+
+    def _fusable(self) -> Iterator[tuple[int, int]]:
+        """The loop of a wrapper may fuse with the one before its call."""
+        is_after_work = False
+        for at, (step, statement) in enumerate(zip(self._steps, self._statements, strict=True)):
+            if step.obstacle or step.has_work:
+                if is_after_work and step.frame.path and not step.obstacle and statement.wrappers:
+                    yield at, at
+                is_after_work = not step.obstacle
+
+    def _passage(self, first: int, last: int, changes: dict[int, Batch | Exchange], helper: str) -> Passage:
+        lines: list[str] = []
+        waits, position = [], first
+        while position <= last:
+            change = changes.get(position)
+            if isinstance(change, Batch):
+                lines += self.merger.text(change, helper)
+            elif change:
+                state = f"{self._owner.stem()}halo"
+                lines += self._exchanger.text(change, helper, state)
+                waits += [(state, change.is_real)] if change.has_work else []
+            else:
+                lines.append(self._steps[position].text)
+            position = (change.last if change else position) + 1
+        own = list(dict.fromkeys(self._statements[first : last + 1]))
+        return Passage(
+            self._owner.function,
+            self._holder,
+            own[0].source.start,
+            own[-1].end,
+            tuple(line for text in lines for line in text.split("\n")),
+            tuple(step for _, change in sorted(changes.items()) for step in change.summary),
+            tuple({wrapper: None for each in own for wrapper in each.wrappers}),
+            tuple(call for each in changes.values() if isinstance(each, Exchange) for call in each.transfers),
+            tuple(waits),
+        )
+
+
+def find_passages(
+    passing: Passing, selection: Selection, prefix: str
+) -> tuple[list[Passage], list[tuple[Function, Skipped]]]:
+    """With them come the calls that are left alone. All new names start with `prefix`."""
+    runs: list[tuple[Function, _Run]] = []
+    for function, holder in passing.unit.functions():
+        if not function.type_test and passing.calls(function.body) and _takes_declarations(passing, function):
+            owner = Steps(passing, function, prefix)
+            blocks = (block for each in function.body if isinstance(each, Source) for block in _blocks(each))
+            found = (run for block in blocks if passing.calls(block) for run in _runs(owner, selection, block))
+            runs += [(function, _Run(owner, holder, run)) for run in found]
+    batches = [batch for _, run in runs for batch in run.merger.batches]
+    refused = unmatched(passing, batches) if batches else {}
+    passages = [passage for _, run in runs for passage in run.passages(refused, prefix)]
+    # An `if` that is part of an exchange has runs of its own.
+    outer = [(each.start, each.end) for each in passages]
+    passages = [each for each in passages if not any(a < each.start < b for a, b in outer)]
+    skipped = [(function, each) for function, run in runs for each in run.skipped(refused)]
+    return sorted(passages, key=lambda each: each.start), skipped
+
+
+def _takes_declarations(passing: Passing, function: Function) -> bool:
+    """Anywhere among its statements. In C++ no jump may pass one."""
+    unit = passing.unit
+    if unit.is_cxx:
+        return unit.words_reached(unit.main, function.span.start, function.span.end).isdisjoint(("goto", "case"))
+    return not any(map(OLD_C.fullmatch, unit.command.flags))
+
+
+def _blocks(source: Source) -> Iterator[list[Source]]:
+    for block in inner_blocks(source):
+        yield block
+        for each in block:
+            yield from _blocks(each)
+
+
+def _runs(owner: Steps, selection: Selection, block: Sequence[Source]) -> Iterator[list[Statement]]:
+    unit, function = owner.passing.unit, owner.function
+    text = unit.text_of(unit.main)
+
+    def is_free(source: Source) -> bool:
+        """Whether every build has it, directly between braces."""
+        conditionals = (each for each in text.conditionals if function.span.start < each.start < (source.end or 0))
+        is_listed = text.code.endswith((b";", b"{", b"}"), 0, text.previous_token(source.start))
+        if not (source.opens and source.end and is_listed) or any(source.start < each.end for each in conditionals):
+            return False
+        if any(isinstance(each, Source) and each.promises for each in statements((source,))):
+            return False
+        is_suppressed = selection.suppression(function, MISSED.name, source.start, source.end)
+        return not (is_suppressed or selection.why_unwanted(function, block))
+
+    def checked(statement: Statement) -> Statement:
+        spans = (each.span for each in statement.wrappers)
+        if not any(b"NOANNOPT" in unit.text_of(span.file).raw[span.start : span.end] for span in spans):
+            return statement
+        why = Refusal("suppressed", statement.source.origin, "a `NOANNOPT` comment is in a helper that it calls")
+        step: Step = replace(statement.steps[0], obstacle=why, calls=())
+        return Statement(statement.source, statement.end, (step,))
+
+    run, keys = 0, []
+    for before, source in zip((None, *block), block, strict=False):
+        is_joined = before and before.end and not text.lexed[before.end : source.start].strip()
+        run += not is_joined
+        keys.append(run if is_free(source) else None)
+    for key, group in groupby(zip(keys, block, strict=True), lambda pair: pair[0]):
+        if key is not None:
+            yield [checked(owner.statement(source)) for _, source in group]

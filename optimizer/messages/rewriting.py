@@ -1,0 +1,258 @@
+"""Rewrite a file whose communication changes: first its passages, then the regions of the text that results."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import count
+
+from optimizer.backend import edits
+from optimizer.backend.rendering import Lines, render, wrapped
+from optimizer.frontend.unit import Unit
+from optimizer.ir.function import Function
+from optimizer.ir.region import Refusal, Region
+from optimizer.ir.stmt import Source
+from optimizer.ir.types import Span
+from optimizer.ir.walk import statements
+from optimizer.library.routines import Routines
+from optimizer.messages.draft import Draft, Replacement
+from optimizer.messages.exchanges import MAX_TRANSFERS
+from optimizer.messages.library import Passing
+from optimizer.messages.overlap import overlapped
+from optimizer.messages.passages import Passage, find_passages
+from optimizer.normalize.sites import Site
+from optimizer.options import Setup
+from optimizer.planning.plan import NoGain
+from optimizer.planning.search import Loops, Skipped
+from optimizer.report.findings import Finding
+from optimizer.rewriter import Rewriter, _Region
+from optimizer.scope.selection import Selection, Wanted
+
+Reparse = Callable[[bytes], tuple[Unit, Routines, Setup]]
+
+
+@dataclass
+class _Cluster:
+    """Passages and regions that overlap. They are one region to the user."""
+
+    start: int
+    end: int
+    passages: list[Passage] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    insertions: list[edits.Insertion] = field(default_factory=list)
+
+
+class Messages:
+    """The passages of one file."""
+
+    def __init__(self, passing: Passing, selection: Selection, setup: Setup) -> None:
+        unit = passing.unit
+        used = [word for word in (*unit.taken_names, *unit.words) if word.startswith("annmsg")]
+        prefixes = (f"annmsg{number or ''}_" for number in count())
+        self.prefix = next(each for each in prefixes if not any(word.startswith(each) for word in used))
+        self.passing = passing
+        self.text = unit.text_of(unit.main)
+        self.passages, skipped = find_passages(passing, selection, self.prefix)
+        self.findings = [self._skipped(function, each.sources[0].start, each) for function, each in skipped]
+        if setup.options.shadow:
+            why = Skipped((), Refusal("shadow", None, "a checking build would have to send each message twice"))
+            self.findings += [self._skipped(each.function, each.start, why) for each in self.passages if each.steps]
+            self.passages = []
+
+    def _skipped(self, function: Function, start: int, skipped: Skipped) -> Finding:
+        line, why = self.text.line(start), skipped.refusal
+        return Finding("", function.name, line, line, "skipped", why.cause, why.code, str(why.origin or ""))
+
+    def rewriter(self, reparse: Reparse, wanted: Wanted, *, timed: bool) -> tuple[Rewriter, list[Finding]] | None:
+        """None if no passage is worth having."""
+        while self.passages:
+            replacements = {each: self._replacement(each) for each in self.passages}
+            holders = {edits.with_comment(self.text, each.holder.start) for each in self.passages}
+            declared = "\n".join([*self.support(self.passages, is_defined=False), ""]).encode()
+            draft = Draft(self.text, [*replacements.values(), Replacement(min(holders), min(holders), declared)])
+            unit, routines, setup = reparse(draft.text.raw)
+            earlier = [(draft.forth(start), draft.forth(end)) for start, end in wanted.earlier]
+            selection = Selection(unit, routines, replace(wanted, earlier=earlier))
+            file = _DraftRewriter(unit, routines, setup, selection, timed=timed)
+            extents = {passage: draft.extent(each) for passage, each in replacements.items()}
+            findings, idle = file.run(self, draft, extents)
+            if not idle:
+                return file, findings
+            self.passages = [each for each in self.passages if each not in idle]
+        return None
+
+    def _replacement(self, passage: Passage) -> Replacement:
+        indent = edits.indent_at(self.text, self.text.next_token(passage.start))
+        lines = [line if line.startswith("#") else indent + line for line in passage.lines]
+        text = (
+            "\n".join(["", *lines])
+            if self.text.raw[passage.start] == ord("#") or lines[0][0] == "#"
+            else "\n".join(lines).lstrip()
+        )
+        return Replacement(passage.start, passage.end, text.encode(errors="surrogateescape"))
+
+    def support(self, passages: Sequence[Passage], *, is_defined: bool) -> Lines:
+        text = "".join(line for each in passages for line in each.lines)
+        transfers = {call.name: call.message for each in passages for call in each.transfers}
+        uses = {name for name in ("part", "copy") if f"{self.prefix}{name}(" in text}
+        values = {"p": self.prefix, "names": self.passing.names, "transfers": transfers, "capacity": MAX_TRANSFERS}
+        lines = render("messages", uses=uses, is_defined=is_defined, **values) if uses or transfers else []
+        macros = self.passing.unit.preprocessor.macros
+
+        def own(word: re.Match[str]) -> str:
+            """The project may have a macro such as `root` or `size`."""
+            is_taken = word[0] in macros and word[0].islower() and not self.passing.is_constant(word[0])
+            return f"{self.prefix}own_{word[0]}" if is_taken else word[0]
+
+        return wrapped(re.sub(r"\w+", own, line) for line in lines)
+
+
+class _DraftRewriter(Rewriter):
+    """Its unit is the draft. Its output is the user's text, with insertions."""
+
+    def run(
+        self, messages: Messages, draft: Draft, extents: dict[Passage, tuple[int, int]]
+    ) -> tuple[list[Finding], list[Passage]]:
+        """With the findings come the passages that have turned out to gain nothing."""
+        self._messages, self._draft = messages, draft
+        self._waits = {
+            f"{messages.prefix}wait(&{state});".encode(): (state, is_real)
+            for each in extents
+            for state, is_real in each.waits
+        }
+        self._parts = [_Cluster(start, end, [passage]) for passage, (start, end) in extents.items()]
+        found = [each for function, holder in self.unit.functions() for each in self.optimize(function, holder)]
+        findings = [self._told(each) for each in found if each.status == "skipped"]
+        emitted = [each for part in self._parts for each in part.findings]
+        for each in (each for each in found if each.status == "optimized" and each not in emitted):
+            lines = {"line": draft.line(each.line), "end_line": draft.line(each.end_line, is_end=True)}
+            findings.append(replace(self._told(each), line=lines["line"], end_line=lines["end_line"]))
+        clusters: list[_Cluster] = []
+        for part in sorted(self._parts, key=lambda each: each.start):
+            if clusters and part.start < clusters[-1].end:
+                last = clusters[-1]
+                last.end = max(last.end, part.end)
+                last.passages, last.findings = last.passages + part.passages, last.findings + part.findings
+                last.insertions += part.insertions
+            else:
+                clusters.append(part)
+        idle = [p for each in clusters for p in each.passages if not p.steps and (each.start, each.end) == extents[p]]
+        if idle:
+            return [], idle
+        within = {id(insertion) for each in clusters if each.passages for insertion in each.insertions}
+        carried = [draft.carried(each) for each in self._insertions if id(each) not in within]
+        self._insertions, numbers = [], count(1)
+        for cluster in clusters:
+            findings += (
+                [self._passage(cluster, next(numbers))] if cluster.passages else map(self._told, cluster.findings)
+            )
+        # A fast path calls the support code of its passage.
+        self._insertions, self._text = [*self._insertions, *carried], draft.clean
+        self._file_names()
+        return findings, []
+
+    def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
+        try:
+            return super()._planned(site, region, around, holder)
+        except NoGain:
+            if not self._wait_before(site):
+                raise
+            setup, self._setup = self._setup, replace(self._setup, stand_alone=True)
+            try:
+                with suppress(Refusal):
+                    self._overlapped(found := super()._planned(site, region, around, holder))
+                    return found
+            finally:
+                self._setup = setup
+            raise
+
+    def _wait_before(self, site: Site) -> Source | None:
+        if self._setup.options.target == "cuda" or site.asides:
+            return None
+        end = self._text.previous_token(site.start)
+        sources = (each for each in statements(site.function.body) if isinstance(each, Source) and each.end == end)
+        return next((each for each in sources if self._text.code[each.start : end] in self._waits), None)
+
+    def _overlapped(self, found: _Region) -> _Region:
+        """The wait becomes part of the user's statements, which run if the fast path declines."""
+        site, wait = found.site, self._wait_before(found.site)
+        if not wait or found.call or not self._text.is_balanced(wait.start, site.end):
+            raise Refusal("schedule", None, "no exchange comes just before it")
+        state, is_real = self._waits[self._text.code[wait.start : wait.end]]
+        is_real &= self._semantics.strict_aliasing
+        region = overlapped(found.plan.region, self._messages.prefix, state, is_real=is_real)
+        planned = replace(found.plan, region=region, needs_threads=False)
+        return replace(found, site=replace(site, start=wait.start, sources=(wait, *site.sources)), plan=planned)
+
+    def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
+        remark = ""
+        if len(versions) == 1 and self._wait_before(versions[0].site):
+            try:
+                versions = [self._overlapped(versions[0])]
+            except Refusal as refusal:
+                remark = f"; it waits for the exchange, as {refusal.cause}"
+        earlier, site = len(self._insertions), versions[0].site
+        finding = super()._emit(versions, holder)
+        inside = [each for each in self._insertions[earlier:] if each.offset > site.function.span.start]
+        finding = replace(finding, reason=finding.reason + remark)
+        self._parts.append(_Cluster(site.start, site.end, [], [finding], inside))
+        return finding
+
+    def _lines(self, start: int, end: int) -> tuple[int, int]:
+        draft = self._draft
+        return draft.clean.line(draft.back(start)), draft.clean.line(draft.back(end, is_end=True) - 1)
+
+    def _told(self, finding: Finding) -> Finding:
+        """In the user's lines and names."""
+        file, _, line = finding.blocked_at.rpartition(":")
+        blocked_at = f"{file}:{self._draft.line(int(line))}" if file == self.unit.main else finding.blocked_at
+        reason, code, prefix = finding.reason, finding.code, self._messages.prefix
+        if re.search(rf"`{prefix}(?!\d)", reason):
+            reason, code = "it communicates with other ranks", "effects"
+        reason = re.sub(r"(?<=\bline )\d+", lambda found: str(self._draft.line(int(found[0]))), reason)
+        clocks = tuple(map(self._draft.line, finding.clock_lines))
+        reason = re.sub(rf"{prefix}\d+_", "", reason)
+        finding = replace(
+            finding, declaration_line=finding.declaration_line and self._draft.line(finding.declaration_line)
+        )
+        return replace(finding, blocked_at=blocked_at, reason=reason, code=code, clock_lines=clocks)
+
+    def _passage(self, cluster: _Cluster, number: int) -> Finding:
+        """Adds its insertions."""
+        messages, clean, first = self._messages, self._draft.clean, cluster.passages[0]
+        wrappers = list({wrapper: None for each in cluster.passages for wrapper in each.wrappers})
+        steps = [*(f"inline {each.name}" for each in wrappers), *(s for each in cluster.passages for s in each.steps)]
+        switch = f"{messages.prefix}passage_{number}"
+        digest = hashlib.sha256(
+            " ".join(word for each in cluster.passages for line in each.lines for word in line.split()).encode(
+                errors="surrogateescape"
+            )
+        )
+        note = f"source={digest.hexdigest()[:16]}\nFor `{first.function.name}`: {'; '.join(steps)}."
+        lines = [*messages.support(cluster.passages, is_defined=True), f"#define {switch}() 1"]
+        self._insertions.append(edits.before(clean, edits.with_comment(clean, first.holder.start), lines, note))
+        used = [f"(void){each.name};" for each in self._nameable(wrappers)]
+        self._insertions += self._draft.switched(cluster.start, cluster.end, switch, used, cluster.insertions)
+        inner = list(map(self._told, cluster.findings))
+        whole = inner[0] if inner else Finding(self.unit.main, first.function.name, 0, 0, "optimized", "")
+        line, end_line = self._lines(cluster.start, cluster.end)
+        return replace(
+            whole,
+            line=line,
+            end_line=end_line,
+            reason="; ".join([f"messages: {', '.join(steps)}", *(each.reason for each in inner)]),
+            steps=(*steps, *(step for each in inner for step in each.steps)),
+            guards=tuple({guard: None for each in inner for guard in each.guards}),
+        )
+
+    def _nameable(self, wrappers: Sequence[Function]) -> Iterator[Function]:
+        """A compiler warns of a static function that has lost its last call. An overloaded name cannot stand alone."""
+        unit = self._messages.passing.unit
+        names = [each.spelling for each in unit.declarations()]
+        for each in wrappers:
+            is_method = any(parameter.storage == "receiver" for parameter in each.parameters)
+            if not unit.is_cxx or (not is_method and names.count(each.name.rpartition("::")[2]) == 1):
+                yield each

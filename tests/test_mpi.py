@@ -1,0 +1,94 @@
+"""Merged collectives and overlapped exchanges, run under MPICH before and after."""
+
+import re
+import shutil
+from functools import cache
+
+import pytest
+from commandline import ROOT, put
+from ranks import WARNINGS, RankPair, build, mpi_flags
+from sidebyside import findings
+
+from optimizer.harness.programs import execute
+
+FOLDER = ROOT / "tests/mpi"
+SIZES = 3
+"""For which the driver calls each kernel."""
+RANKS = [1, 2, pytest.param(3, marks=pytest.mark.exhaustive), pytest.param(4, marks=pytest.mark.exhaustive)]
+
+
+def kernels(name):
+    """With the comment before each."""
+    return {name: note for note, name in re.findall(r"/\* ([^*]*) \*/\nKERNEL\((\w+)\)", (FOLDER / name).read_text())}
+
+
+def counted(text):
+    """The driver then learns how many iterations ran before a wait, and how many after."""
+    tally = rb"\1 if (is_end) *(piece ? &late : &early) += x->edges[(piece == 2 ? 2 : 1 - piece) + 1] - x->edges[piece == 2 ? 2 : 1 - piece];"  # noqa: E501
+    return b"extern int early, late;\n" + re.sub(rb"(annmsg_edge\(struct [^)]*\)\s*\{)", tally, text)
+
+
+def prepare(folder, name, text=None, **options):
+    for each in ("kernels.h", "driver.c"):
+        shutil.copy(FOLDER / each, folder)
+    source = put(folder / name, text or (FOLDER / name).read_text())
+    put(folder / "names.h", "".join(f"RUN({each})\n" for each in re.findall(r"KERNEL\((\w+)\)", source.read_text())))
+    driver = folder / "driver.o"
+    execute(["gcc" if source.suffix == ".c" else "g++", *mpi_flags(), "-c", folder / "driver.c", "-o", driver])
+    return RankPair.build(source, "-fopenmp", libraries=(driver,), probe=counted, **options)
+
+
+def tallies(done):
+    """For each kernel: collectives, blocking receives, and iterations before and after the wait."""
+    return {
+        name: list(map(int, counts)) for _, name, *counts in (line.split() for line in re.findall("@.*", done.stderr))
+    }
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    return cache(lambda name: prepare(tmp_path_factory.mktemp("mpi"), name))
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+@pytest.mark.parametrize("name", ["merged.c", "solver.cpp"])
+def test_collectives_merge(pair, name, ranks):
+    before, after = map(tallies, pair(name).run(ranks, threads=2))
+    made = {kernel: f"{before[kernel][0] // SIZES} {after[kernel][0] // SIZES}" for kernel in before}
+    assert made == kernels(name)
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+def test_exchanges_overlap(pair, ranks):
+    _, after = map(tallies, pair("halos.c").run(ranks))
+    for kernel, note in kernels("halos.c").items():
+        _, blocking, early, _ = after[kernel]
+        if note in ("overlaps", "starts"):
+            assert (blocking, early > 0) == (0, note == "overlaps"), kernel
+        else:
+            assert note in [finding.code for finding in pair("halos.c").of(kernel)], kernel
+
+
+def test_a_rank_without_fast_paths_matches_the_others(pair):
+    """One rank is built as if by a compiler without GNU's extensions, so that all its fast paths are off."""
+    for name in ("merged.c", "halos.c"):
+        both = pair(name)
+        source = both.after.with_suffix(".c")
+        plain = put(source.with_stem("plain"), source.read_text().replace("defined(__SIZEOF_INT128__)", "0"))
+        other = build(plain, "-O0", libraries=(source.with_name("driver.o"),))
+        mixed = execute(
+            ["mpiexec.mpich", "-n", "1", both.after, ":", "-n", "1", other], environment={"MPIEXEC_TIMEOUT": "60"}
+        )
+        assert mixed.stdout == both.run(2)[0].stdout
+
+
+@pytest.mark.parametrize("name", ["merged.c", "halos.c", pytest.param("solver.cpp", marks=pytest.mark.exhaustive)])
+def test_the_headers_of_open_mpi_give_the_same_changes(pair, name, tmp_path):
+    def changes(rewrite):
+        return [(each.line, each.reason.split(";")[0]) for each in rewrite.findings if "messages:" in each.reason]
+
+    flags = ("-fopenmp", "-DOMPI_SKIP_MPICXX", f"-I{FOLDER}", *mpi_flags("ompi-c"))
+    rewrite = findings(put(tmp_path / name, (FOLDER / name).read_text()), *flags, planned=True)
+    assert changes(rewrite) == changes(pair(name).rewrite)
+    after = put(tmp_path / f"after_{name}", rewrite.output)
+    execute(["clang-19", *flags, *WARNINGS, "-Wno-unknown-pragmas", "-fsyntax-only", after])

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from optimizer.structure.summary import structure_summary
     from optimizer.structure.survey import Description, describe
     from optimizer.structure.synthetic import synthesize
+    from optimizer.tuning.kernel import tune_kernel
     from optimizer.tuning.results import Ranked, Tuning, ranking_text, tuning_chart, tuning_text
     from optimizer.tuning.run import rank_schedules, tune
     from optimizer.tuning.tuner import Budget
@@ -126,6 +127,7 @@ __all__ = [
     "summary",
     "synthesize",
     "tune",
+    "tune_kernel",
     "tuning_chart",
     "tuning_text",
     "unified_diff",
@@ -199,6 +201,7 @@ _MODULES = {
     "summary": "report.summary",
     "synthesize": "structure.synthetic",
     "tune": "tuning.run",
+    "tune_kernel": "tuning.kernel",
     "tuning_chart": "tuning.results",
     "tuning_text": "tuning.results",
     "unified_diff": "report.diff",

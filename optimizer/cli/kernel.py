@@ -12,7 +12,9 @@ from typing import Annotated
 import typer
 
 import optimizer
+from optimizer.cli import shared
 from optimizer.cli.shared import Discovery, FloatingPoint
+from optimizer.cli.tune import Seconds, Trials, finite, show_progress
 from optimizer.files import check_writable, write
 
 
@@ -47,6 +49,17 @@ def kernel(
         typer.Option(metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
     ] = None,
     discovery: Discovery = None,
+    tune: Annotated[bool, typer.Option("--tune", help="Search for the fastest schedules on this machine.")] = False,
+    seconds: Seconds = 180,
+    trials: Trials = None,
+    lock: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.yaml", readable=False, help="Use its schedules. With --tune, add to it."),
+    ] = None,
+    machine: shared.Machine = None,
+    build_command: shared.BuildCommand = None,
+    run_command: shared.RunCommand = None,
+    ignore: shared.Ignore = None,
 ) -> None:
     """Generate a tuned, stand-alone C version of a routine."""
     values: dict[str, str] = {}
@@ -64,8 +77,17 @@ def kernel(
     options = optimizer.KernelOptions(
         isa.value, values, name, fp is FloatingPoint.REASSOCIATE, tuple(annotations or ()), tuple(context.obj or ())
     )
-    options = replace(options, discovery=discovery is not False)
-    made = optimizer.generate_kernel(routine, options)
+    options = replace(options, discovery=discovery is not False, lock=lock, machine=machine)
+    if (program := shared.program_of(context)) and not (tune and output):
+        context.fail("--build and --run need --tune, and -o to name the file that they compile.")
+    if tune:
+        budget = optimizer.Budget(finite(context, seconds), trials)
+        made, found = optimizer.tune_kernel(
+            routine, options, budget=budget, program=program, output=output, progress=show_progress
+        )
+        typer.echo(optimizer.tuning_text(found), err=True, nl=False)
+    else:
+        made = optimizer.generate_kernel(routine, options)
     if output:
         write(output, made.text.encode())
     else:

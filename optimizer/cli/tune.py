@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from enum import StrEnum
 from pathlib import Path
@@ -24,6 +25,14 @@ Seconds = Annotated[float, typer.Option("--seconds", metavar="N", min=0, help="H
 Trials = Annotated[int | None, typer.Option("--trials", metavar="N", min=1, help="Stop after so many candidates.")]
 
 
+def finite(context: typer.Context, seconds: float) -> float:
+    return seconds if math.isfinite(seconds) else context.fail("--seconds must be a number.")
+
+
+def show_progress(progress: object) -> None:
+    typer.echo(progress, err=True)
+
+
 def tune(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="A C or C++ source.")],
@@ -43,6 +52,9 @@ def tune(
     search: Annotated[Strategy, typer.Option(help="Whether the cost model guides the search.")] = Strategy.GUIDED,
     model: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="A cost model of your own.")] = None,
     seed: Annotated[int, typer.Option(metavar="N", help="For the search's random choices.")] = 0,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Build and measure on the workers of this Dask scheduler.")
+    ] = None,
     machine: shared.Machine = None,
     ignore: shared.Ignore = None,
     tolerance: shared.Tolerance = None,
@@ -71,9 +83,7 @@ def tune(
 ) -> None:
     """Search for the fastest schedules on this machine."""
     options, program = shared.options_of(context), shared.program_of(context)
-    if not seconds < float("inf"):
-        context.fail("--seconds must be a number.")
-    budget = optimizer.Budget(seconds, trials, search is Strategy.GUIDED, seed, model)
+    budget = optimizer.Budget(finite(context, seconds), trials, search is Strategy.GUIDED, seed, model)
     if rank:
         ranking = optimizer.rank_schedules(file, rank, budget=budget, build=build, flags=context.obj, options=options)
         show(optimizer.ranking_text(ranking))
@@ -94,7 +104,8 @@ def tune(
         flags=context.obj,
         options=options,
         jobs=jobs,
-        progress=lambda progress: typer.echo(progress, err=True),
+        scheduler=scheduler,
+        progress=show_progress,
     )
     show(optimizer.tuning_text(found))
     if plot:

@@ -33,7 +33,7 @@ from optimizer.library.installed import for_routine
 from optimizer.library.routines import Routines
 from optimizer.library.variants import variants
 from optimizer.options import Options, Setup, prepare
-from optimizer.report.findings import Finding
+from optimizer.report.findings import Finding, Rewrite
 
 _HEADER = "kernel-declarations.h"
 _FIRST_LINE = 3
@@ -55,6 +55,10 @@ class KernelOptions:
     """For finding and reading the annotation's headers."""
     discovery: bool = True
     """Whether to look among the installed annotations, and in the `-I` folders of `flags`."""
+    lock: Path | None = None
+    """Its schedules stand for the recipes."""
+    machine: str | None = None
+    """Whose entries of `lock` count. By default this machine's."""
 
 
 @dataclass(frozen=True)
@@ -76,13 +80,7 @@ class Kernel:
 def generate_kernel(routine: str, options: KernelOptions | None = None) -> Kernel:
     """Writes nothing. Raises `InputError` if the routine, an option or an annotation is at fault."""
     options = options or KernelOptions()
-    if options.isa not in ("portable", "native", *INSTRUCTION_SETS):
-        raise ValueError(f"unknown instruction set {options.isa!r}")
-    if options.name and not re.fullmatch(r"[A-Za-z_]\w*", options.name, re.ASCII):
-        raise InputError(f"--name {options.name}", 0, "this is not a name that a C function can have")
-    setup = prepare(Options("reassociate" if options.reassociate else "strict", options.annotations))
-    setup = replace(setup, catalog=for_routine(setup.catalog, routine, options.flags, discovery=options.discovery))
-    wanted = _find(routine, setup.catalog)
+    wanted, setup = find_routine(routine, options)
     with TemporaryDirectory() as work:
         ((_, result),) = run_isolated([partial(_generate, wanted, options, setup, Path(work))], 1, TIME_LIMIT)
     if isinstance(result, Killed):
@@ -96,6 +94,17 @@ def generate_kernel(routine: str, options: KernelOptions | None = None) -> Kerne
             raise result
         raise InputError(options.name or routine, 0, f"the kernel cannot be compiled: {result.cause}")
     return result
+
+
+def find_routine(routine: str, options: KernelOptions) -> tuple[Routine, Setup]:
+    if options.isa not in ("portable", "native", *INSTRUCTION_SETS):
+        raise ValueError(f"unknown instruction set {options.isa!r}")
+    if options.name and not re.fullmatch(r"[A-Za-z_]\w*", options.name, re.ASCII):
+        raise InputError(f"--name {options.name}", 0, "this is not a name that a C function can have")
+    own = Options("reassociate" if options.reassociate else "strict", options.annotations)
+    setup = prepare(replace(own, lock=options.lock, machine=options.machine))
+    setup = replace(setup, catalog=for_routine(setup.catalog, routine, options.flags, discovery=options.discovery))
+    return _find(routine, setup.catalog), setup
 
 
 def _find(name: str, catalog: Catalog) -> Routine:
@@ -115,34 +124,47 @@ def _find(name: str, catalog: Catalog) -> Routine:
 
 
 def _generate(wanted: Routine, options: KernelOptions, setup: Setup, work: Path) -> Kernel:
-    name, plain = options.name or wanted.name, Plain.of(wanted, setup.catalog)
-    catalog = Overlay(setup.catalog, plain.routines.values())
-    command = _command(work, plain, options.flags)
-    isa = _instruction_set(options.isa, command)
-    routines = Routines(catalog, command, b"")
-    try:
-        expansion = expand(plain.root, routines)
-    except Refusal as refusal:
-        cause = refusal.cause.replace(plain.root.name, wanted.name)
-        raise InputError(wanted.library.path, wanted.line, cause) from None
-    fixed = fixed_values(options.fix, expansion, plain.libraries, command, routines)
-    found = variants(bind(expansion.body, fixed), expansion.numbers.values())
-    constants = {value: word for library in plain.libraries for word, value in library.constants}
-    dispatcher = Dispatcher(expansion, fixed, constants)
-    lines, branches = dispatcher.function(name, found)
-    # The pipeline sees a number that is passed by address only as a variable, whose value it must be told.
-    told = (Clause(test, wanted.line) for test in dispatcher.fixed_tests)
-    root = replace(plain.root, usually=(*plain.root.usually, *told))
-    setup = replace(setup, catalog=Overlay(setup.catalog, (*plain.routines.values(), root)), stand_alone=True)
+    outline = Outline(wanted, options, setup, work)
+    return outline.kernel(outline.parsed.rewrite(setup.lock)[0])
 
-    (work / _HEADER).write_text(listing.declarations(plain, name))
-    source = "\n".join([f'#include "{_HEADER}"', "", *lines, ""]).encode()
-    command.file.write_bytes(source)
-    rewrite = pipeline.rewrite(command, source, setup)
-    tuned = rewrite.output.decode().replace(f'#include "{_HEADER}"\n', "")
-    outcomes = (_outcome(branch, rewrite.findings, plain.root.name, wanted.name) for branch in branches)
-    text = listing.kernel(plain, name, options.fix, isa, tuned)
-    return Kernel(name, isa.name if isa else "portable", text, tuple(outcomes))
+
+class Outline:
+    """The public function, parsed, before its calls are rewritten."""
+
+    def __init__(self, wanted: Routine, options: KernelOptions, setup: Setup, work: Path) -> None:
+        self.name, self.plain = name, plain = options.name or wanted.name, Plain.of(wanted, setup.catalog)
+        catalog = Overlay(setup.catalog, plain.routines.values())
+        command = _command(work, plain, options.flags)
+        self._wanted, self._options, self._isa = wanted, options, _instruction_set(options.isa, command)
+        routines = Routines(catalog, command, b"")
+        try:
+            self.expansion = expansion = expand(plain.root, routines)
+        except Refusal as refusal:
+            cause = refusal.cause.replace(plain.root.name, wanted.name)
+            raise InputError(wanted.library.path, wanted.line, cause) from None
+        self.fixed = fixed_values(options.fix, expansion, plain.libraries, command, routines)
+        self.variants = variants(bind(expansion.body, self.fixed), expansion.numbers.values())
+        constants = {value: word for library in plain.libraries for word, value in library.constants}
+        dispatcher = Dispatcher(expansion, self.fixed, constants)
+        lines, self._branches = dispatcher.function(name, self.variants)
+        # The pipeline sees a number that is passed by address only as a variable, whose value it must be told.
+        told = (Clause(test, wanted.line) for test in dispatcher.fixed_tests)
+        root = replace(plain.root, usually=(*plain.root.usually, *told))
+        setup = replace(setup, catalog=Overlay(setup.catalog, (*plain.routines.values(), root)), stand_alone=True)
+
+        (work / _HEADER).write_text(listing.declarations(plain, name))
+        self.source = "\n".join([f'#include "{_HEADER}"', "", *lines, ""]).encode()
+        command.file.write_bytes(self.source)
+        self.parsed = pipeline.Parsed(command, self.source, setup, pipeline.Context())
+
+    def text(self, rewritten: bytes) -> str:
+        tuned = rewritten.decode().replace(f'#include "{_HEADER}"\n', "")
+        return listing.kernel(self.plain, self.name, self._options.fix, self._isa, tuned)
+
+    def kernel(self, rewrite: Rewrite) -> Kernel:
+        names = self.plain.root.name, self._wanted.name
+        outcomes = tuple(_outcome(branch, rewrite.findings, *names) for branch in self._branches)
+        return Kernel(self.name, self._isa.name if self._isa else "portable", self.text(rewrite.output), outcomes)
 
 
 def _command(work: Path, plain: Plain, flags: Sequence[str]) -> CompileCommand:

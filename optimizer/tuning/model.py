@@ -7,8 +7,6 @@ of the edits. That tells how unsure each guess is, too.
 
 from __future__ import annotations
 
-import io
-import zipfile
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -17,8 +15,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from optimizer.errors import InputError
-from optimizer.files import write
+from optimizer.tuning.arrays import read_arrays, write_arrays
 from optimizer.tuning.features import Features
 
 FORMAT = 1
@@ -46,17 +43,12 @@ class Network:
     def load(path: Path | None = None) -> Network:
         """By default the one that is shipped."""
         path = path or Path(str(files("optimizer.patterns"))) / "tuning" / "model.npz"
-        try:
-            with np.load(path, allow_pickle=False) as arrays:
-                if arrays["format"] != FORMAT:
-                    raise InputError(path, 0, f"the model is not of format {FORMAT}; a newer annopt may read it")
-                layers = tuple((arrays[f"weights{at}"], arrays[f"biases{at}"]) for at in range(int(arrays["layers"])))
-                moves = dict(zip(arrays["words"].tolist(), arrays["moves"].tolist(), strict=True))
-                network = Network(tuple(arrays["names"].tolist()), layers, moves)
+        with read_arrays(path, FORMAT, "a cost model") as arrays:
+            layers = tuple((arrays[f"weights{at}"], arrays[f"biases{at}"]) for at in range(int(arrays["layers"])))
+            moves = dict(zip(arrays["words"].tolist(), arrays["moves"].tolist(), strict=True))
+            network = Network(tuple(arrays["names"].tolist()), layers, moves)
             if not np.isfinite(network.guess({}, {})[0]):
                 raise ValueError("it has weights that are no numbers")
-        except (ValueError, KeyError, TypeError, OSError, EOFError, IndexError, zipfile.BadZipFile) as error:
-            raise InputError(path, 0, f"this is no cost model: {error}") from None
         return network
 
     def save(self, path: Path) -> None:
@@ -64,8 +56,7 @@ class Network:
         arrays |= {"words": np.array(list(self.moves), str), "moves": np.array(list(self.moves.values()))}
         for at, (weights, biases) in enumerate(self.layers):
             arrays |= {f"weights{at}": weights.astype(np.float32), f"biases{at}": biases.astype(np.float32)}
-        np.savez_compressed(stream := io.BytesIO(), **arrays)  # type: ignore[arg-type]
-        write(path, stream.getvalue())
+        write_arrays(path, arrays)
 
     def guess(self, own: Features, recipe: Features) -> tuple[float, Array]:
         """With the units of its last hidden layer. Both are 0 for the recipe itself."""

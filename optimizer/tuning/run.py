@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from optimizer.errors import InputError
@@ -18,7 +19,7 @@ from optimizer.tuning.records import entries_in
 from optimizer.tuning.results import Progress, Ranked, Tuning
 from optimizer.tuning.search import Search
 from optimizer.tuning.subject import Subject, source_file
-from optimizer.tuning.tuner import Budget, Tuner
+from optimizer.tuning.tuner import Bench, Budget, Tuner
 from optimizer.tuning.workshop import Job, Workshop
 from optimizer.verification.program import Program
 
@@ -35,9 +36,11 @@ def tune(
     flags: Sequence[str] | None = None,
     options: Options | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> Tuning:
-    """Adds to `lock` after every few trials. The program is built and run in copies of the current folder.
+    """Adds to `lock` after every few trials. The program is built and run in copies of the current folder, here
+    or on the workers of the Dask `scheduler`.
 
     Raises `InputError` if the file, the lock or the program is at fault."""
     since, options, budget = time.monotonic(), options or Options(), budget or Budget()
@@ -46,10 +49,26 @@ def tune(
     Network.load(budget.model)
     subject = _subject(file, build, flags, options)
     job = Job(program, subject.original, options.tolerance, subject.paths)
-    with tempfile.TemporaryDirectory(prefix="annopt-") as scratch:
-        bench = Workshop(Path.cwd(), Path(scratch), job, jobs or min(cores(), _MOST_BUILDS))
-        bench.machine = subject.parsed.setup.options.machine or bench.machine
+    with bench_for(Path.cwd(), job, jobs, scheduler, subject.parsed.setup.options.machine) as bench:
         return Tuner(subject, bench, budget, lock, progress, since).tune()
+
+
+@contextmanager
+def bench_for(
+    folder: Path, job: Job, jobs: int | None = None, scheduler: str | None = None, machine: str | None = None
+) -> Iterator[Bench]:
+    if scheduler:
+        try:
+            from optimizer.tuning.cluster import connected
+        except ModuleNotFoundError:
+            raise InputError("--scheduler", 0, "it needs Dask: pip install 'annopt[cluster]'") from None
+        with connected(scheduler, folder, job, machine) as cluster:
+            yield cluster
+        return
+    with tempfile.TemporaryDirectory(prefix="annopt-") as scratch:
+        workshop = Workshop(folder, Path(scratch), job, jobs or min(cores(), _MOST_BUILDS))
+        workshop.machine = machine or workshop.machine
+        yield workshop
 
 
 def rank_schedules(

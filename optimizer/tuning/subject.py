@@ -51,8 +51,12 @@ class Subject:
         return self._texts_of(rewrite)
 
 
-def source_file(file: Path, build: Path | None, flags: Sequence[str] | None, options: Options) -> Subject:
-    """It is first rewritten in a child process, which shows that it can be parsed safely in this one."""
+def source_file(
+    file: Path, build: Path | None, flags: Sequence[str] | None, options: Options, folder: Path | None = None
+) -> Subject:
+    """It is first rewritten in a child process, which shows that it can be parsed safely in this one.
+
+    `folder` is the one that gets copied, if not the current one."""
     options = replace(options, lock=None, line_directives=True)
     for error in batch.optimize([file], build=build, flags=flags, options=options).errors:
         raise error
@@ -61,7 +65,7 @@ def source_file(file: Path, build: Path | None, flags: Sequence[str] | None, opt
         raise command
     project = project_of(database, flags) if database else ()
     index = build_index(project, Cache(), cores(), batch.TIME_LIMIT, lambda _: None)[0] if project else None
-    text, own = read_source(file), Path(os.path.relpath(os.path.realpath(file)))
+    text, own = read_source(file), Path(os.path.relpath(os.path.realpath(file), folder and os.path.realpath(folder)))
     parsed = Parsed(command, text, prepare(options), Context(locate=index.locate if index else None))
     has_kernels = parsed.setup.options.target == "cuda"
 

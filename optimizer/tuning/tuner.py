@@ -30,8 +30,10 @@ class Bench(Protocol):
     """Where versions are built and timed: a `Workshop`, or several."""
 
     machine: str
-    width: int
-    """How many challengers it takes at once."""
+
+    @property
+    def width(self) -> int:
+        """How many challengers it takes at once."""
 
     def survey(self, texts: Texts) -> dict[str, Timing] | Result: ...
 

@@ -76,6 +76,9 @@ class Copy:
             (target := self._moved(Path(os.path.realpath(path)))).parent.mkdir(parents=True, exist_ok=True)
             target.write_bytes(text)
 
+    def respelt(self, command: str) -> str:
+        return self._spellings.sub(lambda _: str(self._place), command)
+
     def stop(self) -> None:
         """Ends the command that is running, from any thread."""
         if group := self._group:
@@ -84,7 +87,7 @@ class Copy:
 
     def run(self, command: str, seconds: float | None = None, environment: Mapping[str, str] | None = None) -> Ran:
         """In a shell. Where the command spells out the folder, it means the copy. Nothing that it starts lives on."""
-        command = self._spellings.sub(lambda _: str(self._place), command)
+        command = self.respelt(command)
         with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
             start, status = time.monotonic(), None
             with subprocess.Popen(

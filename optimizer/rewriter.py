@@ -49,6 +49,8 @@ from optimizer.shadow.branches import check_arrays_stay
 from optimizer.shadow.callsite import checked_site
 from optimizer.shadow.checked import checked_path, runtime
 from optimizer.shadow.quiet import quiet
+from optimizer.trees.emission import support as walk_support
+from optimizer.trees.loops import WalkLoops
 
 _FLOATING_ENVIRONMENT = frozenset({"fesetround", "fetestexcept", "feenableexcept", "fesetenv", "FENV_ACCESS"})
 MAX_TABLES = 3
@@ -135,8 +137,20 @@ class Rewriter:
         """Its regions. Adds `findings` for what is left alone, and for declared loops that no region shares out."""
         declared = DeclaredLoops(self.unit, self._routines, self._setup, self._selection, function)
         found = list(self._regions(function, holder, declared))
-        if declared.choose([(each.site, each.plan.region) for each in found if isinstance(each, _Region)]):
+        regions = [(each.site, each.plan.region) for each in found if isinstance(each, _Region)]
+        walks = WalkLoops(
+            self.unit, self._routines, self._setup, self._selection, self._semantics, function, self._check_file
+        )
+        walks.choose([each for each in found if isinstance(each, Skipped)], [site for site, _ in regions], holder)
+        if declared.choose(regions, walks.sites):
             found = list(self._regions(function, holder, declared))
+        left = walks.told([each for each in found if isinstance(each, Skipped)])
+        found = [*(each for each in found if isinstance(each, _Region)), *left]
+        for finding, insertions in walks.emit(holder, self._file_names, has_openmp=self._has_openmp()):
+            findings.append(finding)
+            self._insertions += insertions
+        for site in walks.sites:
+            self._guest_files |= self.unit.guest_files({*site.helpers, *site.relies_on})
         for finding, insertions in declared.emit(holder, self._file_names, has_openmp=self._has_openmp()):
             findings.append(finding)
             self._insertions += insertions
@@ -198,7 +212,7 @@ class Rewriter:
         if self._names is None:
             return self._text.raw
         support = prelude(self._names) + (runtime(self._names) if self._setup.options.shadow else [])
-        support += declared_support(self._names)
+        support += declared_support(self._names) + walk_support(self._names)
         top = edits.at_top(self._text, support, "support for the fast paths below")
         style, numbered = None, self._setup.options.line_directives
         if not self._setup.stand_alone:
@@ -209,9 +223,12 @@ class Rewriter:
         """The text of the `.cu` file, if there is a kernel."""
         return self._companion.text(Path(self.unit.main).name)
 
-    def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
+    def _check_file(self) -> None:
         if used := self._words & _FLOATING_ENVIRONMENT:
             raise Refusal("effects", None, f"the file uses `{min(used)}`, so rounding and exceptions may matter")
+
+    def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
+        self._check_file()
         self._selection.check(sites, site)
         found, refusals, hints = [], [], self._setup.hints + fixed_hints(site)
         for region in normalize(site.closed, site.scratch, site.definitions, self._semantics):

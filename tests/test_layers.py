@@ -18,7 +18,7 @@ LAYERS = [
     {"backend"},
     {"cuda", "scope", "shadow"},
     {"options", "report"},
-    {"misuse", "promised"},
+    {"misuse", "promised", "trees"},
     {"rewriter"},
     {"messages"},
     {"pipeline"},

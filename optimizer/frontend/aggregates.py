@@ -48,8 +48,11 @@ class Aggregates(Records):
     takes_rows = True
 
     def declare(self, node: Node) -> bool:
-        """Whether it is an automatic array, which is then lowered."""
+        """Whether it is an automatic array or a struct's definition, which is then lowered."""
         lower = self._lower
+        if node.kind == "STRUCT_DECL":  # Its variables fall into their members, so nothing need name it.
+            lower.relies_on |= self._unit.types.constants(node.cursor)
+            return True
         if node.kind != "VAR_DECL" or not is_array(node.type):
             return False
         symbol, length = self._variables.of(node.cursor), scalars_in(node.type) or 0

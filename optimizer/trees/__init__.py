@@ -1,0 +1,1 @@
+"""Loops whose iterations each walk a read-only tree: finding them, proving them apart, and running them together."""

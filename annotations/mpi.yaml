@@ -47,7 +47,8 @@ messaging:
     MPI_UINT32_T: unsigned int
     MPI_INT64_T: long long
     MPI_UINT64_T: unsigned long long
-  operations: [MPI_SUM, MPI_PROD, MPI_MAX, MPI_MIN, MPI_LAND, MPI_LOR, MPI_LXOR, MPI_BAND, MPI_BOR, MPI_BXOR]
+  operations: {MPI_SUM: 0, MPI_MAX: 0, MPI_LOR: 0, MPI_BOR: 0, MPI_PROD: 1, MPI_MIN: 1, MPI_LAND: 1, MPI_BAND: 1,
+               MPI_LXOR: null, MPI_BXOR: null}
   timing: [MPI_ANY_SOURCE, MPI_Rsend, MPI_Irsend, MPI_Rsend_init, MPI_Iprobe, MPI_Improbe, MPI_Cancel, MPI_Win, MPI_File]
 
 functions:

@@ -1,17 +1,21 @@
 """Merged collectives and overlapped exchanges, run under MPICH before and after."""
 
+import os
 import re
 import shutil
 from functools import cache
+from random import Random
 
 import pytest
 from commandline import ROOT, put
+from generated_messages import program
 from ranks import WARNINGS, RankPair, build, mpi_flags
 from sidebyside import findings
 
 from optimizer.harness.programs import execute
 
 FOLDER = ROOT / "tests/mpi"
+SEEDS = 4 + int(os.environ.get("ANNOPT_FUZZ_EXAMPLES", "0")) // 50
 SIZES = 3
 """For which the driver calls each kernel."""
 RANKS = [1, 2, pytest.param(3, marks=pytest.mark.exhaustive), pytest.param(4, marks=pytest.mark.exhaustive)]
@@ -47,7 +51,7 @@ def tallies(done):
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
-    return cache(lambda name: prepare(tmp_path_factory.mktemp("mpi"), name))
+    return cache(lambda name, **options: prepare(tmp_path_factory.mktemp("mpi"), name, **options))
 
 
 @pytest.mark.parametrize("ranks", RANKS)
@@ -92,3 +96,25 @@ def test_the_headers_of_open_mpi_give_the_same_changes(pair, name, tmp_path):
     assert changes(rewrite) == changes(pair(name).rewrite)
     after = put(tmp_path / f"after_{name}", rewrite.output)
     execute(["clang-19", *flags, *WARNINGS, "-Wno-unknown-pragmas", "-fsyntax-only", after])
+
+
+@pytest.mark.parametrize("ranks", RANKS)
+def test_the_ranks_vote_on_results_behind_pointers(pair, ranks):
+    before, after = map(tallies, pair("votes.c", fp="reassociate").run(ranks))
+    assert {kernel: f"{before[kernel][0]} {after[kernel][0]}" for kernel in before} == kernels("votes.c")
+
+
+@pytest.mark.parametrize("ranks", RANKS[1:])
+def test_collectives_that_must_stay_apart(pair, ranks):
+    before, after = map(tallies, pair("unmerged.c").run(ranks))
+    assert after == before
+    for kernel, code in kernels("unmerged.c").items():
+        told = [each.code for each in pair("unmerged.c").of(kernel) if "is not merged" in each.reason]
+        assert told[:1] == [code] * (code != "-"), kernel
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, SEEDS))])
+def test_generated_programs(tmp_path, seed):
+    both = prepare(tmp_path, "generated.c", program(Random(seed), 12), fp="reassociate")
+    before, after = (list(map(sum, zip(*tallies(done).values(), strict=True))) for done in both.run(2 + seed % 2))
+    assert after != before

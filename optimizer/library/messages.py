@@ -99,7 +99,7 @@ class Messaging(Strict):
     """The `status` arguments that ask for none."""
     datatypes: dict[str, str] = Field(default_factory=dict)
     """The predefined datatypes, each with its C type."""
-    operations: tuple[str, ...] = ()
-    """The predefined operations that work on each element alone."""
+    operations: dict[str, Literal[0, 1] | None] = Field(default_factory=dict)
+    """The predefined operations. Of 0 and 1, each may name the one that results only if every rank gives it."""
     timing: tuple[str, ...] = ()
     """Names through which a program can tell when a message was sent. A file with one keeps its transfers."""

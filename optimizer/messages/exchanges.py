@@ -49,7 +49,7 @@ class Exchange:
     @property
     def summary(self) -> list[str]:
         count = sum(len(list(call.each("send", "receive"))) for call in self.transfers)
-        return [f"start {count} transfers together"] if self.is_blocking else []
+        return [f"start {count} transfers together"] if self.is_blocking and len(self.transfers) > 1 else []
 
 
 class Exchanger:

@@ -18,9 +18,9 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, constant, number
 from optimizer.ir.stmt import Assign, Block, Call, If, Jump, Opaque, Origin, Source, Stmt, While
 from optimizer.ir.walk import assigned, statements, target_of
+from optimizer.messages.batches import Batch
 from optimizer.messages.frames import Frame
 from optimizer.messages.library import Passing
-from optimizer.messages.merging import Batch
 from optimizer.messages.places import skipped_words, uncast
 
 _MAX_SITES = 400
@@ -297,10 +297,7 @@ def unmatched(passing: Passing, batches: Sequence[Batch]) -> dict[Batch, Refusal
         for one, other in pairs:
             own, theirs = member(one), member(other)
             is_alike = (
-                own
-                and theirs
-                and theirs[0] not in refused
-                and (_shape(own[0]), own[1]) == (_shape(theirs[0]), theirs[1])
+                own and theirs and theirs[0] not in refused and (own[0].shape, own[1]) == (theirs[0].shape, theirs[1])
             )
             if own and not is_alike:
                 cause = "another rank may match one of its calls from other code"
@@ -316,8 +313,3 @@ def _twins(passing: Passing, graphs: Mapping[Function, _Graph]) -> Iterator[tupl
     for one, other in ((a, b) for a in entries for b in entries if a is not b and len(a.sites) == len(b.sites)):
         if all(a.loops == b.loops and _may_match(a, b) for a, b in zip(one.sites, other.sites, strict=True)):
             yield from zip(one.sites, other.sites, strict=True)
-
-
-def _shape(batch: Batch) -> object:
-    kinds = [each.kind for each in batch.members]
-    return [(kinds.index(each.kind), each.kind[:3], each.count) for each in batch.members]

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import count, groupby
 
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Source
 from optimizer.ir.types import Span
 from optimizer.ir.walk import statements
+from optimizer.messages.batches import Batch
 from optimizer.messages.exchanges import Exchange, Exchanger
 from optimizer.messages.library import Communication, Passing
 from optimizer.messages.matching import unmatched
-from optimizer.messages.merging import Batch, Merger
+from optimizer.messages.merging import Merger, merged_text
 from optimizer.messages.steps import Statement, Step, Steps
+from optimizer.messages.votes import Vote, voting_text
 from optimizer.normalize.sites import OLD_C, inner_blocks
 from optimizer.planning.search import Skipped
 from optimizer.scope.rules import MISSED
@@ -35,18 +37,19 @@ class Passage:
     transfers: tuple[Communication, ...]
     waits: tuple[tuple[str, bool], ...]
     """The variable of each exchange that work follows, and whether it receives only real numbers."""
+    votes: tuple[Vote, ...]
 
 
 class _Run:
     """Statements of one block, with no directive between them."""
 
-    def __init__(self, owner: Steps, holder: Span, run: Sequence[Statement]) -> None:
+    def __init__(self, owner: Steps, holder: Span, run: Sequence[Statement], *, may_vote: bool) -> None:
         self._owner = owner
         self._holder = holder
         self._steps = [step for each in run for step in each.steps]
         self._statements = [each for each in run for _ in each.steps]
         """The one of each step."""
-        self.merger = Merger(owner, self._steps)
+        self.merger = Merger(owner, self._steps, may_vote=may_vote)
         self._exchanger = Exchanger(owner, self._steps)
 
     def skipped(self, refused: dict[Batch, Refusal]) -> Iterator[Skipped]:
@@ -93,11 +96,15 @@ class _Run:
 
     def _passage(self, first: int, last: int, changes: dict[int, Batch | Exchange], helper: str) -> Passage:
         lines: list[str] = []
-        waits, position = [], first
+        waits, votes, position = [], [], first
         while position <= last:
             change = changes.get(position)
-            if isinstance(change, Batch):
-                lines += self.merger.text(change, helper)
+            if isinstance(change, Batch) and change.doubted:
+                new, vote = voting_text(self._owner, change, self._owner.stem(), helper)
+                lines += new
+                votes.append(vote)
+            elif isinstance(change, Batch):
+                lines += merged_text(change, self._owner.stem(), helper)
             elif change:
                 state = f"{self._owner.stem()}halo"
                 lines += self._exchanger.text(change, helper, state)
@@ -116,20 +123,22 @@ class _Run:
             tuple({wrapper: None for each in own for wrapper in each.wrappers}),
             tuple(call for each in changes.values() if isinstance(each, Exchange) for call in each.transfers),
             tuple(waits),
+            tuple(votes),
         )
 
 
 def find_passages(
-    passing: Passing, selection: Selection, prefix: str
+    passing: Passing, selection: Selection, prefix: str, may_vote: Callable[[Function], bool]
 ) -> tuple[list[Passage], list[tuple[Function, Skipped]]]:
     """With them come the calls that are left alone. All new names start with `prefix`."""
     runs: list[tuple[Function, _Run]] = []
+    stems = (f"{prefix}{number}_" for number in count(1))
     for function, holder in passing.unit.functions():
         if not function.type_test and passing.calls(function.body) and _takes_declarations(passing, function):
-            owner = Steps(passing, function, prefix)
+            owner = Steps(passing, function, stems)
             blocks = (block for each in function.body if isinstance(each, Source) for block in _blocks(each))
             found = (run for block in blocks if passing.calls(block) for run in _runs(owner, selection, block))
-            runs += [(function, _Run(owner, holder, run)) for run in found]
+            runs += [(function, _Run(owner, holder, run, may_vote=may_vote(function))) for run in found]
     batches = [batch for _, run in runs for batch in run.merger.batches]
     refused = unmatched(passing, batches) if batches else {}
     passages = [passage for _, run in runs for passage in run.passages(refused, prefix)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -51,6 +52,10 @@ class Touch:
 
 
 ANYWHERE = Place(None, is_direct=False, is_open=True)
+
+
+def names_in(text: str) -> frozenset[Place]:
+    return frozenset(map(Place, re.findall(r"[A-Za-z_]\w*", text)))
 
 
 def name_of(place: Place) -> str:

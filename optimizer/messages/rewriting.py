@@ -23,7 +23,8 @@ from optimizer.messages.exchanges import MAX_TRANSFERS
 from optimizer.messages.library import Passing
 from optimizer.messages.overlap import overlapped
 from optimizer.messages.passages import Passage, find_passages
-from optimizer.normalize.sites import Site
+from optimizer.messages.votes import Vote, with_outputs, with_vote
+from optimizer.normalize.sites import Site, Sites
 from optimizer.options import Setup
 from optimizer.planning.plan import NoGain
 from optimizer.planning.search import Loops, Skipped
@@ -55,9 +56,18 @@ class Messages:
         self.prefix = next(each for each in prefixes if not any(word.startswith(each) for word in used))
         self.passing = passing
         self.text = unit.text_of(unit.main)
-        self.passages, skipped = find_passages(passing, selection, self.prefix)
+        self._selection = selection
+        self._options = setup.options
+        self._without_votes: set[Function] = set()
+        self._find()
+
+    def _find(self) -> None:
+        def may_vote(function: Function) -> bool:
+            return self._options.target != "cuda" and function not in self._without_votes
+
+        self.passages, skipped = find_passages(self.passing, self._selection, self.prefix, may_vote)
         self.findings = [self._skipped(function, each.sources[0].start, each) for function, each in skipped]
-        if setup.options.shadow:
+        if self._options.shadow:
             why = Skipped((), Refusal("shadow", None, "a checking build would have to send each message twice"))
             self.findings += [self._skipped(each.function, each.start, why) for each in self.passages if each.steps]
             self.passages = []
@@ -71,7 +81,8 @@ class Messages:
         while self.passages:
             replacements = {each: self._replacement(each) for each in self.passages}
             holders = {edits.with_comment(self.text, each.holder.start) for each in self.passages}
-            declared = "\n".join([*self.support(self.passages, is_defined=False), ""]).encode()
+            flags = [f"int {vote.flag};" for each in self.passages for vote in each.votes]
+            declared = "\n".join([*self.support(self.passages, is_defined=False), *flags, ""]).encode()
             draft = Draft(self.text, [*replacements.values(), Replacement(min(holders), min(holders), declared)])
             unit, routines, setup = reparse(draft.text.raw)
             earlier = [(draft.forth(start), draft.forth(end)) for start, end in wanted.earlier]
@@ -82,6 +93,9 @@ class Messages:
             if not idle:
                 return file, findings
             self.passages = [each for each in self.passages if each not in idle]
+            if voting := {each.function for each in idle if each.votes}:
+                self._without_votes |= voting
+                self._find()
         return None
 
     def _replacement(self, passage: Passage) -> Replacement:
@@ -123,6 +137,12 @@ class _DraftRewriter(Rewriter):
             for each in extents
             for state, is_real in each.waits
         }
+        self._votes = {
+            vote: [draft.text.raw.index(mark.encode()) for mark, _ in vote.detours]
+            for each in extents
+            for vote in each.votes
+        }
+        self._counted: set[Vote] = set()
         self._parts = [_Cluster(start, end, [passage]) for passage, (start, end) in extents.items()]
         found = [each for function, holder in self.unit.functions() for each in self.optimize(function, holder)]
         findings = [self._told(each) for each in found if each.status == "skipped"]
@@ -140,21 +160,40 @@ class _DraftRewriter(Rewriter):
             else:
                 clusters.append(part)
         idle = [p for each in clusters for p in each.passages if not p.steps and (each.start, each.end) == extents[p]]
+        idle += [passage for passage in extents if not self._counted.issuperset(passage.votes)]
         if idle:
             return [], idle
-        within = {id(insertion) for each in clusters if each.passages for insertion in each.insertions}
-        carried = [draft.carried(each) for each in self._insertions if id(each) not in within]
-        self._insertions, numbers = [], count(1)
+        within = {id(insertion) for each in clusters for insertion in each.insertions}
+        rest = [draft.carried(each) for each in self._insertions if id(each) not in within]
+        # At one offset, what ends earlier statements comes first, and a fast path follows the support code it calls.
+        self._insertions, numbers = [each for each in rest if not each.is_first], count(1)
         for cluster in clusters:
-            findings += (
-                [self._passage(cluster, next(numbers))] if cluster.passages else map(self._told, cluster.findings)
-            )
-        # A fast path calls the support code of its passage.
-        self._insertions, self._text = [*self._insertions, *carried], draft.clean
+            if cluster.passages:
+                findings.append(self._passage(cluster, next(numbers)))
+            else:
+                findings += map(self._told, cluster.findings)
+                self._insertions += map(draft.carried, cluster.insertions)
+        self._insertions += (each for each in rest if each.is_first)
+        self._text = draft.clean
         self._file_names()
         return findings, []
 
+    def _vote_in(self, site: Site) -> Vote | None:
+        """One all of whose doubted work it holds."""
+        held = (
+            v
+            for v, (first, *_, last) in self._votes.items()
+            if site.start < first and self._text.previous_token(last) <= site.end
+        )
+        return next(held, None)
+
+    def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
+        vote = self._vote_in(site)
+        return super()._attempt(sites, (vote and with_outputs(site, vote)) or site, around, holder)
+
     def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
+        if (vote := self._vote_in(site)) and any(each.name == vote.flag for each in site.closed.inputs):
+            region = with_vote(region, vote)
         try:
             return super()._planned(site, region, around, holder)
         except NoGain:
@@ -196,6 +235,7 @@ class _DraftRewriter(Rewriter):
                 remark = f"; it waits for the exchange, as {refusal.cause}"
         earlier, site = len(self._insertions), versions[0].site
         finding = super()._emit(versions, holder)
+        self._counted |= {vote for vote in self._votes if any(each.name == vote.flag for each in site.closed.inputs)}
         inside = [each for each in self._insertions[earlier:] if each.offset > site.function.span.start]
         finding = replace(finding, reason=finding.reason + remark)
         self._parts.append(_Cluster(site.start, site.end, [], [finding], inside))
@@ -225,6 +265,7 @@ class _DraftRewriter(Rewriter):
         messages, clean, first = self._messages, self._draft.clean, cluster.passages[0]
         wrappers = list({wrapper: None for each in cluster.passages for wrapper in each.wrappers})
         steps = [*(f"inline {each.name}" for each in wrappers), *(s for each in cluster.passages for s in each.steps)]
+        steps = steps or ["start the exchange"]
         switch = f"{messages.prefix}passage_{number}"
         digest = hashlib.sha256(
             " ".join(word for each in cluster.passages for line in each.lines for word in line.split()).encode(
@@ -235,6 +276,10 @@ class _DraftRewriter(Rewriter):
         lines = [*messages.support(cluster.passages, is_defined=True), f"#define {switch}() 1"]
         self._insertions.append(edits.before(clean, edits.with_comment(clean, first.holder.start), lines, note))
         used = [f"(void){each.name};" for each in self._nameable(wrappers)]
+        for vote in (vote for each in cluster.passages for vote in each.votes):
+            used.append(f"int {vote.flag} = 0;")
+            for offset, (_, detour) in zip(self._votes[vote], vote.detours, strict=True):
+                cluster.insertions.append(edits.before(self._draft.text, offset, detour))
         self._insertions += self._draft.switched(cluster.start, cluster.end, switch, used, cluster.insertions)
         inner = list(map(self._told, cluster.findings))
         whole = inner[0] if inner else Finding(self.unit.main, first.function.name, 0, 0, "optimized", "")

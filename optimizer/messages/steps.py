@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
 
 from optimizer.ir.expr import Address, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Function
@@ -16,7 +15,7 @@ from optimizer.ir.walk import mentions, statements
 from optimizer.library.inline import bind, inline
 from optimizer.messages.frames import Frame, Range, Written, bracketed, unbracketed
 from optimizer.messages.library import Communication, Passing
-from optimizer.messages.places import ANYWHERE, Memory, Place, Touch
+from optimizer.messages.places import ANYWHERE, Memory, Place, Touch, names_in
 from optimizer.messages.wrappers import Wrapper, is_substitutable, wrapper_of
 
 _MAX_DEPTH = 4
@@ -52,17 +51,17 @@ class Statement:
 class Steps:
     """Of one function."""
 
-    def __init__(self, passing: Passing, function: Function, prefix: str) -> None:
+    def __init__(self, passing: Passing, function: Function, stems: Iterator[str]) -> None:
+        """The whole file shares `stems`."""
         self.passing = passing
         self.function = function
         self.memory = Memory(passing, function)
-        self._prefix = prefix
-        self._numbers = count(1)
+        self._stems = stems
         self._frame = Frame(function, passing.unit.text_of(function.span.file))
 
     def stem(self) -> str:
         """For the names of new variables."""
-        return f"{self._prefix}{next(self._numbers)}_"
+        return next(self._stems)
 
     def varies(self, frame: Frame, start: int, end: int, *, with_numbers: bool = True) -> bool:
         """Whether another build may give this text another meaning. `with_numbers`, another value is one too."""
@@ -106,8 +105,9 @@ class Steps:
                 rest.append(stmt)
                 continue
             written, own = self._written(source, stmt, frame), replace(frame, values=dict(values))
-            if written.whole[1] > end or not self._is_unconditional(source, frame, written):
-                raise Refusal("macro", stmt.origin, f"a macro decides when `{stmt.callee.name}` is called")
+            is_varying = self.varies(frame, *written.whole, with_numbers=False)
+            if written.whole[1] > end or is_varying or not self._is_unconditional(source, frame, written):
+                raise Refusal("macro", stmt.origin, f"a macro decides how `{stmt.callee.name}` is called")
             new, result = self._inlined(wrapper, stmt, written, own, source, rest, replaced, wrappers)
             earlier = self._step("", replace(source, body=tuple(rest), declarations=None), own)
             if rest and (earlier.obstacle or any(s.obstacle and not s.calls for s in new) or _meet(earlier, new)):
@@ -225,7 +225,7 @@ class Steps:
     def _step(self, text: str, source: Source, frame: Frame, *, is_whole: bool = False) -> Step:
         """With `is_whole`, `source` is a statement as it stands."""
         declared = (frame.names.get(each.symbol.name, each.symbol.name) for each in source.declarations or ())
-        names = Touch(frozenset(map(Place, re.findall(r"[A-Za-z_]\w*", text))), frozenset(map(Place, declared)))
+        names = Touch(names_in(text), frozenset(map(Place, declared)))
         step = Step(text, source, frame, names, has_work=self.passing.routines.has_work(source.body))
         if unset := re.fullmatch(r"(?!static\b|extern\b)([\w ]+?) [\w\s*,]+(\[\d+\][\w\s*,]*)*;", text):
             library = self.passing.names

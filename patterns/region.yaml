@@ -4,6 +4,7 @@ description: Any region, before its nests are matched. Brings together the loops
 scope: region
 recipe:
   - level-synchronize
+  - converge
   - specialize
   - reshape
   - version

@@ -17,9 +17,9 @@ from optimizer.analysis.scalars import private
 from optimizer.ir.expr import Binary, Cast, Element, Expr, Poly, Select, Symbol, loads, nodes, symbols
 from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import fold, negate
+from optimizer.ir.simplify import fold, negate, number
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Reduce, Stmt
-from optimizer.ir.types import LONG, Int
+from optimizer.ir.types import LONG, Int, Real
 from optimizer.ir.walk import assigned, holds, loops, replace_statement, statements, stores, target_of
 
 
@@ -109,6 +109,23 @@ def replaced(expr: Expr, values: Mapping[Any, Expr]) -> Expr:
     if (value := values.get(expr)) is not None:
         return Poly(value.terms, expr.type) if isinstance(value, Poly) else value
     return fold(expr.map(lambda operand: replaced(operand, values))) if expr.operands else expr
+
+
+def without_casts(value: Expr) -> Expr:
+    """Without the conversions around it that change no value."""
+    match value:
+        case Poly() if value.atom:
+            return without_casts(value.atom)
+        case Cast(Expr(type=Int() as narrow) as operand, Int() as wide) if wide.holds(narrow):
+            return without_casts(operand)
+        case Cast(Expr(type=Real()) as operand, Real(bits=64)):
+            return without_casts(operand)
+    return value
+
+
+def may_trap(expr: Expr) -> bool:
+    divisions = (node for node in nodes(expr) if isinstance(node, Binary) and node.op in ("/", "%"))
+    return any(isinstance(each.type, Int) and (number(each.right) or 0) < 1 for each in divisions)
 
 
 def _changed(block: Block, change: Callable[[Expr], Expr]) -> Block:
@@ -247,7 +264,7 @@ class _Order:
             raise _unclear(level.row, f"`{show(level.unvisited)}` is no plain test of a mark")
         if any(uses_number(test, level.source) for test in level.expands):
             raise _unclear(level.row, "some of its vertices may have no row")
-        if any(isinstance(n, Binary) and n.op in ("/", "%") for test in level.follows for n in nodes(test)):
+        if any(map(may_trap, level.follows)):
             raise _unclear(level.row, "it divides to choose among the edges")
 
     def _is_own(self, place: Symbol | Element) -> bool:
@@ -295,18 +312,18 @@ def _is_extreme(stmt: Stmt, branch: If | None) -> bool:
     """Whether it keeps the least or the greatest of some integers."""
     if not (isinstance(stmt, Assign) and isinstance(stmt.target.type, Int)):
         return False
-    best, value = stmt.target, _bare(stmt.value)
+    best, value = stmt.target, without_casts(stmt.value)
     if branch:
         sides, compared = {best, value}, set(_compared(branch.condition))
     elif isinstance(value, Select):
-        sides, compared = {_bare(value.then), _bare(value.orelse)}, set(_compared(value.condition))
+        sides, compared = {without_casts(value.then), without_casts(value.orelse)}, set(_compared(value.condition))
     elif isinstance(value, Binary) and value.op in ("min", "max"):
-        sides = compared = set(map(_bare, value.operands))
+        sides = compared = set(map(without_casts, value.operands))
     else:
         return False
     others = [each for each in sides if each != best]
     is_apart = len(others) == 1 and storage_of(best) not in map(storage_of, _places(others[0]))
-    return sides == compared and best in sides and is_apart and others[0].type == best.type
+    return sides == compared and best in sides and is_apart
 
 
 def _places(expr: Expr) -> Iterator[Symbol | Element]:
@@ -315,8 +332,4 @@ def _places(expr: Expr) -> Iterator[Symbol | Element]:
 
 def _compared(condition: Expr) -> Iterator[Expr]:
     if isinstance(condition, Binary) and condition.op in ("<", "<=", ">", ">="):
-        yield from map(_bare, condition.operands)
-
-
-def _bare(expr: Expr) -> Expr:
-    return expr.atom if isinstance(expr, Poly) and expr.atom else expr
+        yield from map(without_casts, condition.operands)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from optimizer.ir.expr import Element, Expr, Poly, Symbol
 from optimizer.ir.stmt import Block, Origin
-from optimizer.ir.traversal import Traversal
+from optimizer.ir.traversal import Relaxation, Traversal
 from optimizer.ir.types import LONG
 
 
@@ -145,6 +145,9 @@ class Region:
     hints: tuple[Hint, ...] = ()
     traversals: tuple[Traversal, ...] = ()
     """Its searches that still take each level from their queues."""
+    relaxations: tuple[Relaxation, ...] = ()
+    wraps: bool = False
+    """Whether signed overflow is defined."""
     steps: tuple[str, ...] = field(default=(), compare=False)
 
     @property

@@ -1,10 +1,11 @@
-"""What the guards of a region establish about a search through a graph."""
+"""What the guards of a region establish about a search through a graph, or a relaxation along its edges."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
 from optimizer.ir.expr import Symbol
+from optimizer.ir.stmt import Origin
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,13 @@ class Traversal:
     """How many entries those rows have, if a guard has counted them."""
     is_symmetric: bool = False
     """Whether the user has declared that each edge has its reverse."""
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    array: Symbol
+    origin: Origin
+    """Of the first nest in its rounds."""
+    first: Symbol
+    count: Symbol
+    """Its edges reach so many elements of the array from `first` on, and at least one."""

@@ -19,9 +19,15 @@ from optimizer.library.catalog import Catalog, Library, Routine, namespace_of
 
 CLAUSE = "annopt_clause_"
 ALLOCATE = "annopt_allocate"
+IS_QUEUE, EXCHANGED, RESIZED = "annopt_is_queue", "annopt_exchanged", "annopt_resized"
+"""Clauses for what changes a container's size. Only the queue of a search may do that; for any other container the
+first is false, and the others ask for equal sizes."""
 _INTRINSICS = f"""extern "C" void {CLAUSE}(int, ...);
 template <class T> T *{ALLOCATE}(long);
-template <class T, class U> bool {SAME_ARRAY}(T *, U *);"""
+template <class T, class U> bool {SAME_ARRAY}(T *, U *);
+#define {IS_QUEUE}(p) ((p) + 1 < (p))
+#define {EXCHANGED}(a, b) ((a) == (b))
+#define {RESIZED}(a, b) ((a) == (b))"""
 _REQUIRES = re.compile(r"\bANNOPT_REQUIRES\((.*)\);")
 _FUNCTION = re.compile(r"\b(?!decltype\b|sizeof\b)[A-Za-z_]\w*(?=\s*\()")
 

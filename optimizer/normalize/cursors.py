@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Poly, Symbol, loads
 from optimizer.ir.simplify import quotient, substitute, truth
 from optimizer.ir.stmt import Assign, Block, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Pointer
-from optimizer.ir.walk import assigned, ordered, statements, target_of
+from optimizer.ir.walk import assigned, ordered, statements, stores, target_of
 
 
 @dataclass
@@ -91,13 +92,29 @@ def remaining(loop: While) -> Poly | None:
     return next((each for each in gaps if after.of(each) == each - 1), None)
 
 
-def steps(block: Block, around: Block) -> dict[Symbol, int]:
-    """The variables to which the straight statements of `block` add a number, and that nothing else assigns."""
-    own = [stmt for stmt in block if not stmt.blocks]
-    known = set(map(id, own))
-    others = {target_of(stmt) for stmt in statements(around) if id(stmt) not in known}
-    after = Cursors().run(block)
-    return {each: step for each in ordered(assigned(own)) if each not in others and (step := after.step(each))}
+def steps(block: Block) -> dict[Symbol, int]:
+    """The variables to which its straight statements only add numbers."""
+    found: dict[Symbol, int | None] = {}
+    for is_nested, group in groupby(block, lambda stmt: bool(stmt.blocks)):
+        straight = () if is_nested else tuple(group)
+        after = Cursors().run(straight)
+        for each in ordered(assigned(straight)):
+            step, earlier = after.step(each), found.get(each, 0)
+            found[each] = None if step is None or earlier is None else earlier + step
+    return {each: step for each, step in found.items() if step is not None}
+
+
+def stride(loop: While, pointers: Collection[Symbol]) -> tuple[Poly, Poly, Poly | None] | None:
+    """If all that it does is store consecutive entries: the first, their number, and the first that it copies."""
+    whole, count = iteration(loop), remaining(loop)
+    at = next((at for at, stmt in enumerate(whole) if store_of(stmt, pointers)), None)
+    if at is None or count is None or len(stores(whole)) > 1 or not all(isinstance(stmt, Assign) for stmt in whole):
+        return None
+    before, after, target, value = Cursors().run(whole[:at]), Cursors().run(whole), stores(whole)[0], whole[at].exprs[0]
+    first, source = before.address(target), before.address(value) if isinstance(value, Element) else None
+    if after.of(first) != first + 1:
+        return None
+    return first, count, source if source and after.of(source) == source + 1 else None
 
 
 def leads_from(pointer: Expr) -> set[Symbol]:
@@ -110,16 +127,21 @@ def leads_from(pointer: Expr) -> set[Symbol]:
 
 
 def relatives(pointers: Collection[Symbol], body: Block) -> frozenset[Symbol]:
-    """With every pointer that is copied to or from one of them."""
-    copies = [
-        {stmt.target, *leads_from(stmt.value)}
-        for stmt in statements(body)
-        if isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and isinstance(stmt.target.type, Pointer)
-    ]
-    found = set(pointers)
-    while new := set().union(*(group for group in copies if not group.isdisjoint(found))) - found:
+    """With every pointer that is copied to or from one of them, and those to which their entries are copied."""
+    every = [stmt for stmt in statements(body) if isinstance(stmt, Assign)]
+    groups = [{s.target, *leads_from(s.value)} for s in every if isinstance(s.target, Symbol) and _is_pointer(s.target)]
+    copies = [(s.target, s.value) for s in every if isinstance(s.target, Element) and isinstance(s.value, Element)]
+    found: set[Symbol] = set()
+    new = set(pointers)
+    while new - found:
         found |= new
+        new = set().union(*(group for group in groups if not group.isdisjoint(found)))
+        new.update(*(leads_from(target.base) for target, source in copies if is_through(source, found)))
     return frozenset(found)
+
+
+def _is_pointer(expr: Expr) -> bool:
+    return isinstance(expr.type, Pointer)
 
 
 def reads_of(stmt: Stmt, pointers: Collection[Symbol]) -> Iterator[Element]:

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 
 from optimizer.analysis.accesses import Storage, footprint, storage_of
 from optimizer.analysis.facts import Facts
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.subscripts import Limits, limits, union
-from optimizer.analysis.visits import Level, replaced
+from optimizer.analysis.visits import Level, replaced, without_casts
 from optimizer.ir.expr import ONE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, extreme
@@ -63,8 +63,9 @@ class Marks:
         if not assigned((*self._seeding, self._search)).isdisjoint(frozenset().union(*map(symbols, places))):
             raise self._unclear("its marks move or change their meaning")
         for load in level.shared:
-            values = [store.value for store in self._first_labels(storage_of(load))]
-            is_one = len(values) == 1 and not self._seed_loops(self._seeds[0].push)
+            firsts = self._first_labels(storage_of(load))
+            values = [store.value for store in firsts]
+            is_one = len(values) == 1 and not self._seed_loops(firsts[0])
             varies = any(loads(v) or not assigned(self._seeding).isdisjoint(symbols(v)) for v in values)
             if not is_one and (varies or len(set(values)) > 1):
                 cause = f"its sources may differ in `{load.buffer.name}`, so it matters which finds a vertex first"
@@ -87,13 +88,15 @@ class Marks:
     def _first_labels(self, storage: Storage) -> list[Assign]:
         """For each seed, the store next to it that gives it this label. No other store may change that."""
         every, label, found = statements(self._body), self._level.labels[storage], []
+        position = {id(stmt): at for at, stmt in enumerate(every)}
         for seed in self._seeds:
-            block = next(b for b in (self._body, *(b for s in every for b in s.blocks)) if _has(b, seed.push))
             place = replaced(label.target, {self._level.target: seed.vertex})
-            own = [stmt for stmt in block if isinstance(stmt, Assign) and stmt.target == place]
-            position = {id(stmt): at for at, stmt in enumerate(every)}
+            ways = [seed.push, *(stmt for stmt in self._seeding if holds(stmt, seed.push))]
+            blocks = [b for b in (self._body, *(b for s in every for b in s.blocks)) if any(_has(b, s) for s in ways)]
+            own = [stmt for block in blocks for stmt in block if isinstance(stmt, Assign) and stmt.target == place]
             own = [stmt for stmt in own if position[id(stmt)] < position[id(self._search)]]
-            if not own or not assigned(block).isdisjoint(symbols(place)):
+            since = every[position[id(own[-1])] : position[id(self._search)]] if own else ()
+            if not own or not assigned(since).isdisjoint(symbols(label.target) | symbols(self._level.unvisited)):
                 raise self._unclear(f"it does not set `{label.target.buffer.name}` where it adds a source")  # type: ignore[union-attr]
             found.append(own[-1])
         for store in found:
@@ -126,7 +129,7 @@ class Marks:
         op, own, edge = (
             (test.op, test.left, test.right) if loads(test.left) else (_MIRRORED[test.op], test.right, test.left)
         )
-        if _exact(own) != level.mark or not (bound := self._edge(edge)):
+        if without_casts(own) != level.mark or not (bound := self._edge(edge)):
             return False
         if not self._fits(span, level.mark.type):
             return False
@@ -242,18 +245,6 @@ def _whole(value: Expr) -> Poly | None:
     return value if isinstance(value, Poly) and value.constant is not None else None
 
 
-def _exact(value: Expr) -> Expr:
-    """Without the conversions that change no value."""
-    match value:
-        case Poly() if value.atom:
-            return _exact(value.atom)
-        case Cast(Expr(type=Int() as narrow) as operand, Int() as wide) if wide.holds(narrow):
-            return _exact(operand)
-        case Cast(Expr(type=Real()) as operand, Real(bits=64)):
-            return _exact(operand)
-    return value
-
-
 def _step(value: Expr, element: Element) -> int | None:
     """What it adds to the element, if that is a number and not negative. The element's type holds the sum."""
     match value:
@@ -261,6 +252,8 @@ def _step(value: Expr, element: Element) -> int | None:
             return _step(operand, element)
         case Binary("+", left, right) if (amount := _whole(right)) is not None and amount.offset >= 0:
             return None if (step := _step(left, element)) is None else step + amount.offset
+        case Binary("+", Const() as amount_, other):
+            return _step(replace(value, left=other, right=amount_), element) if not isinstance(other, Const) else None
         case Poly() if value.offset >= 0 and (atom := (value - value.offset).atom):
             return None if (step := _step(atom, element)) is None else step + value.offset
     return 0 if value == element else None

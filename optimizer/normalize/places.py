@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.analysis.scalars import needs
 from optimizer.ir.expr import ZERO, Address, Element, Expr, Symbol, nodes
+from optimizer.ir.promises import Promise
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import fold
 from optimizer.ir.stmt import Assign, Block, Exit, Jump, Origin, Stmt, While
@@ -28,6 +29,10 @@ class Closed:
     """Of the integer inputs to which the rest of the function assigns one number, and nothing else."""
     formulas: tuple[tuple[Symbol, Expr], ...] = ()
     """What the function most likely leaves in the index arrays among the inputs."""
+    promises: tuple[Promise, ...] = ()
+    """What the user has declared for its statements."""
+    swept: frozenset[Symbol] = frozenset()
+    """The variables that a loop names before it, which runs at least as often as it does."""
     withheld: frozenset[Symbol] = frozenset()
     """Variables that no `Exit` can hand back. One that does must turn out to be dead code."""
     is_cxx: bool = False

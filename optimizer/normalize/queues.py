@@ -19,19 +19,17 @@ from optimizer.ir.expr import (
     TRUE,
     ZERO,
     Binary,
-    Cast,
     Const,
     Element,
     Expr,
     Poly,
     Symbol,
     loads,
-    nodes,
     symbols,
 )
 from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import compare, convert, fold, negate, number, substitute
+from optimizer.ir.simplify import compare, convert, fold, negate, number
 from optimizer.ir.stmt import Assign, Block, Clause, If, Jump, Origin, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Pointer
 from optimizer.ir.walk import (
@@ -47,22 +45,19 @@ from optimizer.ir.walk import (
     stores,
     target_of,
 )
+from optimizer.normalize.appends import candidates, with_resizing
 from optimizer.normalize.cursors import (
     Cursors,
     is_through,
     iteration,
-    leads_from,
     reads_of,
-    relatives,
     remaining,
     steps,
     store_of,
+    stride,
 )
 from optimizer.normalize.places import Closed
 from optimizer.normalize.values import is_set
-
-_LARGEST_VALUE = 40
-"""Nodes in the value of a variable that is followed."""
 
 
 @dataclass(frozen=True)
@@ -86,9 +81,9 @@ class Queue:
 
 
 def as_sweeps(closed: Closed, scratch: Collection[Symbol]) -> tuple[Closed, list[Queue]]:
-    body, moved = closed.body, dict[Queue, set[Symbol]]()
+    body, moved = with_resizing(closed.body), dict[Queue, set[Symbol]]()
     private: set[Symbol] = set()
-    while found := next(_candidates(body, [each.entries for each in moved]), None):
+    while found := next(candidates(body, [each.entries for each in moved]), None):
         search = _Search(body, *found, closed.inputs)
         if visible := ordered(search.arrays.difference(scratch)):
             cause = f"other code can read the queue `{visible[0].name}`, which shows the order of the visits"
@@ -106,49 +101,6 @@ def as_sweeps(closed: Closed, scratch: Collection[Symbol]) -> tuple[Closed, list
             raise Refusal("visible-order", seen.origin, cause)
     bounds = (symbol for queue in moved for symbol in (queue.first, queue.count))
     return replace(closed, body=body, inputs=(*closed.inputs, *bounds)), list(moved)
-
-
-def has_queue(body: Block) -> bool:
-    return any(_candidates(body, ()))
-
-
-def _candidates(body: Block, done: Collection[Symbol]) -> Iterator[tuple[While, frozenset[Symbol], Assign]]:
-    """Inner loops first."""
-
-    def within(block: Block) -> Iterator[tuple[While, frozenset[Symbol], Assign]]:
-        for stmt in block:
-            for inner in stmt.blocks:
-                yield from within(inner)
-            rows = (
-                [each for each in statements(stmt.body) if isinstance(each, While)] if isinstance(stmt, While) else ()
-            )
-            sides = (side for row in rows for s in statements(row.body) if isinstance(s, If) for side in s.blocks)
-            for push, entry in (found for side in sides for found in _pushes(side) if found[1].base not in done):
-                assert isinstance(stmt, While)
-                pointers = relatives(leads_from(entry.base), body)
-                pops = any(any(reads_of(each, pointers)) for each in stmt.body)
-                if pops and sum(is_through(store, pointers) for store in stores((stmt,))) == 1:
-                    yield stmt, pointers, push
-
-    return within(body)
-
-
-def _pushes(block: Block) -> Iterator[tuple[Assign, Element]]:
-    """The stores whose value is the subscript of another."""
-    known: dict[Symbol, Expr] = {}
-    found: list[tuple[Assign, Element, Expr]] = []
-    subscripts: set[Expr] = set()
-    for stmt in (each for each in block if isinstance(each, Assign)):
-        value = substitute(stmt.value, known)
-        if isinstance(stmt.target, Symbol):
-            known |= {stmt.target: value} if len(list(nodes(value))) < _LARGEST_VALUE else {}
-            continue
-        subscripts.update(nodes(substitute(stmt.target, known)))
-        while isinstance(value, Cast):
-            value = value.operand
-        if isinstance(value, Symbol | Element | Binary) and isinstance(stmt.target.type, Int) and not stmt.target.path:
-            found += [(stmt, stmt.target, value)] if value not in nodes(substitute(stmt.target, known)) else []
-    return ((stmt, entry) for stmt, entry, value in found if value in subscripts)
 
 
 class _Search:
@@ -203,7 +155,10 @@ class _Search:
         """Finds how the loop moves, and gives the sweep that stands for all entries now in the queue."""
         whole, queue, origin = iteration(loop), self.queue, self.origin
         pushing = next(b for stmt in statements(whole) for b in stmt.blocks if any(s is self._push for s in b))
-        self._pops, self._pushes = steps(whole, whole), steps(pushing, whole)
+        self._pops, self._pushes = steps(whole), steps(pushing)
+        counted = [(s, own) for block, own in ((whole, self._pops), (pushing, self._pushes)) for s in block]
+        even = {id(stmt) for stmt, own in counted if target_of(stmt) in own}
+        uneven = {target_of(stmt) for stmt in statements(whole) if id(stmt) not in even}
         addresses = set(self._addresses(whole, Cursors()))
         width = remaining(loop)
         earlier = pushing[: next(at for at, stmt in enumerate(pushing) if stmt is self._push)]
@@ -215,13 +170,15 @@ class _Search:
         rates = [(self._rate(each, self._pops), self._rate(each, self._pushes)) for each in (self._read, self._write)]
         self.moved = set().union(*map(symbols, (self._read, self._write, width))) & assigned(whole)
         self._is_whole = self._rate(width, self._pushes) == 1
-        is_even = self.moved <= {*self._pops, *self._pushes} and self._rate(width, self._pushes) in (0, 1)
+        row = next(at for at, stmt in enumerate(whole) if holds(stmt, self._push))
+        is_even = self.moved.isdisjoint(uneven) and self._rate(width, self._pushes) in (0, 1)
+        is_even &= Cursors().run(stmt for stmt in whole[:row] if not stmt.blocks).of(self._write) == self._write
         if rates != [(1, 0), (0, 1)] or not is_even:
             raise self._unclear("it does not take its entries in the order in which it adds them")
 
         index, popped, before = Symbol("u", INT), Symbol("popped", LONG), Symbol("before", LONG)
         whole = replace_statement(whole, self._push, (self._appended(self._push),))
-        whole = rewrite(whole, lambda stmt: () if target_of(stmt) in self.moved else (stmt,))
+        whole = rewrite(whole, lambda stmt: () if target_of(stmt) in self.moved else (_ordered_test(stmt),))
 
         def vertex(place: Symbol | Element) -> Expr:
             return convert(index, place.type) if isinstance(place, Element) and self._is_entry(place) else place
@@ -229,14 +186,14 @@ class _Search:
         visit = If(compare("!=", Element(queue.entries, index, INT), FALSE), replace_places(whole, vertex), (), origin)  # type: ignore[arg-type]
         step = Assign(index, Binary("+", index, TRUE, INT), origin)
         pushed = Binary("-", queue.tail, before, LONG)
-        moves = ((each, self._pops.get(each, 0), self._pushes.get(each, 0)) for each in ordered(self.moved))
+        moves = ((self._pops, popped), (self._pushes, pushed))
         return (
             Assign(before, queue.tail, origin),
             Assign(popped, Binary("-", before, queue.head, LONG), origin),
             Assign(index, queue.first, origin),
             While((), compare("<", index, queue.count), (visit,), (step,), origin),
             Assign(queue.head, before, origin),
-            *(_moved(each, pops or pushes, popped if pops else pushed, origin) for each, pops, pushes in moves),
+            *(_moved(each, own[each], times, origin) for own, times in moves for each in own if each in self.moved),
         )
 
     def _is_entry(self, element: Element) -> bool:
@@ -296,14 +253,18 @@ class _Search:
                 first = first or known.address(entry)
                 self._equal(known.address(entry), end or first)
                 end = known.address(entry) + 1
-            if stmt.blocks and any(map(self._is_entry, stores((stmt,)))):
+            if not (stmt.blocks and any(map(self._is_entry, stores((stmt,))))):
+                self._pass(stmt, known)
+            elif all(self._appends(inner, start + width) for inner in stmt.blocks):
                 first = first or known.of(start + width)
                 self._equal(known.of(start + width), end or first)
-                if not all(self._appends(inner, start + width) for inner in stmt.blocks):
-                    raise self._unclear("its first entries do not follow each other")
                 end = known.run((stmt,)).of(start + width)
+            elif isinstance(stmt, While) and first is None and (found := stride(stmt, self.pointers)):
+                first, end = known.of(found[0]), known.of(found[0] + found[1])
+                self._require(known.of(found[1]), ">=")
+                known.run((stmt,))
             else:
-                self._pass(stmt, known)
+                raise self._unclear("its first entries do not follow each other")
         if first is None or end is None:
             raise self._unclear("its first entries are not stored just before it")
         self._equal(known.of(start), first)
@@ -346,6 +307,7 @@ class _Search:
                 state.run((stmt,))
             return read, width, write, found, kept
 
+        fresh = {stmt.operands[0] for stmt in before if isinstance(stmt, Clause) and stmt.kind == "allocates"}
         later, apart = Cursors(), None
         level(later)
         for state in (known.copy(), later):
@@ -353,6 +315,8 @@ class _Search:
             self._equal(next_read, kept)
             self._equal(next_width, found)
             apart = len({read.atom, write.atom} & self._distinct) == 2 if apart is None else apart
+            if write.atom in fresh:
+                continue
             if apart:
                 self._equal(next_read, read if copy else write)
                 self._equal(next_write, write if copy else read)
@@ -364,28 +328,22 @@ class _Search:
 
     def _copied(self, copy: While, known: Cursors, start: Poly, count: Poly) -> Poly:
         """Where the loop puts the entries from `start` on."""
-        whole, left, own = iteration(copy), remaining(copy), Cursors()
-        store = next((stmt for stmt in whole if isinstance(stmt, Assign) and store_of(stmt, self.pointers)), None)
-        is_plain = all(isinstance(stmt, Assign) for stmt in whole) and len(stores(whole)) == 1
-        if not (is_plain and left and store and isinstance(store.value, Element) and isinstance(store.target, Element)):
+        if not (found := stride(copy, self.pointers)) or found[2] is None:
             raise self._unclear("it changes the entries of the next level")
-        own.run(whole[: whole.index(store)])
-        source, target = own.address(store.value), own.address(store.target)
-        if any(own.copy().run(whole[whole.index(store) :]).of(each) != each + 1 for each in (source, target)):
-            raise self._unclear("it changes the entries of the next level")
-        self._equal(known.of(source), start)
-        self._equal(known.of(left), count)
-        return known.of(target)
+        self._equal(known.of(found[2]), start)
+        self._equal(known.of(found[1]), count)
+        return known.of(found[0])
 
     def _equal(self, one: Poly, other: Poly) -> None:
-        """A guard tests what depends on the values that counters have before the region."""
-        gap = one - other
-        if gap.constant != 0:
-            if not gap.operands or not all(
-                atom in self._inputs and isinstance(atom.type, Int) for atom in gap.operands
-            ):
-                raise self._unclear("it may not take exactly the entries that it has added")
-            self._required.append(compare("==", gap, ZERO))
+        self._require(one - other, "==")
+
+    def _require(self, value: Poly, op: str) -> None:
+        """Compares it with 0. A guard tests what depends on the values that counters have before the region."""
+        test = compare(op, value, ZERO)
+        is_given = all(atom in self._inputs and isinstance(atom.type, Int) for atom in value.operands)
+        if test == FALSE or not is_given:
+            raise self._unclear("it may not take exactly the entries that it has added")
+        self._required += [] if test == TRUE else [test]
 
     def _members(self, outer: Stmt) -> list[Element]:
         """The arrays that it finds in a struct. Guards load those, though a search may end before it needs them."""
@@ -404,6 +362,15 @@ def _tested_first(loop: While) -> tuple[While, bool]:
             case If(condition, (Jump("break"),), ()):
                 return While((), negate(condition), (*whole[:at], *whole[at + 1 :]), (), loop.origin), at > 0
     return loop, False
+
+
+def _ordered_test(stmt: Stmt) -> Stmt:
+    """`e != end` becomes `e < end`. A row that ended before its start would run out of its array."""
+    if isinstance(stmt, While) and isinstance(test := stmt.condition, Binary) and test.op == "!=":
+        may_wrap = isinstance(test.left.type, Int) and not test.left.type.signed and test.left.type.bits < LONG.bits
+        rising = replace(stmt, condition=replace(test, op="<"))
+        return rising if not may_wrap and remaining(rising) else stmt
+    return stmt
 
 
 def _moved(cursor: Symbol, step: int, times: Expr, origin: Origin) -> Assign:

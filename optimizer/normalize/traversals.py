@@ -11,14 +11,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses, footprint, storage_of
-from optimizer.analysis.facts import rise_of
+from optimizer.analysis.facts import conjuncts, rise_of
 from optimizer.analysis.names import is_called
 from optimizer.analysis.scalars import tidy
 from optimizer.analysis.visits import level_loop, read_level, replaced, uses_number
 from optimizer.ir.drafting import Draft, test
 from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.printing import show
-from optimizer.ir.promises import Promise
 from optimizer.ir.region import Allocate, Assume, Guard, Refusal, Region, Scan
 from optimizer.ir.simplify import compare, convert, extreme, negate
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Origin, Reduce, Stmt, While
@@ -39,6 +38,7 @@ from optimizer.ir.walk import (
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.marks import Marks, Seed, enclosing
+from optimizer.normalize.places import Closed
 from optimizer.normalize.queues import Queue
 from optimizer.normalize.values import is_set
 
@@ -46,7 +46,7 @@ _FAR = 1 << 60
 _MOST_VERTICES = INT.greatest - 64
 
 
-def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue], promises: Sequence[Promise]) -> Region:
+def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue], closed: Closed) -> Region:
     """In place of `separate`."""
     body, bounds = region.body, {symbol for queue in queues for symbol in (queue.first, queue.count)}
     for queue in queues:
@@ -55,7 +55,7 @@ def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue],
     waiting = [g for g in region.guards if isinstance(g, Assume) and not bounds.isdisjoint(symbols(g.condition))]
     inputs = tuple(symbol for symbol in region.inputs if symbol not in bounds)
     assumptions = Assumptions(inputs, (guard for guard in region.guards if guard not in waiting))
-    searches = [_Search(body, queue, assumptions, promises) for queue in queues]
+    searches = [_Search(body, queue, assumptions, closed) for queue in queues]
     stand_in, surveys = body, list[Stmt]()
     for search in searches:
         surveys += search.survey()
@@ -69,6 +69,22 @@ def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue],
     region = replace(region, guards=tuple(whole.get(guard, guard) for guard in region.guards))
     traversals = tuple(search.traversal for search in searches)
     return replace(region, body=_sealed(body, own), scratch=region.scratch | own, scanned=(), traversals=traversals)
+
+
+def assume_reached(body: Block, inner: Stmt, assumptions: Assumptions) -> None:
+    """Guards the fixed conditions on the way to it, so that no guard reads the graph of code that cannot run."""
+    for stmt in body:
+        is_around = holds(stmt, inner)
+        if isinstance(stmt, If) and (is_around or escapes(stmt.then[-1:])):
+            is_then = any(each is inner or holds(each, inner) for each in stmt.then)
+            for part in conjuncts(stmt.condition if is_then else negate(stmt.condition)):
+                assumptions.assume(part)
+        if isinstance(stmt, Loop) and is_around:
+            assumptions.assume(compare(">", stmt.stop, stmt.start))
+        if is_around or stmt is inner:
+            for block in (each for each in stmt.blocks if any(s is inner or holds(s, inner) for s in each)):
+                assume_reached(block, inner, assumptions)
+            return
 
 
 def _with_queue(body: Block, queue: Queue) -> Block:
@@ -106,7 +122,7 @@ def _sealed(body: Block, queues: frozenset[Symbol]) -> Block:
 
 
 class _Search:
-    def __init__(self, body: Block, queue: Queue, assumptions: Assumptions, promises: Sequence[Promise]) -> None:
+    def __init__(self, body: Block, queue: Queue, assumptions: Assumptions, closed: Closed) -> None:
         loop = level_loop(body, queue.entries)
         assert loop
         self._body, self._queue, self._assumptions, self._origin = body, queue, assumptions, loop.origin
@@ -120,11 +136,18 @@ class _Search:
                 raise self._unclear(f"`{show(edge)}` may change, so no guard can tell which vertices it reaches")
         if not seeds or not isinstance(self._levels, Loop | While):
             raise self._unclear("it has no source")
-        self._assume_reached()
+        assume_reached(body, self._levels, assumptions)
+        for load in (load for edge in (level.row.start, level.row.stop) for load in loads(edge)):
+            if load.buffer.storage == "automatic" and not load.buffer.spelling:
+                assumptions.assume(is_set(load.buffer))
         arrays = [load.buffer for edge in (level.row.start, level.row.stop, level.head_of_edge) for load in loads(edge)]
-        named = ((each.kind, name) for each in promises for name in each.arguments)
+        named = ((each.kind, name) for each in closed.promises for name in each.arguments)
         declared = {kind for kind, name in named if any(is_called(x, name, assumptions.guards) for x in arrays)}
-        edges = self._measure(seeds, declared)
+        cleared, marks = self._cleared(), level.mark.buffer
+        if not cleared and closed.members.owners.get(marks, marks) not in closed.swept:
+            raise self._unclear(f"`{marks.name}` is not cleared just before it, so a guard might outlast the search")
+        self._limits = cleared or (ZERO, Poly.of(_MOST_VERTICES))
+        edges = self._measure(seeds, declared if cleared else ())
         self._marks = Marks(body, level, seeds, Poly.of(queue.count), assumptions)
         self._marks.check()
         length = sum((self._times(seed) for seed in seeds), Poly.of(queue.count))
@@ -138,27 +161,7 @@ class _Search:
         is_known = all(self._assumptions.can_guard(symbol) for symbol in symbols(expr) - free)
         return is_known and self._written.isdisjoint(map(storage_of, loads(expr)))
 
-    def _assume_reached(self) -> None:
-        """No guard reads the graph of a search that is sure not to run."""
-        level, tests = self._level, list[Expr]()
-        for stmt in self._outer:
-            if isinstance(stmt, Loop):
-                tests.append(compare(">", stmt.stop, stmt.start))
-            elif isinstance(stmt, If):
-                is_then = any(each is self._levels or holds(each, self._levels) for each in stmt.then)
-                tests.append(stmt.condition if is_then else negate(stmt.condition))
-        for stmt in statements(self._body):
-            if stmt is self._levels:
-                break
-            if isinstance(stmt, If) and escapes(stmt.then[-1:]) and len(enclosing(self._body, stmt)) == 0:
-                tests.append(negate(stmt.condition))
-        for each in filter(self._assumptions.can_guard, tests):
-            self._assumptions.assume(each)
-        for load in (load for expr in (level.row.start, level.row.stop) for load in loads(expr)):
-            if load.buffer.storage == "automatic" and not load.buffer.spelling:
-                self._assumptions.assume(is_set(load.buffer))
-
-    def _cleared(self) -> tuple[Poly, Poly]:
+    def _cleared(self) -> tuple[Poly, Poly] | None:
         """The range of a loop that goes through all marks."""
         level = self._level
         offset = Poly.of(level.mark.index) - level.target
@@ -168,8 +171,7 @@ class _Search:
                 is_whole = access.subscript - offset == Poly.of(loop.index) and not holds(loop, self._levels)
                 if is_whole and access.writes and all(map(self._assumptions.can_guard, (loop.start, loop.stop))):
                     return loop.start, loop.stop
-        name = level.mark.buffer.name
-        raise self._unclear(f"`{name}` is not cleared just before it, so a guard might take longer than the search")
+        return None
 
     def _times(self, seed: Seed) -> Poly:
         times = ONE
@@ -203,7 +205,7 @@ class _Search:
     def _measure(self, seeds: Sequence[Seed], declared: Collection[str]) -> Symbol | None:
         """Defines the range of the vertices, and gives the number of their edges if that is found too."""
         queue, assumptions, draft = self._queue, self._assumptions, Draft("", self._origin)
-        least, end = self._cleared()
+        least, end = self._limits
         if not (assumptions.require(least) and assumptions.require(-end + _MOST_VERTICES)):
             raise self._unclear("it has too many vertices")
         low, high = Symbol("low", LONG), Symbol("high", LONG)
@@ -232,7 +234,7 @@ class _Search:
 
     def _closure(self, first: Poly, last: Poly, *, is_constant: bool) -> tuple[Poly, Poly, Symbol]:
         """The least range that holds these vertices and all in its own rows, and the number of those rows' entries."""
-        draft, (least, end) = Draft("", self._origin), self._cleared()
+        draft, (least, end) = Draft("", self._origin), self._limits
         names = ("low", "high", "read_low", "read_high", "start", "stop", "entries")
         low, high, read_low, read_high, start, stop, total = (Symbol(name, LONG) for name in names)
         wrong, edges = Symbol("wrong", INT), Symbol("edges", LONG)

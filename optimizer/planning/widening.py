@@ -10,8 +10,8 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Block, Clause, If, Source, While
 from optimizer.ir.types import Pointer, Record
 from optimizer.ir.walk import mentions, statements, stores
+from optimizer.normalize.appends import has_queue
 from optimizer.normalize.objects import without_own_records
-from optimizer.normalize.queues import has_queue
 from optimizer.normalize.sites import Sites
 
 
@@ -26,11 +26,11 @@ def widened(sites: Sites, block: Sequence[Source], run: Sequence[Source]) -> lis
     """Back to the first statement that names one of its local arrays, and on to the last that frees an array."""
     start = next(at for at, source in enumerate(block) if source is run[0])
     before, after = _modelled(sites, reversed(block[:start])), _modelled(sites, block[start + len(run) :])
-    arrays = {each for each in _named(run) if _is_local(each) and each not in sites.function.parameters}
-    while before and arrays.isdisjoint(_named(before[-1:])):
-        before.pop()
     while after and not any(map(_is_release, statements(sites.inlined(after[-1]).body))):
         after.pop()
+    arrays = {each for each in _named((*run, *after)) if _is_local(each) and each not in sites.function.parameters}
+    while before and arrays.isdisjoint(_named(before[-1:])):
+        before.pop()
     return [*reversed(before), *run, *after]
 
 

@@ -371,8 +371,8 @@ void list_histogram(const graph *g, int n, int steps, real *x, real *y, real *z)
 
 void local_arrays(const graph *g, int n, int steps, real *x, real *y, real *z)
 {
-    real *next = malloc(n * sizeof *next);
-    int *degree = calloc(n, sizeof *degree);
+    real *next = (real *)malloc(n * sizeof *next);
+    int *degree = (int *)calloc(n, sizeof *degree);
     for (long e = 0; e < g->edges; e++)
         degree[g->tail[e]]++;
     for (int t = 0; t < steps; t++) {

@@ -351,7 +351,7 @@ void undirected_rows(const graph *g, int n, int steps, real *x, real *y, real *z
         for (int u = 0; u < n; u++)
             for (int e = g->first[u]; e < g->first[u + 1]; e++) {
                 int v = g->to[e];
-                if (v <= u)
+                if (v == u)
                     continue;
                 y[u] += x[v] / (g->out_degree[v] + 1);
                 y[v] += x[u] / (g->out_degree[u] + 1);

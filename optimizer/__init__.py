@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from optimizer.conformance.results import Conformance, conformance_text
     from optimizer.conformance.run import check_conformance
     from optimizer.errors import InputError
+    from optimizer.gradients.generate import Gradient, generate_gradient
     from optimizer.harness.bench import bench
     from optimizer.harness.bundle import write_bundle
     from optimizer.harness.chart import benchmark_chart
@@ -73,6 +74,7 @@ __all__ = [
     "Diagnostic",
     "Draft",
     "Finding",
+    "Gradient",
     "InputError",
     "Kernel",
     "KernelOptions",
@@ -101,6 +103,7 @@ __all__ = [
     "descriptor_yaml",
     "draft_annotations",
     "explain",
+    "generate_gradient",
     "generate_kernel",
     "json_report",
     "linear_operator",
@@ -148,6 +151,7 @@ _MODULES = {
     "Diagnostic": "checking.diagnostics",
     "Draft": "authoring.draft",
     "Finding": "report.findings",
+    "Gradient": "gradients.generate",
     "InputError": "errors",
     "Kernel": "kernels.generate",
     "KernelOptions": "kernels.generate",
@@ -175,6 +179,7 @@ _MODULES = {
     "descriptor_yaml": "structure.descriptor",
     "draft_annotations": "authoring.draft",
     "explain": "checking.explanation",
+    "generate_gradient": "gradients.generate",
     "generate_kernel": "kernels.generate",
     "json_report": "report.jsonreport",
     "linear_operator": "operators.linear",

@@ -24,7 +24,7 @@ LAYERS = [
     {"pipeline"},
     {"project"},
     {"batch", "inplace"},
-    {"checking", "kernels", "launcher", "operators"},
+    {"checking", "gradients", "kernels", "launcher", "operators"},
     {"harness"},
     {"authoring", "conformance"},
     {"verification"},

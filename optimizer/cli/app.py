@@ -16,6 +16,7 @@ from optimizer.cli.cc import cc
 from optimizer.cli.check import check
 from optimizer.cli.describe import describe
 from optimizer.cli.explain import explain
+from optimizer.cli.grad import grad
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
@@ -25,7 +26,7 @@ from optimizer.errors import InputError
 
 # Plain help: loading Rich for it would take longer than all the rest of `--help`.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
-for _command in (optimize, check, explain, tune):
+for _command in (optimize, check, explain, grad, tune):
     app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
 app.command(context_settings={"allow_interspersed_args": False})(cc)
 app.command()(revert)
@@ -77,6 +78,7 @@ def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | 
     """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
     if "--" not in arguments or arguments[0] not in (
         "optimize",
+        "grad",
         "check",
         "explain",
         "kernel",

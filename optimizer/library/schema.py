@@ -65,6 +65,8 @@ class Entry(Strict):
     """The operation on vectors that a `pure` call amounts to."""
     libmvec: str = Field(default="", pattern=r"^(2\.\d\d)?$")
     """For a `builtin`: the first glibc with its vector variants, in quotes, such as 2.22."""
+    derivatives: tuple[str, ...] = ()
+    """For `annopt grad`: a `pure` routine's derivative by each argument, as C in which those are `x`, `y` and `z`."""
     unfinished: bool = False
     """Marks a draft, which annopt never uses to optimize."""
     testing: EntryTesting | None = None
@@ -83,7 +85,7 @@ class Entry(Strict):
             raise ValueError("`means` defines one function: give it a `name`, and use `variants` for several")
         if self.effects and (extra := given & {"requires", "covers", "usually", "pays", "summation"}):
             raise ValueError(f"`{min(extra)}` needs `means`")
-        if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec"}):
+        if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec", "derivatives"}):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
         if (self.keeps or self.lifetime) and self.effects != "computes":
             raise ValueError(f"`{'keeps' if self.keeps else 'lifetime'}` needs `effects: computes`")

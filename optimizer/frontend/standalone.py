@@ -1,0 +1,121 @@
+"""Copy out of a file what other code needs in order to compile without it, and without the project's headers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Set
+from dataclasses import dataclass
+
+from optimizer.frontend import clang
+from optimizer.frontend.clang import Cursor
+from optimizer.frontend.text import words_of
+from optimizer.frontend.unit import Unit
+from optimizer.ir.region import Refusal
+from optimizer.ir.stmt import Origin
+from optimizer.ir.types import Span
+
+_TYPES = ("TYPEDEF_DECL", "STRUCT_DECL", "UNION_DECL", "ENUM_DECL")
+
+
+@dataclass(frozen=True)
+class _Part:
+    span: Span
+    text: str
+
+
+def parameters_of(unit: Unit, function: Cursor) -> list[str]:
+    """As they are written."""
+    return [" ".join(_text(unit, clang.span_of(each)).split()) for each in function.get_arguments()]
+
+
+def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: Set[str]) -> list[str]:
+    """The includes, macros, types and prototypes that `words` need, and the `variables` of the file or the function.
+
+    A constant is copied, and any other variable is declared `extern`. Raises a `Refusal` if it is `static`.
+    """
+    local = [each for each in clang.descendants(function) if clang.kind_of(each) in ("VAR_DECL", *_TYPES)]
+    local = [each for each in local if clang.kind_of(each) in _TYPES or each.storage_class.name in ("STATIC", "EXTERN")]
+    cursors = [*unit.declarations(), *local]
+    named: dict[str, list[int]] = {}
+    for at, cursor in enumerate(cursors):
+        for name in _names(cursor):
+            if clang.kind_of(cursor) != "VAR_DECL" or name in variables:
+                named.setdefault(name, []).append(at)
+    macros: dict[str, str] = {}
+    parts: dict[int, _Part] = {}
+    seen, pending = set(words), sorted(words)
+    while pending:
+        word, texts = pending.pop(), []
+        for macro in unit.preprocessor.active(word)[-1:]:
+            head = word if macro.parameters is None else f"{word}({macro.parameters})"
+            macros[word] = f"#undef {word}\n#define {head} {' '.join(macro.body.split())}"
+            texts.append(macro.body)
+        for at in named.get(word, ())[-1:] if word in variables else named.get(word, ()):
+            if clang.kind_of(cursors[at]) != "FUNCTION_DECL" or word in words:
+                parts[at] = _part(unit, cursors[at])
+                texts.append(parts[at].text)
+        pending += sorted(new := set(words_of(" ".join(texts))) - seen)
+        seen |= new
+    is_alone = (seen & unit.taken_names) <= {*named, *macros, *(word for word in seen if word.startswith("__builtin"))}
+    spans = [part.span for part in parts.values()]
+    kept = [parts[at].text for at in sorted(parts) if not any(_is_inside(parts[at].span, span) for span in spans)]
+    includes = [] if is_alone else list(dict.fromkeys(_system_includes(unit)))
+    groups = (includes, [macros[name] for name in sorted(macros)], list(dict.fromkeys(kept)))
+    return [line for group in groups if group for line in (*"\n".join(group).split("\n"), "")]
+
+
+def _names(cursor: Cursor) -> Iterator[str]:
+    """With those of the tags and enumerators that are declared within it."""
+    kind = clang.kind_of(cursor)
+    inner = clang.descendants(cursor) if kind in _TYPES[1:] else ()
+    own = (cursor, *(each for each in inner if clang.kind_of(each) in ("ENUM_CONSTANT_DECL", *_TYPES)))
+    return (each.spelling for each in own if kind in ("VAR_DECL", "FUNCTION_DECL", *_TYPES))
+
+
+def _text(unit: Unit, span: Span) -> str:
+    code = unit.text_of(span.file).code[span.start : span.end].decode(errors="surrogateescape")
+    return re.sub(r"\s*\n", "\n", code)
+
+
+def _part(unit: Unit, cursor: Cursor) -> _Part:
+    span, name, kind = clang.span_of(cursor), cursor.spelling, clang.kind_of(cursor)
+    origin = Origin(*clang.position(cursor.location)[:2])
+    if kind in _TYPES:
+        end = unit.text_of(span.file).find(b";", span.end) or span.end
+        tail = _text(unit, Span(span.file, span.end, end))
+        text = f"{_text(unit, span)}{tail if re.fullmatch(r'(?s) *__attribute__.*[)] *', tail) else ''};"
+        spelt, size = cursor.type.spelling, cursor.type.get_size()
+        # A pragma or a flag may have packed it.
+        if (
+            clang.kind_of(clang.canonical(cursor.type).get_declaration()) in _TYPES[1:3]
+            and size > 0
+            and "(" not in spelt
+        ):
+            is_defined = clang.is_definition(cursor) and "{" in text
+            text += f'\n_Static_assert(sizeof({spelt}) == {size}, "the layout has changed");' if is_defined else ""
+        return _Part(span, text)
+    nowhere, declared = Span("", 0, 0), f"__typeof__({cursor.type.spelling}) {name}"
+    if cursor.linkage.name == "EXTERNAL" and not (kind == "VAR_DECL" and _initializer(unit, cursor)):
+        return _Part(nowhere, f"extern {'__thread ' * (kind == 'VAR_DECL' and cursor.tls_kind.value != 0)}{declared};")
+    if kind == "VAR_DECL" and (value := _initializer(unit, cursor)):
+        return _Part(nowhere, f"static {declared} = {value};")
+    raise Refusal("linkage", origin, f"it uses `{name}`, which is `static`, so that no other file can reach it")
+
+
+def _initializer(unit: Unit, variable: Cursor) -> str:
+    """Of a constant."""
+    span = clang.span_of(variable)
+    whole = _text(unit, Span(span.file, clang.position(variable.location)[2], span.end))
+    is_constant = re.match(r"const\b[^*]*$", clang.canonical(variable.type).spelling)
+    return whole.partition("=")[2].strip() if is_constant else ""
+
+
+def _is_inside(inner: Span, outer: Span) -> bool:
+    return inner != outer and inner.file == outer.file and outer.start <= inner.start and inner.end <= outer.end
+
+
+def _system_includes(unit: Unit) -> Iterator[str]:
+    project = unit.preprocessor.files
+    for cursor in (each for each in unit.top_level if clang.kind_of(each) == "INCLUSION_DIRECTIVE"):
+        if clang.position(cursor.location)[0] in project and cursor.get_included_file().name not in project:
+            yield f"#include <{cursor.spelling}>"

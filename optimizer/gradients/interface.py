@@ -1,0 +1,198 @@
+"""What a gradient takes and gives beyond the function's own parameters, and how long each array is."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from optimizer.analysis.accesses import Storage, storage_of
+from optimizer.analysis.facts import Facts
+from optimizer.errors import suggestion
+from optimizer.gradients.derivatives import reached
+from optimizer.gradients.lengths import Axis, Lengths
+from optimizer.gradients.primal import Primal, without_shortcuts
+from optimizer.gradients.slicing import Slicer
+from optimizer.ir.expr import Element, Poly, Symbol, nodes, symbols
+from optimizer.ir.function import Function
+from optimizer.ir.region import Let, Refusal
+from optimizer.ir.simplify import compare
+from optimizer.ir.stmt import Assign, Block, Effect, If, Origin
+from optimizer.ir.types import LONG, Pointer, Real, Type
+from optimizer.ir.walk import effects, mentions, statements, stores
+
+
+@dataclass(frozen=True)
+class Port:
+    """A parameter of the gradient: the derivatives by an argument, or the adjoint of an array that is written."""
+
+    name: str
+    """As the user has named it."""
+    storage: Storage
+    symbol: Symbol
+    """For a table, it is one too."""
+
+
+@dataclass(frozen=True)
+class Interface:
+    primal: Primal
+    """With only what the results depend on."""
+    outputs: tuple[Port, ...]
+    seeds: tuple[Port, ...]
+    axes: Mapping[Storage, tuple[Axis, ...]]
+    types: Mapping[Storage, Type]
+    written: frozenset[Storage]
+    """By the whole function."""
+    active: frozenset[Storage]
+    origin: Origin
+
+    @property
+    def fixed(self) -> set[Symbol]:
+        edges = (edge for own in self.axes.values() for axis in own for edge in (axis.low, axis.high))
+        return {*_fixed(self.primal), *edges}
+
+
+def interface_of(
+    function: Function, primal: Primal, wrt: Sequence[str], of: Sequence[str], lengths: Mapping[str, str]
+) -> Interface:
+    """Raises a `Refusal` for a name that fits nothing, and for an array that cannot be measured."""
+    names, facts, origin = _Names(function, primal), Facts(primal.guards), function.body[0].origin
+    inputs = [names.find(name, "--wrt") for name in wrt]
+    primal = replace(primal, body=without_shortcuts(primal.body, reached(primal.body, set(inputs), forwards=True)))
+    written = frozenset(map(storage_of, stores(primal.body)))
+    results = {name: names.find(name, "--of") for name in of}
+    if not (of or primal.result):
+        results = {name: storage for storage, name in names.reals.items() if storage in written}
+    if idle := [name for name, storage in results.items() if storage not in written]:
+        raise Refusal("usage", origin, f"--of names `{idle[0]}`, which it does not write")
+    if not (results or primal.result):
+        raise Refusal("usage", origin, "it returns no real number, and writes no array of them through a parameter")
+    if len(set(inputs)) < len(inputs) or len(set(results.values())) < len(results):
+        raise Refusal("usage", origin, "an argument is named twice")
+
+    ends = {*results.values(), *([storage_of(primal.result)] if primal.result else [])}
+    active = reached(primal.body, set(inputs), forwards=True) & reached(primal.body, ends, forwards=False)
+    measures = Lengths(primal.body, _fixed(primal), primal.guards)
+    body, needed = Slicer(facts, {}).sliced(primal.body, {symbol for symbol, _ in ends})
+    for effect in (each for each in effects(body) if each.kind != "exits"):
+        raise Refusal("effects", effect.origin, f"{effect.cause}, and its result counts")
+    # A static work array of the file is no different from a local one.
+    idle_statics = (each for each, _ in written if each.storage == "static" and each not in needed)
+    primal = replace(primal, body=body, temporaries={**dict.fromkeys(idle_statics), **primal.temporaries})
+    primal = replace(primal, inputs=tuple(each for each in primal.inputs if each not in primal.temporaries))
+
+    given = {names.find(name, "--length"): text for name, text in lengths.items()}
+    public, is_changing = {*inputs, *results.values()}, any(each not in primal.temporaries for each, _ in written)
+    axes: dict[Storage, tuple[Axis, ...]] = {}
+    for storage in (*measures.uses, *(each for each in inputs if each[1] is not None)):
+        if storage in axes or primal.temporaries.get(storage[0]) is not None:
+            continue
+        if storage in given:
+            axes[storage] = _given(measures, storage, given[storage], origin)
+        elif storage not in measures.uses:
+            name = names.reals[storage]
+            raise Refusal("length", origin, f"it never uses `{name}`; give its length with --length {name}=LENGTH")
+        elif storage in public or storage in written:
+            axes[storage] = measures.axes(storage, is_whole=storage in public)
+        else:
+            axes[storage] = _for_overlaps(measures, storage, must_be_exact=is_changing and storage in names.reals)
+    types = {storage: own[0].element.type for storage, own in measures.uses.items()} | names.types
+    outputs = tuple(_port(name, storage, "grad", types) for name, storage in zip(wrt, inputs, strict=True))
+    seeds = tuple(_port(name, storage, "adjoint", types) for name, storage in results.items())
+    return Interface(primal, outputs, seeds, axes, types, written, frozenset(active), origin)
+
+
+def _fixed(primal: Primal) -> set[Symbol]:
+    return {*primal.inputs, *(guard.symbol for guard in primal.guards if isinstance(guard, Let))}
+
+
+def _for_overlaps(measures: Lengths, storage: Storage, *, must_be_exact: bool) -> tuple[Axis, ...]:
+    try:
+        return measures.axes(storage, is_whole=False, must_be_exact=must_be_exact)
+    except Refusal:
+        return measures.axes(storage, is_whole=False, must_be_exact=False)
+
+
+def _given(measures: Lengths, storage: Storage, text: str, origin: Origin) -> tuple[Axis, ...]:
+    """It is checked against what is known without a scan."""
+    axis, *others = measures.axes(storage, is_whole=False, must_be_exact=False)
+    if others:
+        raise Refusal("usage", origin, f"--length cannot describe `{storage[0].name}`, which has rows of its own")
+    length = Poly.of(Symbol(f"(long)({text})", LONG, "macro"))
+    failure = Effect(None, "exits", f"`{storage[0].name}` is used beyond its --length", (), (), origin)
+    check: Block = (If(compare(">", Poly.of(axis.high), length), (failure,), (), origin),)
+    return (replace(axis, scan=(*check, Assign(axis.high, length, origin))),)
+
+
+def _port(name: str, storage: Storage, suffix: str, types: Mapping[Storage, Type]) -> Port:
+    buffer, stem = storage[0], re.sub(r"\W+", "_", name)
+    is_table = buffer.storage == "table"
+    type_ = buffer.type if is_table else Pointer(types[storage])
+    return Port(
+        name, storage, Symbol(f"{stem}_{suffix}", type_, "table" if is_table else "automatic", levels=buffer.levels)
+    )
+
+
+class _Names:
+    """What the user calls the real numbers that the parameters lead to: `x`, `v->data`, `atoms->mass`."""
+
+    def __init__(self, function: Function, primal: Primal) -> None:
+        self._function = function
+        self._lets = {guard.symbol: guard.value for guard in primal.guards if isinstance(guard, Let)}
+        places = [node for stmt in statements(primal.body) for expr in stmt.exprs for node in nodes(expr)]
+        places += stores(primal.body)
+        self.types: dict[Storage, Type] = {
+            storage_of(place): place.type
+            for place in places
+            if isinstance(place, Element) or (isinstance(place, Symbol) and place in primal.inputs)
+            if isinstance(place.type, Real)
+        }
+        order = [each.name for each in function.parameters]
+        used = {self._words(storage)[0] for storage in self.types}
+        for each in (
+            each for each in function.parameters if each.name not in used and each not in mentions(primal.body)
+        ):
+            if isinstance(type_ := each.type.target if isinstance(each.type, Pointer) else each.type, Real):
+                self.types[each, () if isinstance(each.type, Pointer) else None] = type_
+        own = {
+            s: self._words(s)
+            for s in self.types
+            if s[0] not in primal.temporaries and self._root(s[0]).storage != "static"
+        }
+        ranked = sorted((s for s in own if own[s][0] in order), key=lambda s: (order.index(own[s][0]), own[s]))
+        self.reals = {storage: "->".join(own[storage]) for storage in ranked}
+
+    def _root(self, symbol: Symbol) -> Symbol:
+        pointers = [each for each in symbols(self._lets.get(symbol, symbol)) if isinstance(each.type, Pointer)]
+        return self._root(pointers[0]) if symbol in self._lets and pointers else symbol
+
+    def _words(self, storage: Storage) -> list[str]:
+        symbol, fields = storage[0], [field.name for field in storage[1] or ()]
+        if symbol not in self._lets:
+            spelt = symbol.spelling.rpartition(")")[2]
+            return [*re.findall(r"\w+", spelt or symbol.name), *fields]
+        for node in nodes(self._lets[symbol]):
+            place = getattr(node, "place", node)
+            if isinstance(place, Element):
+                step = [] if not Poly.of(place.index).terms else [str(Poly.of(place.index).constant)]
+                return [*self._words((place.buffer, ())), *step, *(field.name for field in place.path), *fields]
+            if isinstance(place, Symbol):
+                return [*self._words((place, ())), *fields]
+        return [symbol.name]
+
+    def find(self, name: str, option: str) -> Storage:
+        """The name of a struct will do for the only reals in it."""
+        words, origin = re.findall(r"\w+", name), self._function.body[0].origin
+        found = [storage for storage, own in self.reals.items() if own.split("->")[: len(words)] == words]
+        if len(found) == 1 and words:
+            return found[0]
+        parameters = [each.name for each in self._function.parameters]
+        if found and words:
+            choices = ", ".join(dict.fromkeys(self.reals[storage] for storage in found))
+            cause = f"which leads to several arrays or numbers; name one of {choices}"
+            cause = cause if "," in choices else "which it reaches through pointers of different types"
+        elif words and words[0] in parameters:
+            cause = "through which it uses no real numbers"
+        else:
+            cause = f"which is not one of its parameters{suggestion(name, parameters)}"
+        raise Refusal("usage", origin, f"{option} names `{name}`, {cause}")

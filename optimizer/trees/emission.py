@@ -14,7 +14,8 @@ from optimizer.ir.expr import Expr, Symbol
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Exit, If, Stmt, While
 from optimizer.ir.walk import mentions, ordered, statements
-from optimizer.trees.forms import Query, Walk
+from optimizer.trees.calls import without_empty_calls
+from optimizer.trees.forms import Query, Recur, Walk
 from optimizer.trees.lanes import LaneWriter
 from optimizer.trees.locality import MAX_AXES
 from optimizer.trees.masks import EachLane, Masked, is_varying, work
@@ -132,7 +133,7 @@ def walk_path(program: Program, name: str, file: FileNames, typedefs: Collection
         variables=speller.definitions(variables(passes.survey, passes.replay).union(query.outputs)),
         survey=Writer(speller, other).block(passes.survey),
         replay=Writer(speller, other).block(passes.replay),
-        scalar=form(Writer(speller, step=[_STEP]), passes.core, query.outputs),
+        scalar=form(Writer(speller, step=[_STEP]), without_empty_calls(passes.core, passes.core), query.outputs),
         probe=form(probing, program.probe, ()) if program.probe else None,
         lanes=lanes,
     )
@@ -148,7 +149,7 @@ def _cost(block: Masked) -> float:
     walking = list({id(stmt): stmt for stmt in walking}.values())
     vector = sum(work(s.value) for s in walking if isinstance(s, Assign) and is_varying(s.target, block.varying))
     single = sum(work(each.work.exprs[0]) + 2 for each in walking if isinstance(each, EachLane) and each.slot is None)
-    steps = sum(isinstance(stmt, Walk | While) for stmt in walking)
+    steps = sum(isinstance(stmt, Recur | While) for stmt in walking)
     return round((vector + 4 * single) / (vector + single + 2 * _BRANCHING * max(steps, 1)), 2)
 
 

@@ -31,6 +31,7 @@ from optimizer.ir.stmt import DECLINE, Assign, Block, If, Jump, Origin, Stmt, Wh
 from optimizer.ir.types import INT, LONG, Int, Other, Pointer, Real, Type
 from optimizer.ir.walk import mentions, ordered, reads, statements
 from optimizer.trees.aggregates import Scope, is_private
+from optimizer.trees.calls import with_joint_calls, without_empty_calls
 from optimizer.trees.finding import changed_in, cursors, variable_of, walks_in
 from optimizer.trees.forms import (
     NONE,
@@ -146,7 +147,7 @@ class _Masker:
         walks = [stmt for stmt in statements(core) if isinstance(stmt, Walk)]
         nodes_ = {symbol for walk in walks for symbol in cursors(walk)}
         self._settle(core, nodes_)
-        core = self._by_node(core, nodes_, None)
+        core = self._by_node(with_joint_calls(core, self._scope, self._varies), nodes_, None)
         self._varying = {*self._inputs, self._all}
         self._settle(core, NONE)
         if (
@@ -155,7 +156,7 @@ class _Masker:
         ):
             raise Unfit
         self._walking = {id(stmt) for stmt in statements(walks_in(core))}
-        body = self._block(core, self._outputs, _Where(self._all, NONE), set())
+        body = without_empty_calls(self._block(core, self._outputs, _Where(self._all, NONE), set()), core)
         steady, origin, ends = self._inputs - self._changing, core[0].origin, list[Stmt]()
         results = {each: self._held(each, _Where(self._all, NONE), ends, origin) for each in ordered(self._outputs)}
         return Masked((*self._first, *body, *ends), frozenset(self._varying), self._all, steady, results)

@@ -35,6 +35,10 @@ class Companion:
         self._calls_cublas |= launchers.calls_cublas
         return region, launchers.prototypes
 
+    def add_lines(self, name: str, lines: Lines) -> None:
+        """Of a kernel that comes with its own launcher."""
+        self._regions[name] = lines
+
     def text(self, source: str) -> bytes:
         """Empty if there is no kernel."""
         if not self._regions:

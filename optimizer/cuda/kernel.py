@@ -72,17 +72,21 @@ def check_expressible(block: Block, *, reassociate: bool) -> None:
             raise Refusal("cuda", stmt.origin, "it leaves the region, or calls what only the host has")
         for node in _values(stmt):
             if isinstance(node, Apply):
-                name = node.routine.name.removeprefix("__builtin_")
-                known = {name, name.removesuffix("f")} if name != node.routine.name else set()
-                if known.isdisjoint(_EXACT) and (known.isdisjoint(_CLOSE) or not reassociate):
-                    why = "is not in CUDA" if known.isdisjoint(_CLOSE) else "needs `--fp reassociate` on a GPU"
-                    raise Refusal("cuda", stmt.origin, f"`{name}` {why}")
+                check_routine(node, stmt, reassociate=reassociate)
             if not isinstance(node.type, Int | Real) or node.type.bits > 64:
                 raise Refusal("cuda", stmt.origin, "it handles a pointer, or a number of more than 64 bits")
     for access in accesses(block):
         buffer, path = access.storage
         if path is not None and (buffer.getters or buffer.levels > 1 or any(each.is_getter for each in path)):
             raise Refusal("cuda", access.stmt.origin, f"`{buffer.name}` is no array, and no table of rows")
+
+
+def check_routine(call: Apply, stmt: Stmt, *, reassociate: bool) -> None:
+    name = call.routine.name.removeprefix("__builtin_")
+    known = {name, name.removesuffix("f")} if name != call.routine.name else set()
+    if known.isdisjoint(_EXACT) and (known.isdisjoint(_CLOSE) or not reassociate):
+        why = "is not in CUDA" if known.isdisjoint(_CLOSE) else "needs `--fp reassociate` on a GPU"
+        raise Refusal("cuda", stmt.origin, f"`{name}` {why}")
 
 
 def _values(stmt: Stmt) -> Iterator[Expr]:

@@ -65,7 +65,9 @@ def _joined(branch: If, scope: Scope, frame: Frame) -> Block:
     side, goes = (scope.temporary(name, INT, frame) for name in ("side", "goes"))
     note = Assign(goes, TRUE, origin)
     cuts = [_with_result(block, at, frame) for block, at in zip(branch.blocks, (ends[0][1], ends[1][0]), strict=True)]
-    (then, call), (orelse, other) = (_last_call(block[:at], note, frame) for block, at in zip(branch.blocks, cuts, strict=True))
+    (then, call), (orelse, other) = (
+        _last_call(block[:at], note, frame) for block, at in zip(branch.blocks, cuts, strict=True)
+    )
     if not call or call != other:
         return (branch,)
     return (

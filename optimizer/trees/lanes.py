@@ -67,7 +67,7 @@ class LaneWriter(Writer):
         for symbol in vectors:
             name = self._speller.name(symbol)
             if is_private(symbol):
-                lines.append(f"__builtin_memset({name}, 0, sizeof {name});")
+                lines += [] if symbol in self._caches else [f"__builtin_memset({name}, 0, sizeof {name});"]
             else:
                 value = f"~$spread_{self.real}_ints(0)" if symbol is self._block.start else self._zero(symbol.type)
                 lines.append(f"{_EACH}{name}[$v] = {value};")
@@ -132,6 +132,9 @@ class LaneWriter(Writer):
         known = number(stmt.slot)
         is_kept = "1" if known is not None and 0 <= known < stmt.slots else f"(unsigned long){slot} < {stmt.slots}"
         seen = f"{name}[{slot if is_kept == '1' else f'{is_kept} ? {slot} : {stmt.slots}'}]"
+        if isinstance(work, Assign):  # What a lane outside the mask holds must not be a slow, denormal number.
+            clear = f"$each {self._speller(work.target)}[$v] = {self._zero(work.target.type)};"
+            loop.insert(0, f"if (!({seen} & ~$left)) {{ {clear} }}")
         note = f"{seen} |= $left;" if is_kept == "1" else f"if ({is_kept}) {seen} |= $left;"
         return [
             f"if (__builtin_expect({seen} != $all, 0)) {{",

@@ -15,7 +15,7 @@ from optimizer.ir.types import Int, Real
 from optimizer.ir.walk import rewrite, statements
 from optimizer.trees.finding import Sources, changed_in, walks_in
 from optimizer.trees.forms import NONE, loaded, without_dead
-from optimizer.trees.places import Place, is_fixed, shared_loads, shared_store, split_index
+from optimizer.trees.places import Place, all_loads, is_fixed, shared_loads, shared_store, split_index
 
 MAX_AXES = 8
 
@@ -48,6 +48,13 @@ def own_array(load: Element, inputs: Collection[Symbol], changing: Collection[Sy
         return (place.root, start, place.members), rest
     is_plain = rest.constant is not None and all(each.constant is not None for each in place.inner[:-1])
     return ((place.root, place.index, place.members, place.inner[:-1]), place.inner[-1]) if is_plain else None
+
+
+def own_starts(core: Block, inputs: Collection[Symbol]) -> list[tuple[Expr, Poly]]:
+    """A pointer and a subscript for each array of a query's own, to fetch ahead."""
+    changing = changed_in(core)
+    places = (Place.of(load) for load, _ in all_loads(core) if own_array(load, inputs, changing))
+    return list({(place.root, split_index(place.index, changing)[0]): None for place in places})[:MAX_AXES]
 
 
 def probe(core: Block, inputs: Collection[Symbol]) -> Block:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 from optimizer.backend import edits, instances, members
 from optimizer.backend.callsite import call_site
 from optimizer.backend.spelling import FileNames
 from optimizer.backend.visibility import check_function, check_names
+from optimizer.cuda.companion import Companion
 from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.unit import Unit
 from optimizer.ir.function import Function
@@ -22,7 +22,8 @@ from optimizer.options import Setup
 from optimizer.planning.search import Skipped
 from optimizer.report.findings import Finding
 from optimizer.scope.selection import Selection
-from optimizer.trees.emission import Program, walk_path
+from optimizer.trees.device import Kernel, kernel, reach_of
+from optimizer.trees.emission import PathWriter, Program
 from optimizer.trees.forms import Touch, Walk, has
 from optimizer.trees.sites import NoWalks, Walks, WalkSites
 
@@ -67,7 +68,7 @@ class WalkLoops:
                 continue
             except Refusal as refusal:
                 self._refused = [each for each in self._refused if not _meet(each.sources[0], source)]
-                self._refused.append(Skipped((source,), replace_origin(refusal, source)))
+                self._refused.append(Skipped((source,), refusal))
             except NoWalks:
                 pass
             pending[:0] = self._sites.loops(source)
@@ -101,12 +102,14 @@ class WalkLoops:
         return walks, premises
 
     def emit(
-        self, holder: Span, names: Callable[[], FileNames], *, has_openmp: bool
+        self, holder: Span, names: Callable[[], FileNames], *, has_openmp: bool, companion: Companion | None = None
     ) -> Iterator[tuple[Finding, list[edits.Insertion]]]:
         unit, function, text = self._unit, self._function, self._unit.text_of(self._unit.main)
         for walks, premises in self._taken:
             site, program, name = walks.site, walks.program, names().fast_path(function.name)
-            path = walk_path(program, name, names(), text.words(function.span.start, function.span.end), premises)
+            writer = PathWriter(program, name, names(), text.words(function.span.start, function.span.end))
+            on_gpu, remark = self._for_gpu(program, name, writer, companion)
+            path = writer.path(premises, on_gpu)
             lines = members.member_pointers(site.closed.members.hidden, name, premises.conditions) + path.lines
             lines += (
                 instances.type_test(function.type_test, name, path.conditions, gives=False)
@@ -120,7 +123,7 @@ class WalkLoops:
             is_checked = has((*program.passes.survey, *program.passes.core), Touch)
             finding = Finding(
                 *(unit.main, function.name, text.line(site.start), text.line(site.end - 1), "optimized"),
-                reason=f"{PATTERN}: {', '.join(step.split()[0] for step in steps)}",
+                reason=f"{PATTERN}: {', '.join(step.split()[0] for step in steps)}{remark}",
                 patterns=(PATTERN,),
                 steps=steps,
                 guards=("no query reads what the loop writes",) * is_checked,
@@ -130,9 +133,21 @@ class WalkLoops:
             definition = edits.before(text, edits.with_comment(text, holder.start), lines, note)
             yield finding, [definition, *call_site([(site, path)], text)]
 
-
-def replace_origin(refusal: Refusal, source: Source) -> Refusal:
-    return Refusal(refusal.code, refusal.origin and replace(refusal.origin, site=source.start), refusal.cause)
+    def _for_gpu(
+        self, program: Program, name: str, host: PathWriter, companion: Companion | None
+    ) -> tuple[Kernel | None, str]:
+        """With it comes what the report says."""
+        if self._setup.options.target != "cuda" or companion is None:
+            return None, ""
+        try:
+            if self._unit.is_header:
+                raise Refusal("cuda", None, "it is in a header")
+            reach = reach_of(program.passes, program.inputs, reassociate=self._semantics.reassociate)
+        except Refusal as refusal:
+            return None, f"; not on a GPU, as {refusal.cause}"
+        made = kernel(program.passes, reach, program.inputs, name, self._function.name, host.speller)
+        companion.add_lines(name, made.lines)
+        return made, "; on a GPU in 1 kernel"
 
 
 def _steps(program: Program) -> tuple[str, ...]:

@@ -5,10 +5,11 @@ In the lines that come out, `$` starts a name of the generated code's own.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 
-from optimizer.backend.rendering import Lines, indented
+from optimizer.backend.rendering import Lines, environment, indented, wrapped
 from optimizer.backend.spelling import Speller
 from optimizer.ir.expr import ONE, Address, Element, Expr, Symbol
 from optimizer.ir.printing import UNARY, Printed
@@ -19,6 +20,11 @@ from optimizer.ir.walk import ordered
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.forms import NONE, Frame, Live, Recur, Touch, Walk, live_before, with_lives
 from optimizer.trees.locality import Note
+
+
+def rendered(template: str, prefix: str, **values: object) -> Lines:
+    text = environment().get_template(f"trees/{template}.j2").render(values)
+    return wrapped(line for line in re.sub(r"(?<!\w)\$", prefix, text).split("\n") if line != "\0")
 
 
 class WalkSpeller(Speller):
@@ -42,6 +48,12 @@ class WalkSpeller(Speller):
         symbols = ordered(symbols)
         arrays = [symbol for symbol in symbols if is_private(symbol) and symbol.length]
         return [*self.variables(s for s in symbols if s not in arrays), *(f"{self.declaration(s)};" for s in arrays)]
+
+    def address(self, pointer: Expr, index: Expr) -> str:
+        """As a number, which may be worked out for any pointer."""
+        text = self(pointer, UNARY)
+        offset = f" + (unsigned long){self(index, UNARY)} * sizeof *{text}"
+        return f"(unsigned long){text}{offset * (number(index) != 0)}"
 
     def converted(self, value: Expr, type_: Type) -> str:
         return f"({self.type(type_)}){self(value, UNARY)}" if isinstance(type_, Pointer) else self(value)
@@ -108,11 +120,8 @@ class Writer:
 
     def _touch(self, touch: Touch) -> Lines:
         speller = self._speller
-        pointer = speller(touch.pointer, UNARY)
-        size = f"sizeof *{pointer}"
-        first = f" + (unsigned long){speller(touch.first, UNARY)} * {size}" if number(touch.first) != 0 else ""
-        size = size if touch.count == ONE else f"(unsigned long){speller(touch.count, UNARY)} * {size}"
-        memory = f"(unsigned long){pointer}{first}, {size}"
+        times = "" if touch.count == ONE else f"(unsigned long){speller(touch.count, UNARY)} * "
+        memory = f"{speller.address(touch.pointer, touch.first)}, {times}sizeof *{speller(touch.pointer, UNARY)}"
         if touch.kind == "check":
             return [f"if ($meets($spans[{span}], {memory})) goto $decline;" for span in touch.spans]
         helper = "$widen" if touch.kind == "mark" else "$set_span"
@@ -135,6 +144,16 @@ class Writer:
         label, saved = self._labels, ordered(frame.own.intersection(after))
         self._returns[frame].append(label)
         self.saved.update(saved)
+        return [
+            *self._room(),
+            *(line for symbol in saved for line in self._copy(symbol, "$stack[$top].", "")),
+            f"$stack[$top++].$site = {label};",
+            f"goto $enter{self._walks[frame]};",
+            f"$back{label}:;",
+            *(line for symbol in saved for line in self._copy(symbol, "", "$stack[$top].")),
+        ]
+
+    def _room(self) -> Lines:
         size = "(unsigned long)$room * sizeof *$stack"
         # Where it is too late to decline, the stack grows where the recursion's would.
         failure = (
@@ -147,11 +166,6 @@ class Writer:
             *indented((f"$more = $doubled($stack, {size}, &$heap);", f"if (!$more) {failure};")),
             "    $stack = (struct $frame *)$more, $room *= 2;",
             "}",
-            *(line for symbol in saved for line in self._copy(symbol, "$stack[$top].", "")),
-            f"$stack[$top++].$site = {label};",
-            f"goto $enter{self._walks[frame]};",
-            f"$back{label}:;",
-            *(line for symbol in saved for line in self._copy(symbol, "", "$stack[$top].")),
         ]
 
     def _copy(self, symbol: Symbol, to: str, of: str) -> Lines:

@@ -56,6 +56,10 @@ def test_what_is_not(pair, name, cause):
     assert any(each.status == "skipped" and cause in each.reason for each in pair.of(name)), pair.of(name)
 
 
+def test_queries_are_sorted_by_the_coordinates_that_they_only_read(pair):
+    assert "sort i by 2 coordinates" in pair.of("queries")[0].steps
+
+
 def test_if_one_rank_has_no_memory_all_run_the_whole_loop(tmp_path):
     def starve(text):
         head = b"char *getenv(const char *);\n"

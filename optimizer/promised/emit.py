@@ -19,7 +19,10 @@ from optimizer.ir.stmt import Assign, Source
 from optimizer.ir.types import Int, Real
 from optimizer.promised.plan import Shared
 from optimizer.promised.results import Site
+from optimizer.trees.locality import MAX_AXES
+from optimizer.trees.writing import rendered
 
+_INLINE = "static __inline__ __attribute__((__unused__))"
 CHUNKS_PER_RANK = 32
 _FEWEST_LIGHT = 16_384
 """Iterations with no loop or call in them that repay a team."""
@@ -38,6 +41,7 @@ def definition(shared: Shared, name: str, names: FileNames, premises: Premises) 
     """It stands before the function."""
     distributes = shared.gathering is not None
     names.support |= {"share", "ranks"} if distributes else {"share"}
+    names.support |= {"located"} if shared.axes else set()
     conditions = [PLATFORM, *premises.conditions, "defined(MPI_VERSION)" if distributes else "defined(_OPENMP)"]
     tests = [f"!({test})" for test in other_expansions(premises, names)]
     values = {"conditions": conditions, "tests": tests, "distributes": distributes}
@@ -64,7 +68,7 @@ def around(shared: Shared, name: str, names: FileNames, text: SourceText) -> lis
         "has_threads": shared.has_threads,
         "fewest": 1 if shared.trace.has_work else _FEWEST_LIGHT,
         "comm": gathering.communicator if gathering else "",
-        "ordering": [],
+        "axes": [printer(each) for each in shared.axes],
         "results": results,
         "indices": list(printer.indices.values())[1:],
         "summed": [
@@ -113,8 +117,9 @@ def support(names: FileNames) -> Lines:
     """For the top of the file."""
     if "share" not in names.support:
         return []
-    lines = render("promised/support", p=names.prefix, support=names.support, chunks=CHUNKS_PER_RANK)
-    return wrapped([f"#if {PLATFORM}", *lines, "#endif"])
+    lines = render("promised/support", p=names.prefix, support=names.support, chunks=CHUNKS_PER_RANK, inline=_INLINE)
+    curve = rendered("locality.c", names.prefix, axes=MAX_AXES, inline=_INLINE) if "located" in names.support else []
+    return wrapped([f"#if {PLATFORM}", *curve, *lines, "#endif"])
 
 
 def _plain(symbol: Symbol) -> str:

@@ -11,7 +11,7 @@ from optimizer.backend.rendering import Lines
 from optimizer.errors import InputError
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Element, Symbol
+from optimizer.ir.expr import Const, Element, Expr, Select, Symbol, loads, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.promises import Promise
 from optimizer.ir.region import Refusal
@@ -23,6 +23,8 @@ from optimizer.promised.head import Head, head_of
 from optimizer.promised.results import Section, Site, is_common, listed, name_of, names_of
 from optimizer.promised.trace import Store, Trace, trace
 from optimizer.promised.variables import Roles, last_words, named, roles
+
+_MOST_AXES = 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,21 @@ class Shared:
     """Whether later code reads it."""
     has_threads: bool
     gathering: Gathering | None = None
+
+    @property
+    def axes(self) -> list[Expr]:
+        """The coordinates of a query that walks some structure, by which neighbours go to one rank."""
+        if not (self.gathering and self.trace.walks):
+            return []
+        written = [names_of(each.place) for each in self.trace.stores]
+        found: list[Expr] = []
+        for point, tests in self.trace.points.items():
+            if names_of(point) not in written and not any(self.head.counter in symbols(x) for x in loads(point.index)):
+                value: Expr = point
+                for test in reversed(tests):
+                    value = Select(test, value, Const(0.0, point.type), point.type)
+                found.append(value)
+        return found[:_MOST_AXES]
 
     def pieces(self, store: Store, printer: Site, call: str) -> Lines:
         written = [each.place for each in self.trace.stores if isinstance(each.place, Element)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from optimizer.backend.rendering import Lines, indented
 from optimizer.frontend.text import words_of
-from optimizer.ir.expr import Address, Element, Expr, Symbol, loads, nodes, symbols
+from optimizer.ir.expr import Address, Element, Expr, Symbol, loads, symbols
 from optimizer.ir.printing import SUM, UNARY, Printer
 from optimizer.ir.region import Refusal
 from optimizer.ir.types import Int, Real
@@ -59,12 +59,11 @@ def name_of(place: Symbol | Element) -> str:
 
 
 def names_of(place: Symbol | Element) -> set[str]:
-    fields = (field.name for node in nodes(place) if isinstance(node, Element) for field in node.path)
-    return {name_of(place), *fields} if isinstance(place, Element) and _is_member(place) else {name_of(place)}
-
-
-def _is_member(place: Element) -> bool:
-    return bool(place.path) or isinstance(place.base, Address)
+    """With those of the members that it is part of."""
+    if isinstance(place, Symbol):
+        return {place.name}
+    outer = place.base.place if isinstance(place.base, Address) else None
+    return {name_of(place), *(field.name for field in place.path), *(names_of(outer) if outer else ())}
 
 
 def is_common(store: Store, counter: Symbol, steady: Set[Symbol]) -> bool:

@@ -159,6 +159,7 @@ def _is_threaded(source: Source, found: Sequence[tuple[Site, Region]]) -> bool:
 def _steps(shared: Shared) -> tuple[str, ...]:
     counter, steps = shared.head.counter.name, list[str]()
     steps += [f"distribute {counter} over {shared.gathering.communicator}"] if shared.gathering else []
+    steps += [f"sort {counter} by {len(shared.axes)} coordinates"] if shared.axes else []
     own = ", ".join(symbol.name for symbol in (*shared.roles.sums, *shared.roles.private))
     steps += [f"privatize {own} in {counter}"] if own and shared.has_threads else []
     return (*steps, *[f"parallelize {counter}"] * shared.has_threads)

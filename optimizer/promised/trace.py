@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from optimizer.analysis.facts import conjuncts
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, nodes, symbols
+from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, loads, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.promises import DISTRIBUTED
 from optimizer.ir.region import Refusal
@@ -23,7 +23,7 @@ from optimizer.ir.walk import assigned, statements, target_of
 from optimizer.library.instances import ALLOCATE
 from optimizer.library.routines import Routines
 
-_MAX_NODES = 60
+_MAX_NODES, _MAX_COORDINATES = 60, 4
 _MAX_STEPS = 20_000
 _ARRAY = re.compile(rb"[\w\s]+(\[[^][=()]*\]\s*)+(=((?!\+\+|--)[^=(])*)?;")
 
@@ -54,8 +54,8 @@ class Store:
 class Trace:
     stores: list[Store] = field(default_factory=list)
     """Without those to the iteration's own variables and arrays."""
-    points: list[Element] = field(default_factory=list)
-    """The real numbers that it reads at places which only the counter chooses."""
+    points: dict[Element, tuple[Expr, ...]] = field(default_factory=dict)
+    """The real numbers that it reads at places which only the counter chooses, and the known tests before each."""
     blind: list[Refusal] = field(default_factory=list)
     """Code that may store anywhere."""
     effects: list[Refusal] = field(default_factory=list)
@@ -118,6 +118,13 @@ def _either(first: Expr, second: Expr) -> Expr:
     return _moved(first) if isinstance(first.type, Pointer) and root(first) == root(second) else _unknown(first)
 
 
+def _turns(loop: Range) -> list[_Values]:
+    macros = {symbol: symbol.hint for symbol in symbols(loop.stop) if symbol.storage == "macro" and symbol.hint}
+    start, stop = number(loop.start), number(bound(loop.stop, macros))
+    every = range(int(start), int(stop)) if start is not None and stop is not None else range(0)
+    return [{loop.index: Const(at, loop.index.type)} for at in every[:_MAX_COORDINATES]]
+
+
 def _is_vague(value: Expr) -> bool:
     step = value.right if isinstance(value, Binary) and isinstance(value.type, Pointer) else value
     return isinstance(step, Symbol) and step.name == "?"
@@ -150,7 +157,7 @@ class _Tracer:
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise Refusal("too-large", stmt.origin, f"with its calls it has more than {_MAX_STEPS} statements")
-        self._note_points(stmt, values)
+        self._note_points(stmt, values, way)
         match stmt:
             case Source():
                 return self._source(stmt, values, way)
@@ -199,11 +206,19 @@ class _Tracer:
                     return {symbol for symbol in own if symbol.storage == "automatic"}
         return set()
 
-    def _note_points(self, stmt: Stmt, values: _Values) -> None:
+    def _note_points(self, stmt: Stmt, values: _Values, way: Way) -> None:
+        """A short loop over coordinates gives each of them."""
         read = (bound(expr, values) for expr in (() if isinstance(stmt, Opaque) else stmt.exprs[:1]))
-        for load in (node for expr in read for node in nodes(expr) if isinstance(node, Element)):
-            if isinstance(load.type, Real) and self._counter in symbols(load) and load not in self.found.points:
-                self.found.points += [load] if is_known(load, self._steady) else []
+        tests = tuple(
+            step for step in way if isinstance(step, Expr) and is_known(step, self._steady) and not loads(step)
+        )
+        for load in (load for expr in read for load in loads(expr)):
+            if isinstance(load.type, Real) and self._counter in symbols(load):
+                inner = (step for step in way if isinstance(step, Range) and step.index in symbols(load))
+                turns: list[_Values] = next((_turns(step) for step in inner), [{}])
+                for point in (bound(load, turn) for turn in turns):
+                    if isinstance(point, Element) and is_known(point, self._steady):
+                        self.found.points.setdefault(point, tests)
 
     def _assign(self, stmt: Assign, values: _Values, way: Way) -> None:
         value = bound(stmt.value, values)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 import random
+import signal
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from optimizer.ir.region import Region
@@ -23,6 +26,31 @@ _CURIOSITY, _HOPE = 0.1, 1.0
 _PER_TRIAL = 12
 """New schedules that the model sees for each one that is measured, if there is time."""
 _FRUITLESS = 300
+_PATIENCE = 2
+"""A schedule is given up once it has taken a second, and so many times as long to apply as the recipe."""
+
+
+class _TooSlow(BaseException):
+    pass
+
+
+@contextmanager
+def _limited(seconds: float) -> Iterator[None]:
+    """Of the processor's time. Only the main thread can be interrupted."""
+
+    def interrupt(*_: object) -> None:
+        raise _TooSlow
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier = signal.signal(signal.SIGVTALRM, interrupt)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)
 
 
 @dataclass(eq=False)
@@ -50,12 +78,15 @@ class Search:
     """Of one region. Without guidance it changes the recipe at random, with the same moves."""
 
     def __init__(self, region: Region, target: str, network: Network, *, seed: int = 0, guided: bool = True) -> None:
+        start = time.process_time()
         self._root = root(region, target)
         self._dice = random.Random(seed)
         self._guided = guided
         self._statistics: dict[State, _Statistics] = defaultdict(_Statistics)
         self.candidates: dict[str, Candidate] = {}
         path = list(followed(self._root, {}))
+        self._patience = _PATIENCE * (time.process_time() - start) + 1
+        self._last: tuple[State, RawStep] | None = None
         self._chance = _EDITS / max(len(path) - 1, _EDITS)
         self.model = Model(network, features(path[-1][0].region, path[-1][0].steps))
         self.recipe = self.best = self._reached(path)
@@ -80,7 +111,12 @@ class Search:
             if len(self.waiting()) >= count and (len(self.candidates) >= wanted or time.monotonic() > deadline):
                 break
             before = len(self.candidates)
-            self._simulate()
+            try:
+                with _limited(self._patience):
+                    self._simulate()
+            except _TooSlow:
+                if self._last:
+                    self._last[0].forbid(self._last[1])
             fruitless = 0 if len(self.candidates) > before else fruitless + 1
         chosen = self.waiting()[:count]
         for each in chosen:
@@ -95,6 +131,7 @@ class Search:
     def _simulate(self) -> None:
         """Down the tree to the decision that is to be changed, and on from there as the best so far has gone."""
         state, path, is_in_tree = self._root, list[tuple[State, RawStep]](), self._guided
+        self._last = None
         while state.decision:
             move = self._select(state) if is_in_tree else None
             is_new = self._dice.random() < self._chance * (1 if is_in_tree or not self._guided else 0.4)
@@ -125,7 +162,13 @@ class Search:
         moves = [move for _ in range(_DRAWS) if (move := state.draw(self._dice)) is not None]
         if self._guided:
             moves.sort(key=lambda move: self._dice.gauss(*self.model.of_words({*words_of_move(state.decision, move)})))
-        return next((move for move in moves if state.after(move)), None)
+        earlier = self._last
+        for move in moves:
+            self._last = state, move
+            if state.after(move):
+                return move
+        self._last = earlier
+        return None
 
     def _reached(self, path: Iterable[tuple[State, RawStep]]) -> Candidate:
         *steps, (last, _) = path

@@ -15,9 +15,11 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
+from optimizer.analysis.accesses import accesses
 from optimizer.components.registry import COMPONENTS, parameters
 from optimizer.errors import InputError
 from optimizer.ir.digest import variant_of
+from optimizer.ir.expr import Element
 from optimizer.ir.region import Region
 from optimizer.ir.walk import loops
 from optimizer.planning.patterns import match, nests, region_recipe
@@ -28,6 +30,8 @@ SKIP = "skip"
 Edits = Mapping[str, RawStep]
 """By the name of the decision: `SKIP`, or a step."""
 _MOST_ADDITIONS = 3
+_MOST_JAMMED = 128
+"""Loads and stores in a jammed loop. The verifier compares each with each."""
 _NOWHERE = Path("search")
 
 
@@ -73,13 +77,17 @@ class State:
     def after(self, move: RawStep) -> State | None:
         """None as the move follows the recipe."""
         if (key := repr(move)) not in self.children:
-            self.children[key], self.moves[key] = None, move
             try:
-                self.children[key] = self._added(move) if self.may_add else self._taken(move)
+                child = self._added(move) if self.may_add else self._taken(move)
             except Exception as error:  # A fault of one component on an odd region must not end a long search.
                 if not isinstance(error, InputError) and (move is None or os.environ.get("ANNOPT_DEBUG") == "1"):
                     raise
+                child = None
+            self.children[key], self.moves[key] = child, move
         return self.children[key]
+
+    def forbid(self, move: RawStep) -> None:
+        self.children[repr(move)], self.moves[repr(move)] = None, move
 
     def draw(self, dice: random.Random) -> RawStep:
         """A move that departs from the recipe. It may be illegal."""
@@ -97,6 +105,10 @@ class State:
         if move is None:
             return State(self.region, self.steps, self.agenda, self.has_nests, False, self.additions, usual=self.usual)
         step = _read(move)
+        copies = step.parameters.get("factor", 4) if step.component == "unroll-and-jam" else 0
+        named = (loop for loop in loops(self.region.body) if loop.name == step.loop)
+        if copies * sum(isinstance(each.place, Element) for each in accesses(named)) > _MOST_JAMMED:
+            return None
         if (region := run(self.region, (step,))) is self.region or len(self.steps) + len(self.agenda) >= MAX_STEPS:
             return None
         return settled(region, (*self.steps, step), self.agenda, self.has_nests, self.additions + 1, may_add=False)

@@ -87,8 +87,5 @@ def grad(
     else:
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
-    notes = (
-        *(f"{name} has length {elements}" for name, elements in made.lengths),
-        *(f"optimized: {s}" for s in made.steps),
-    )
+    notes = (*(f"{name} has length {elements}" for name, elements in made.lengths), *made.steps)
     typer.echo("\n  ".join((f"{made.prototype};", *notes)), err=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 
 from optimizer.frontend import clang
@@ -28,18 +28,27 @@ def parameters_of(unit: Unit, function: Cursor) -> list[str]:
     return [" ".join(_text(unit, clang.span_of(each)).split()) for each in function.get_arguments()]
 
 
-def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: Set[str]) -> list[str]:
+def extents_of(unit: Unit, function: Cursor) -> dict[str, str]:
+    """What stands in the first brackets of each parameter that has some, if that is sure to change nothing."""
+    pattern = r"\b{}\s*\[(?:\s*(?:static|const|restrict|__restrict)\b)*([\w\s()*/+-]+)\]"
+    texts = zip((each.spelling for each in function.get_arguments()), parameters_of(unit, function), strict=True)
+    found = {name: match[1].strip() for name, text in texts if (match := re.search(pattern.format(name), text))}
+    return {name: text for name, text in found.items() if not re.search(r"\+\+|--", text)}
+
+
+def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: Mapping[str, Span | None]) -> list[str]:
     """The includes, macros, types and prototypes that `words` need, and the `variables` of the file or the function.
 
     A constant is copied, and any other variable is declared `extern`. Raises a `Refusal` if it is `static`.
     """
-    local = [each for each in clang.descendants(function) if clang.kind_of(each) in ("VAR_DECL", *_TYPES)]
+    holders = (function, *(each for each, _ in unit.definitions() if variables and not clang.same(each, function)))
+    local = [each for own in holders for each in clang.descendants(own) if clang.kind_of(each) in ("VAR_DECL", *_TYPES)]
     local = [each for each in local if clang.kind_of(each) in _TYPES or each.storage_class.name in ("STATIC", "EXTERN")]
     cursors = [*unit.declarations(), *local]
     named: dict[str, list[int]] = {}
     for at, cursor in enumerate(cursors):
         for name in _names(cursor):
-            if clang.kind_of(cursor) != "VAR_DECL" or name in variables:
+            if clang.kind_of(cursor) != "VAR_DECL" or (name in variables and _is_meant(cursor, variables[name])):
                 named.setdefault(name, []).append(at)
     macros: dict[str, str] = {}
     parts: dict[int, _Part] = {}
@@ -62,6 +71,11 @@ def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: S
     includes = [] if is_alone else list(dict.fromkeys(_system_includes(unit)))
     groups = (includes, [macros[name] for name in sorted(macros)], list(dict.fromkeys(kept)))
     return [line for group in groups if group for line in (*"\n".join(group).split("\n"), "")]
+
+
+def _is_meant(variable: Cursor, declared: Span | None) -> bool:
+    span = clang.span_of(variable)
+    return variable.linkage.name != "NO_LINKAGE" or (declared is not None and span.start == declared.start)
 
 
 def _names(cursor: Cursor) -> Iterator[str]:

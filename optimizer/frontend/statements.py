@@ -27,9 +27,9 @@ from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.printing import show
-from optimizer.ir.simplify import compare, constant, negate
+from optimizer.ir.simplify import compare, constant, convert, fold, negate
 from optimizer.ir.stmt import Assign, Block, Clause, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
-from optimizer.ir.types import INT, VOID, Int, Pointer, Real, Record, is_scalar, size_of
+from optimizer.ir.types import INT, LONG, VOID, Int, Pointer, Real, Record, is_scalar, size_of
 from optimizer.ir.walk import assigned, ordered, statements
 
 if TYPE_CHECKING:
@@ -489,7 +489,17 @@ class _Statements:
         """Zero unless it declares a small array of numbers, of fixed size and with no initializer."""
         element = symbol.type.target if isinstance(symbol.type, Pointer) and is_array(node.type) else None
         is_small = isinstance(element, Int | Real) and 0 < symbol.length * size_of(element) <= _MAX_ARRAY_BYTES
-        return symbol.length if is_small else 0
+        is_any = isinstance(element, Int | Real) and not self._unit.is_rewritten
+        return symbol.length if is_small or is_any else 0
+
+    def _size_rows(self, node: Node, array: Symbol) -> None:
+        """Of a local array of variable length."""
+        sizes = sorted((child for child in node.children if child.is_expression), key=lambda child: child.start)
+        if len(sizes) != clang.canonical(node.type).spelling.count("["):
+            raise Unsupported(f"it declares `{array.name}`, whose rows have a length that a type hides")
+        row: Expr = Const(1, LONG)
+        for depth, size in reversed(list(enumerate(convert(self._lower.value(each), LONG) for each in sizes))[1:]):
+            self._lower.assign(self._variables.shape(array, depth), row := fold(Binary("*", size, row, LONG)))
 
     def _is_left_unset(self, variable: Node, initializer: Node) -> bool:
         """C++ sees a constructor's call in `point p;`."""
@@ -518,7 +528,10 @@ class _Statements:
         if node.kind != "VAR_DECL":
             raise Unsupported("it declares a type or a function")
         symbol, declared, lower = self._variables.of(node.cursor), node.type, self._lower
-        length = self._array_length(node, symbol)
+        if symbol.storage == "static" and not self._unit.is_rewritten:
+            return Declaration(symbol, None, plain=False, converts=False)
+        if (length := self._array_length(node, symbol)) < 0:
+            self._size_rows(node, symbol)
         if not length and (symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("(")):
             raise Unsupported(f"it declares `{symbol.name}`, an array or a static variable")
         if any(child.cursor._kind_id in range(400, 500) for child in node.children):

@@ -90,6 +90,8 @@ class Unit:
         self.guests: Guests | None = None
         self.also_taken: frozenset[str] = frozenset()
         """Names that generated code must avoid because of other files that include this one."""
+        self.is_rewritten = True
+        """If not, no call site has to provide the local arrays of its functions, and they may be of any kind."""
         self.is_cxx = command.language == "c++"
         self.routines = routines
         self.globals: dict[int, Symbol] = {}

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from optimizer import pipeline
 from optimizer.backend import markers
-from optimizer.backend.rendering import Lines, render, wrapped
+from optimizer.backend.rendering import render, wrapped
 from optimizer.batch import TIME_LIMIT
 from optimizer.errors import InputError, suggestion
 from optimizer.files import read_source
@@ -21,13 +21,13 @@ from optimizer.frontend.commands import CompileCommand, find_commands, find_data
 from optimizer.frontend.flags import parse_flags
 from optimizer.frontend.guests import Locate
 from optimizer.frontend.isolation import Bug, Killed, run_isolated
-from optimizer.frontend.standalone import declarations_for, parameters_of
+from optimizer.frontend.standalone import declarations_for, extents_of, parameters_of
+from optimizer.frontend.text import words_of
 from optimizer.gradients.derivatives import Rules
 from optimizer.gradients.interface import interface_of
 from optimizer.gradients.listing import PREFIX, Listing
 from optimizer.gradients.primal import primal_of
 from optimizer.gradients.versions import usual_conditions, version
-from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Origin, Source, Stmt
 from optimizer.options import Options, Setup, prepare
@@ -40,6 +40,8 @@ from optimizer.scope.selection import Selection
 
 DEFAULT_MEMORY = 1 << 30
 _RECURSION_LIMIT = 10_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,15 @@ class _Request:
     of: Sequence[str]
     lengths: Mapping[str, str] = field(hash=False)
     memory: int
+
+
+@dataclass(frozen=True)
+class _Draft:
+    gradient: Gradient
+    """Its text is only the title."""
+    tuned: str
+    """The part that goes through the pipeline, which looks into no function that `rest` defines."""
+    rest: str
 
 
 def generate_gradient(
@@ -90,19 +101,28 @@ def generate_gradient(
         cores = len(os.sched_getaffinity(0))
         locate = build_index(project_of(database, flags), Cache(), cores, TIME_LIMIT, lambda _: None)[0].locate
     request = _Request(function, wrt, of, lengths or {}, memory)
+    draft = _isolated(partial(_derive, command, request, setup, locate))
+    if isinstance(draft, Killed | Bug):
+        raise explain(draft, command, TIME_LIMIT)
     with TemporaryDirectory() as work:
-        ((_, result),) = run_isolated([partial(_generate, command, request, setup, locate, Path(work))], 1, TIME_LIMIT)
-    if isinstance(result, Killed | Bug):
-        raise explain(result, command, TIME_LIMIT)
+        tuned = _isolated(partial(_optimized, draft.tuned, command, setup, Path(work) / "gradient.c"))
+    if isinstance(tuned, Killed | Bug):
+        tuned = draft.tuned, (f"left plain: {explain(tuned, command, TIME_LIMIT).cause}",)
+    return replace(draft.gradient, text=draft.gradient.text + tuned[0] + draft.rest, steps=tuned[1])
+
+
+def _isolated(task: Callable[[], T]) -> T | Killed | Bug:
+    ((_, result),) = run_isolated([task], 1, TIME_LIMIT)
     if isinstance(result, InputError):
         raise result
     return result
 
 
-def _generate(command: CompileCommand, request: _Request, setup: Setup, locate: Locate | None, work: Path) -> Gradient:
+def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Locate | None) -> _Draft:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     text = markers.revert(read_source(command.file), command.file)
     unit, routines, setup, _ = pipeline.parse(command, text, setup, locate)
+    unit.is_rewritten = False
     defined = {cursor.spelling: cursor for cursor, _ in unit.definitions()}
     if (cursor := defined.get(request.function)) is None:
         cause = f"it defines no function `{request.function}`{suggestion(request.function, defined)}"
@@ -110,46 +130,41 @@ def _generate(command: CompileCommand, request: _Request, setup: Setup, locate: 
     function, name = unit.lower(cursor), f"{request.function}_grad"
     try:
         if unit.is_cxx:
-            raise Refusal("language", None, "it is C++, and only C can be")
+            raise Refusal("language", None, "it is C++, and the gradient is C")
         primal = primal_of(unit, function, routines)
-        interface = interface_of(function, primal, request.wrt, request.of, request.lengths)
+        interface = interface_of(function, primal, request.wrt, request.of, request.lengths, extents_of(unit, cursor))
         rules = Rules(setup.catalog, command, routines)
         versions = [version(interface, each, rules) for each in dict.fromkeys((usual_conditions(interface), ()))]
         listing = Listing(name, function.parameters, interface, versions, unit.taken_names | {name})
-        parameters = parameters_of(unit, cursor)
-        own = set(re.findall(r"\w+", " ".join(parameters))) | listing.words
-        statics = {each.name for each in listing.outside if each.storage == "static"}
-        needed = declarations_for(unit, cursor, own - ({each.name for each in function.parameters} - statics), statics)
+        parameters, statics = parameters_of(unit, cursor), listing.statics
+        words = set(words_of(" ".join(parameters))) | listing.words
+        needed = declarations_for(unit, cursor, words - {each.name for each in function.parameters}, statics)
     except Refusal as refusal:
-        line = unit.text_of(unit.main).line(function.span.start)
-        origin = refusal.origin or Origin(str(command.file), line)
-        raise InputError(
-            origin.file, origin.line, f"`{request.function}` cannot be differentiated: {refusal.cause}"
-        ) from None
+        origin = refusal.origin or Origin(str(command.file), unit.text_of(unit.main).line(function.span.start))
+        cause = f"`{request.function}` cannot be differentiated: {refusal.cause}"
+        raise InputError(origin.file, origin.line, cause) from None
 
-    prototype = listing.prototype(parameters)
-    notes = listing.notes()
+    prototype, notes = listing.prototype(parameters), listing.notes()
     first, *others = map(listing.version, versions)
     rest = [*(line for lines in others for line in lines), *listing.public(prototype, request.memory)]
-    support = render("gradient/support", p=PREFIX, text="\n".join((*first, *rest)))
-    head = [*needed, *wrapped([f"{prototype};"]), "", *support]
-    tuned, steps = _optimized([*head, *first], replace(command, file=work / "gradient.c"), setup, request, command.file)
+    every = "\n".join((*first, *rest))
+    head, support = (render(f"gradient/{part}", p=PREFIX, text=every) for part in ("head", "support"))
     values = {"function": request.function, "file": command.file.name, "notes": notes, "is_scalar": bool(primal.result)}
     title = render("gradient/title", name=name, outputs=len(interface.outputs), **values)
-    return Gradient(name, prototype, "\n".join([*title, tuned, *rest]), tuple(notes), steps)
+    tuned = "\n".join([*needed, *wrapped([f"{prototype};"]), "", *head, *first, ""])
+    gradient = Gradient(name, prototype, "\n".join([*title, ""]), tuple(notes), ())
+    return _Draft(gradient, tuned, "\n".join([*support, *rest]))
 
 
-def _optimized(
-    lines: Lines, command: CompileCommand, setup: Setup, request: _Request, file: Path
-) -> tuple[str, tuple[str, ...]]:
+def _optimized(plain: str, original: CompileCommand, setup: Setup, file: Path) -> tuple[str, tuple[str, ...]]:
     """The pipeline's work on the last function. The sums of adjoints have no order that anybody wrote."""
-    text = "\n".join([*lines, ""]).encode(errors="surrogateescape")
-    command.file.write_bytes(text)
-    (command,) = find_commands([command.file], None, _flags_for_copy(command))  # type: ignore[assignment]
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    file.write_bytes(text := plain.encode(errors="surrogateescape"))
+    command = replace(original, file=file, flags=_flags_for_copy(original))
     try:
         unit, routines, setup, _ = pipeline.parse(command, text, replace(setup, stand_alone=True))
     except InputError as error:
-        raise InputError(file, 0, f"the gradient of `{request.function}` cannot be compiled: {error.cause}") from None
+        raise InputError(original.file, 0, f"the gradient cannot be compiled: {error.cause}") from None
     written = text.split(b"\n")
 
     def opened(block: Block) -> Block:
@@ -163,17 +178,16 @@ def _optimized(
         return tuple(map(one, block))
 
     rewriter = Rewriter(unit, routines, setup, Selection(unit, routines, setup.wanted(text, command.file)))
-    function: Function
     function, holder = list(unit.functions())[-1]
     with using(setup.recipes.patterns):
         findings = list(rewriter.optimize(replace(function, body=opened(function.body)), holder))
     if os.environ.get("GRAD_DEBUG"):
         print(*(f"{f.line}-{f.end_line} {f.status} {f.reason}" for f in findings), sep="\n", file=sys.stderr)
-    steps = tuple(each.reason for each in findings if each.status == "optimized")
+    steps = tuple(f"optimized: {each.reason}" for each in findings if each.status == "optimized")
     return rewriter.output().decode(errors="surrogateescape"), steps
 
 
-def _flags_for_copy(command: CompileCommand) -> list[str]:
-    """Those that find the system's headers. The gradient has its own dialect, and all the project's declarations."""
-    flags = [each for each in parse_flags(command.flags) if each.name in ("-isystem", "-idirafter", "--sysroot")]
-    return [word for flag in flags for word in (flag.name, str(command.directory / flag.value))]
+def _flags_for_copy(command: CompileCommand) -> tuple[str, ...]:
+    """Those that find headers. The gradient has a dialect of its own, and all the project's macros that it needs."""
+    kept = (each for each in parse_flags(command.flags) if each.name in ("-I", "-isystem", "-idirafter", "--sysroot"))
+    return tuple(word for flag in kept for word in flag.words)

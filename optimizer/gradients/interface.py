@@ -10,15 +10,16 @@ from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.facts import Facts
 from optimizer.errors import suggestion
 from optimizer.gradients.derivatives import reached
-from optimizer.gradients.lengths import Axis, Lengths
+from optimizer.gradients.lengths import Axis, Lengths, Piece
 from optimizer.gradients.primal import Primal, without_shortcuts
 from optimizer.gradients.slicing import Slicer
-from optimizer.ir.expr import Element, Poly, Symbol, nodes, symbols
+from optimizer.ir.expr import ZERO, Element, Poly, Symbol, nodes, symbols
 from optimizer.ir.function import Function
+from optimizer.ir.printing import show
 from optimizer.ir.region import Let, Refusal
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Assign, Block, Effect, If, Origin
-from optimizer.ir.types import LONG, Pointer, Real, Type
+from optimizer.ir.types import LONG, Int, Pointer, Real, Type
 from optimizer.ir.walk import effects, mentions, statements, stores
 
 
@@ -53,9 +54,16 @@ class Interface:
 
 
 def interface_of(
-    function: Function, primal: Primal, wrt: Sequence[str], of: Sequence[str], lengths: Mapping[str, str]
+    function: Function,
+    primal: Primal,
+    wrt: Sequence[str],
+    of: Sequence[str],
+    lengths: Mapping[str, str],
+    brackets: Mapping[str, str],
 ) -> Interface:
-    """Raises a `Refusal` for a name that fits nothing, and for an array that cannot be measured."""
+    """`brackets` has the first extent of each parameter that is declared as an array.
+
+    Raises a `Refusal` for a name that fits nothing, and for an array that cannot be measured."""
     names, facts, origin = _Names(function, primal), Facts(primal.guards), function.body[0].origin
     inputs = [names.find(name, "--wrt") for name in wrt]
     primal = replace(primal, body=without_shortcuts(primal.body, reached(primal.body, set(inputs), forwards=True)))
@@ -89,11 +97,16 @@ def interface_of(
             continue
         if storage in given:
             axes[storage] = _given(measures, storage, given[storage], origin)
+        elif storage not in measures.uses and (length := _declared(function, primal, storage, brackets)):
+            axes[storage] = _given(measures, storage, show(length), origin)
         elif storage not in measures.uses:
             name = names.reals[storage]
             raise Refusal("length", origin, f"it never uses `{name}`; give its length with --length {name}=LENGTH")
         elif storage in public or storage in written:
             axes[storage] = measures.axes(storage, is_whole=storage in public)
+            if storage in public and (length := _declared(function, primal, storage, brackets)):
+                (axis,) = axes[storage]
+                axes[storage] = (replace(axis, pieces=(*axis.pieces, Piece((), ZERO, length))),)
         else:
             axes[storage] = _for_overlaps(measures, storage, must_be_exact=is_changing and storage in names.reals)
     types = {storage: own[0].element.type for storage, own in measures.uses.items()} | names.types
@@ -104,6 +117,18 @@ def interface_of(
 
 def _fixed(primal: Primal) -> set[Symbol]:
     return {*primal.inputs, *(guard.symbol for guard in primal.guards if isinstance(guard, Let))}
+
+
+def _declared(function: Function, primal: Primal, storage: Storage, brackets: Mapping[str, str]) -> Poly | None:
+    array = storage[0]
+    if array not in function.parameters or storage[1] or not (text := brackets.get(array.name)):
+        return None
+    rows = next((each for each in primal.inputs if each.name == text and isinstance(each.type, Int)), None)
+    shapes = (each for each in primal.inputs if each.storage == "shape" and each.levels == 1)
+    width = next((each for each in shapes if each.declared == array.declared), None)
+    size = f"(long)(sizeof *{array.name} / sizeof *({show.type(array.type)}){array.name})"
+    length = Poly.of(int(text) if re.fullmatch(r"[1-9]\d*", text) else rows or Symbol(f"(long)({text})", LONG, "macro"))
+    return length * (width or Symbol(size, LONG, "macro")) if array.spelling else length
 
 
 def _for_overlaps(measures: Lengths, storage: Storage, *, must_be_exact: bool) -> tuple[Axis, ...]:

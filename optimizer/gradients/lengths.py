@@ -58,7 +58,7 @@ class Axis:
         if self.scan or not is_plain or not pieces:
             return low, Poly.of(self.high)
         high = union([(ZERO, each.high) for each in pieces], facts)[1]
-        is_simple = all(isinstance(atom, Symbol) for atom in high.operands)
+        is_simple = all(isinstance(atom, Symbol) and atom.storage != "macro" for atom in high.operands)
         return low, high if is_simple and (starts_at_zero or facts.proves(high)) else Poly.of(self.high)
 
 
@@ -185,7 +185,7 @@ class Lengths:
             low = ZERO
         for loop in own if is_whole else ():
             if is_fixed(loop.stop, self._fixed) and not _vanishes(high, loop.stop):
-                conditions.append(compare(">", loop.stop, ZERO))
+                conditions.append(compare(">", loop.stop - min(loop.stop.offset, 0), ZERO))
         low = ZERO if low.constant is None and facts.proves(low) else low
         return Piece(tuple(dict.fromkeys(each for each in conditions if not self._facts.decide(each))), low, high)
 

@@ -20,10 +20,11 @@ from optimizer.ir.printing import PRODUCT, SUM, UNARY, show
 from optimizer.ir.region import Let, Refusal
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Assign, Block, Effect, If, Loop, Reduce, Stmt, While
-from optimizer.ir.types import Pointer, Real
+from optimizer.ir.types import Pointer, Real, Span
 from optimizer.ir.walk import assigned, loops, mentions, ordered, statements
 
 PREFIX = "annopt_grad_"
+_SUPPORT = ("abort", "calloc", "fprintf", "free", "malloc", "stderr")
 
 
 class Listing:
@@ -38,7 +39,8 @@ class Listing:
         """Of `versions`, the first whose conditions hold runs."""
         self._name, self._interface, self._versions = name, interface, versions
         self._parameters = parameters
-        self._file = FileNames({*taken, *(each.name for each in parameters)}, PREFIX)
+        statics = (each for each in interface.primal.inputs if each.storage == "static")
+        self._file = FileNames({*taken, *_SUPPORT, *(each.name for each in (*parameters, *statics))}, PREFIX)
         written = set[Symbol]().union(*(changed(each.body) | set(each.arrays.own) for each in versions))
         self._written = written | {port.symbol for port in interface.outputs}
         self._speller = self._new_speller()
@@ -63,6 +65,16 @@ class Listing:
         return [each for each in dict.fromkeys((*interface.primal.inputs, *self._parameters)) if each in used]
 
     @property
+    def statics(self) -> dict[str, Span | None]:
+        """The variables of the file that it reads, by name."""
+        own = [each for each in self.outside if each.storage == "static"]
+        found = {re.findall(r"\w+", each.spelling.rpartition(")")[2] or each.name)[0]: each.declared for each in own}
+        names = [each.name for each in (*own, *self._parameters)]
+        for name in (each.name for each in own if names.count(each.name) > 1):
+            raise Refusal("linkage", self._interface.origin, f"it uses two variables that are both called `{name}`")
+        return found
+
+    @property
     def words(self) -> set[str]:
         """The names of the file that it needs."""
         every = (*self._measuring, *(stmt for each in self._versions for stmt in each.body))
@@ -70,10 +82,7 @@ class Listing:
         texts = [node.routine.name for node in parts if isinstance(node, Apply)]
         texts += [node.name for node in parts if isinstance(node, Symbol) and node.storage == "macro"]
         texts += [self._speller.type(each.type) for each in (*self._interface.fixed, *parts)]
-        texts += [
-            re.sub(r"[.>]\w+", "", each.spelling or each.name) for each in self.outside if each.storage == "static"
-        ]
-        return set(re.findall(r"\w+", " ".join(texts)))
+        return {*re.findall(r"\w+", " ".join(texts)), *self.statics}
 
     def prototype(self, declarations: Sequence[str]) -> str:
         speller, interface = self._speller, self._interface

@@ -22,7 +22,7 @@ from optimizer.ir.region import Allocate, Assume, Guard, Let, Refusal
 from optimizer.ir.simplify import compare, fold, negate, number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Cold, Effect, Exit, Jump, Origin, Source, Stmt, While
 from optimizer.ir.types import INT, Pointer, Real
-from optimizer.ir.walk import mentions, rewrite, statements, stores
+from optimizer.ir.walk import assigned, mentions, rewrite, statements, stores
 from optimizer.library.inline import bind
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
@@ -58,6 +58,7 @@ def primal_of(unit: Unit, function: Function, routines: Routines) -> Primal:
     body = bind(body, {s: s.hint for s in mentions(body) if s.hint and s.storage in ("macro", "static")})
     declared = {result} if result else set()
     owned = {symbol for symbol in mentions(body) if symbol.storage == "automatic"} - {*function.parameters, *declared}
+    owned |= {symbol for symbol in assigned(body) if symbol.storage == "shape"}
     closed = close(body, owned.union(*(part.owned for part in parts)), declared, lambda _: declared)
     try:
         return _normal(closed, result)
@@ -82,7 +83,9 @@ def without_shortcuts(body: Block, varied: set[Storage]) -> Block:
 
 def _kept(stmt: Stmt, returned: Symbol | None, result: Symbol | None) -> Block:
     match stmt:
-        case Clause("usually" | "releases" | "threads") | Cold(cause="") | Jump("halt"):
+        case Clause(kind) if kind not in ("requires", "allocates"):
+            return ()
+        case Cold(cause="") | Jump("halt"):
             return ()
         case Assign(target) if target is returned and not result:
             return ()
@@ -189,9 +192,6 @@ class _Flow(Flow):
 
     def _discharge(self, clause: Clause, place: Place) -> None:
         """A precondition counts only where the call is made."""
-        if clause.kind != "requires":
-            super()._discharge(clause, place)
-            return
         assumptions, origin = self._values.assumptions, clause.origin
         runs = (compare(">=", each.last, each.first) for each in place.scope.ranges)
         reached = [each for each in (*place.scope.conditions, *runs) if assumptions.can_guard(each)]

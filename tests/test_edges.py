@@ -14,7 +14,7 @@ FOLDER = ROOT / "tests/graphs"
 HEAD = "void {}(const graph *g, int n, int steps, real *x, real *y, real *z)"
 KERNELS = {found[1]: found[0] for found in re.finditer(r"(?ms)^void (\w+)\(.*?^}\n", (FOLDER / "edges.c").read_text())}
 ONCE = {"triangles", "neighbour_degrees", "degree_histogram"}
-LEFT = {"weighted_pull", "several_sums", "active_sources", "list_histogram"}
+LEFT = {"stored_shares", "weighted_pull", "several_sums", "active_sources", "list_histogram"}
 """A copy of their edges would not pay, or might not be read at all."""
 BLOCKED = KERNELS.keys() - ONCE - LEFT
 SAMPLE = ("push_rank", "pull_rank", "edge_list", "neighbour_degrees")

@@ -13,7 +13,7 @@ from optimizer.analysis.accesses import Storage, accesses, footprint, storage_of
 from optimizer.analysis.facts import Facts
 from optimizer.components.base import inapplicable
 from optimizer.ir.edges import Edge
-from optimizer.ir.expr import Binary, Cast, Element, Expr, Poly, Symbol, Unary, loads, symbols
+from optimizer.ir.expr import Binary, Cast, Element, Expr, Poly, Symbol, Unary, loads, nodes, symbols
 from optimizer.ir.simplify import fold
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import LONG, Int, Real
@@ -138,14 +138,21 @@ class _Reader:
     def _edge(self, body: Block, row: Expr, indices: tuple[Symbol, ...]) -> Edge:
         found = [access for access in accesses(body) if isinstance(access.place, Element)]
         made = {a.place for a in found if a.sure and all(self._facts.proves(x.trips - 1) for x in a.loops)}
+        used = {atom for place in made for atom in place.operands[1].operands}
+
+        def is_sure(end: Expr) -> bool:
+            """Whether the inspector may work it out for every edge."""
+            divides = any(isinstance(node, Binary) and node.op in ("/", "%") for node in nodes(end))
+            return end in used or (made.issuperset(loads(end)) and not divides)
+
         others = [
             (access.storage not in self._changing, end)
             for access in found
             for end in self._ends(access.place, indices)  # type: ignore[arg-type]
-            if end != row and (loads(end) or (end is indices[0] and len(indices) > 1)) and made.issuperset(loads(end))
+            if end != row and (loads(end) or (end is indices[0] and len(indices) > 1)) and is_sure(end)
         ]
         column = min(others, key=lambda each: each[0])[1] if others else row
-        if not made.issuperset(loads(row)):
+        if not is_sure(row):
             raise inapplicable(self._nest, "reads the ends of its edges only under a condition")
         ends, kept = {column: self._column, row: self._row}, dict[Expr, Symbol]()
 
@@ -154,8 +161,10 @@ class _Reader:
                 return Poly(Poly.of(ends[expr]).terms, expr.type)
             if symbols(expr).isdisjoint(indices):
                 return expr
-            is_value = expr in made and isinstance(expr.type, Int | Real) and self._is_static(expr, indices)
-            if isinstance(expr, Symbol) or (is_value and _moves_with_edge(expr, ends, indices)):
+            is_value = expr in made and isinstance(expr.type, Int | Real) and expr.type.bits <= LONG.bits
+            if isinstance(expr, Symbol) or (
+                is_value and self._is_static(expr, indices) and _moves_with_edge(expr, ends, indices)
+            ):
                 if expr not in kept:
                     kept[expr] = self._value(len(kept), expr)
                 return kept[expr]

@@ -15,6 +15,7 @@ from optimizer.ir.types import LONG, SIZE, Int, Real
 from optimizer.ir.walk import assigned, map_exprs, statements
 
 _COSTLY = 8
+_FUSED = ("float", "double")
 
 
 def rounded(block: Block) -> Block:
@@ -22,10 +23,8 @@ def rounded(block: Block) -> Block:
 
     def change(expr: Expr) -> Expr:
         expr = expr.map(change)
-        if isinstance(expr, Binary) and expr.op in ("*", "/") and isinstance(expr.type, Real) and expr.type.bits <= 64:
-            # A compiler turns a division by a power of two into a product.
-            is_product = expr.op == "*" or not symbols(expr.right)
-            return supported(f"rounded_{expr.type.name}", expr, type_=expr.type) if is_product else expr
+        if isinstance(expr, Binary) and expr.op == "*" and isinstance(expr.type, Real) and expr.type.name in _FUSED:
+            return supported(f"rounded_{expr.type.name}", expr, type_=expr.type)
         return expr
 
     return map_exprs(block, change)
@@ -51,8 +50,8 @@ def column_terms(
                 return (node, None) not in moving
             case Binary("/" | "%" | "<<" | ">>", type=Int()):
                 return False
-            case Cast(operand, Int()):
-                return not isinstance(operand.type, Real)
+            case Cast(operand, Int(bits=bits)):
+                return not isinstance(operand.type, Real) and bits <= LONG.bits
         return not (isinstance(node, Apply) and (node.routine.declared or isinstance(node.type, Int)))
 
     def search(expr: Expr) -> None:

@@ -241,7 +241,7 @@ class _Extents:
             return (low, high) if self._is_known(low, free) and self._is_known(high, free) else None
         return (low, high) if self._assumptions.can_guard(low) and self._assumptions.can_guard(high) else None
 
-    def _is_known(self, poly: Poly, free: Sequence[Loop]) -> bool:
+    def _is_known(self, poly: Expr, free: Sequence[Loop]) -> bool:
         fixed = self._assumptions.fixed | {loop.index for loop in free}
         is_written = any(storage_of(load) in self._written for load in loads(poly))
         return not is_written and all(is_fixed(symbol, fixed) for symbol in symbols(poly))
@@ -296,13 +296,32 @@ class _Extents:
                     is_sure = is_sure and self._assumptions.assume(compare(">", loop.stop, loop.start))
             read = (*own, *(edge for loop in kept for edge in (loop.start, loop.stop)))
             made = (self._is_made(load, access.loops, kept) for each in read for load in loads(each))
-            is_sure = is_sure and (access.sure or all(made))
+            tests = () if access.sure or all(made) else self._row_tests(access, kept)
             self._indices += [Symbol("k", LONG) for _ in kept[len(self._indices) :]]
             names = dict(zip((loop.index for loop in kept), self._indices, strict=False))
             edges = [Poly.of(substitute(edge, names)) for x in kept for edge in (x.start, x.stop)]
             low, high = (Poly.of(substitute(limit, names)) for limit in own)
-            return Search(tuple(zip(names.values(), edges[::2], edges[1::2], strict=True)), (low, high)), is_sure
+            walk = tuple(zip(names.values(), edges[::2], edges[1::2], strict=True))
+            conditions = tuple(substitute(test, names) for test in tests or ())
+            return Search(walk, (low, high), conditions), is_sure and tests is not None
         raise unbounded(access)
+
+    def _row_tests(self, access: Access, kept: Sequence[Loop]) -> tuple[Expr, ...] | None:
+        """If only tests of what never changes keep some rows from the access, a scan can pass over the same rows."""
+        rows = kept[:1]
+        own = next((a for a in accesses(rows) if a.stmt is access.stmt and a.place == access.place), None)
+        if not (own and own.conditions and all(map(is_, own.loops, own.bounds))):
+            return None
+        read = [load for test in own.conditions for load in loads(test)]
+        if any(loads(load.index) or load.buffer.storage == "table" for load in read):
+            return None
+        first = (load for load in loads(own.conditions[0]) if rows[0].index in symbols(load))
+        is_reached = any(self._is_made(load, access.loops, kept) for load in first)
+        if not is_reached or not all(self._is_known(test, rows) for test in own.conditions):
+            return None
+        used = (*read, *loads(access.place), *(load for loop in kept for load in loads(loop.trips + loop.start)))
+        arrays = dict.fromkeys(load.buffer for load in used if load.buffer in self._assumptions.fixed)
+        return own.conditions if all(self._assumptions.assume(is_set(each)) for each in arrays) else None
 
     def _extent(self, storage: Storage, edges: Limits) -> Extent:
         return Extent(*(Element(storage[0], limit, self._types[storage], storage[1] or ()) for limit in edges))
@@ -318,7 +337,7 @@ def _joined(searches: _Searches, sure: set[Search]) -> _Searches:
     groups: dict[tuple[Search, Poly, int, frozenset[Storage]], dict[int, Search]] = defaultdict(dict)
     for search, reached in searches.items():
         load, *others = {load for limit in search.limits for load in loads(limit)} or (None,)
-        if load and not others and search in sure and len(search.loops) == 1:
+        if load and not others and search in sure and len(search.loops) == 1 and not search.conditions:
             (index, _, _), at = search.loops[0], Poly.of(load.index)
             low, high = (limit.put({load: replace(load, index=Poly.of(index))}) for limit in search.limits)
             is_alone = all(index not in symbols(limit.put({load: ZERO})) for limit in search.limits)

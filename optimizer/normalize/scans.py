@@ -22,6 +22,8 @@ class Search:
 
     loops: tuple[tuple[Symbol, Poly, Poly], ...]
     limits: Limits
+    conditions: tuple[Expr, ...] = ()
+    """Under which an iteration of the first loop is searched."""
 
     @property
     def level(self) -> int:
@@ -29,7 +31,9 @@ class Search:
         return max(map(_depth, self.limits)) + sum(bool(loads(start) or loads(stop)) for _, start, stop in self.loops)
 
     def around(self, body: Block, origin: Origin) -> Block:
-        for index, start, stop in reversed(self.loops):
+        for depth, (index, start, stop) in reversed(list(enumerate(self.loops))):
+            for condition in reversed(self.conditions if depth == 0 else ()):
+                body = (If(condition, body, (), origin),)
             body = (Loop(index, start, stop, body, origin),)
         return body
 
@@ -46,7 +50,8 @@ def range_scan(search: Search, origin: Origin, guards: list[Guard]) -> Limits:
         Assign(high, Binary("max", Poly.of(high), search.limits[1], LONG), origin),
     )
     body = search.around(each, origin)
-    if len(search.loops) == 2 and all(search.loops[0][0] not in symbols(limit) for limit in search.limits):
+    is_whole = len(search.loops) == 2 and not search.conditions
+    if is_whole and all(search.loops[0][0] not in symbols(limit) for limit in search.limits):
         (row, first, stop), (index, start, _) = search.loops
         if rise := rise_of(row, first, stop, *search.loops[1][1:]):
             assume_rise(rise, origin, guards)

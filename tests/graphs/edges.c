@@ -389,3 +389,36 @@ void local_arrays(const graph *g, int n, int steps, real *x, real *y, real *z)
     free(next);
     free(degree);
 }
+
+void clamped_labels(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    const int *first = g->first, *to = g->to, *in_degree = g->in_degree;
+    for (int t = 0; t < steps; t++) {
+        for (int v = 0; v < n; v++) {
+            if (z[v] < (real)0.125) {
+                y[v] = 1;
+                continue;
+            }
+            real sum = 0;
+            for (int e = first[v]; e < first[v + 1]; e++)
+                sum += x[to[e]] / (real)sqrt(in_degree[to[e]]);
+            y[v] = sum / 4;
+        }
+        for (int v = 0; v < n; v++)
+            x[v] = y[v];
+    }
+}
+
+void stored_shares(const graph *g, int n, int steps, real *x, real *y, real *z)
+{
+    while (steps-- > 0) {
+        for (int v = 0; v < n; v++)
+            y[v] = 0;
+        for (int u = 0; u < n; u++) {
+            z[u] = g->out_degree[u] ? x[u] / g->out_degree[u] : 0;
+            for (int e = g->first[u]; e < g->first[u + 1]; e++)
+                y[g->to[e]] += z[u];
+        }
+        memcpy(x, y, n * sizeof *x);
+    }
+}

@@ -7,6 +7,8 @@ void next_vertex(int n, int steps, const int *first, const int *to, double *x, d
 void rewired(int n, int steps, const int *first, int *to, double *weight, double *x, double *y);
 void partial(int n, int steps, const int *first, const int *to, const int *marked, const double *extra,
              const int *count, double *x, double *y);
+void clamped(int n, int steps, const char *is_clamped, const int *first, const int *last, const int *to, double *x,
+             double *y);
 void kept_share(int n, int steps, const int *first, const int *to, double *x, double *y);
 
 enum { STEPS = 12 };
@@ -41,6 +43,12 @@ static void run(int n) {
   for (int e = 2; e < edges; e++) count[to[e]]++;
   for (int v = 0; v < n / 2; v++) marked[v] = v % 2;
   partial(n, STEPS, first, to, marked, extra, count, x = doubles(n), y);
+  SHOW(x, n);
+
+  char *is_clamped = (char *)allocate(n, 1);
+  int *last = ints(n, 1);
+  for (int v = 0; v < n; v++) last[v] = (is_clamped[v] = v % 5 == 1) ? edges + 99 : first[v + 1];
+  clamped(n, STEPS, is_clamped, first, last, to, x = doubles(n), y);
   SHOW(x, n);
   rewired(n, STEPS, first, to, doubles(edges), x = doubles(n), y);
   SHOW(y, n);

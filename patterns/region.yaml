@@ -17,6 +17,7 @@ recipe:
   - contract
   - pipeline
   - time-tile
+  - precompute
   - hoist
   - unswitch: {cases: 4}
   - peel

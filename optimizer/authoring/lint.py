@@ -90,23 +90,29 @@ def lint_file(
     for error in errors:
         faults.error_about(error.cause, (error.line, error.column), error.cause)
     routines = (document and add_sound(document, catalog, faults, shipped=shipped)) or []
-    compared = 0
+    own = [each for each in catalog.libraries if each.document is document and each.roles]
+    library, compared = routines[0].library if routines else next(iter(own), None), 0
     try:
-        compared = _check(routines, catalog, flags, faults, may_be_absent=may_be_absent) if routines else 0
+        compared = _check(library, routines, catalog, flags, faults, may_be_absent=may_be_absent) if library else 0
     except InputError as error:
         is_own, cause = error.path == path, error.cause
         place = (error.line, error.column or 1) if is_own and error.line else ELSEWHERE
         is_elsewhere = not is_own and error.path.name != "annotations.c"
         cause = f"in {error.path}:{error.line}: {cause}" if is_elsewhere and error.line else cause
         (faults.warn if may_be_absent and "pkg-config" in cause else faults.error)(place, cause)
-    return Lint((path,), tuple(faults.sorted()), len(routines), compared)
+    return Lint((path,), tuple(faults.sorted()), len(routines) + sum(len(each.roles) for each in own), compared)
 
 
 def _check(
-    routines: Sequence[Routine], catalog: Catalog, flags: Sequence[str], faults: Faults, *, may_be_absent: bool
+    library: Library,
+    routines: Sequence[Routine],
+    catalog: Catalog,
+    flags: Sequence[str],
+    faults: Faults,
+    *,
+    may_be_absent: bool,
 ) -> int:
-    library, compared = routines[0].library, 0
-    command = command_for(library, flags)
+    compared, command = 0, command_for(library, flags)
     headers = signatures.read_headers(library, command)
     if headers and may_be_absent and (missing := next(filter(is_missing, headers[1].complaints()), None)):
         faults.warn(headers[0].place_of_byte(missing.offset), "not checked, as this header is not installed")
@@ -118,6 +124,7 @@ def _check(
         faults.warn(library.document.place("library"), cause)
     elif signatures.are_sound(*headers, faults):
         compared = signatures.compare(routines, compiled, headers[1], faults)
+        compared += signatures.compare_listed(library, headers[1], faults)
     if not library.is_cxx:
         signatures.check_overloads(routines, compiled, faults)
         if compiled.is_sound:

@@ -73,6 +73,15 @@ def compare(routines: Sequence[Routine], compiled: Compiled, headers: Declaratio
     return found
 
 
+def compare_listed(library: Library, headers: Declarations, faults: Faults) -> int:
+    """Returns how many names of its `lists` the headers declare."""
+    names = library.listed
+    known = headers.members({scope for name in names for scope in accumulate(name.split("::")[:-1], "{}::{}".format)})
+    for name in (missing := [name for name in names if name not in known]):
+        faults.error_about(name, names[name], f"the headers do not declare `{name}`{suggestion(name, known)}")
+    return len(names) - len(missing)
+
+
 def check_overloads(routines: Sequence[Routine], compiled: Compiled, faults: Faults) -> None:
     """The first meaning that fits a call is the one that is used."""
     seen: dict[tuple[str | int, ...], Routine] = {}

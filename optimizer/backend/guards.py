@@ -9,6 +9,7 @@ from operator import mul
 from optimizer.analysis.facts import Facts, difference
 from optimizer.backend.calls import declared_name
 from optimizer.backend.handles import Views
+from optimizer.backend.lists import Copies
 from optimizer.backend.memos import remembered
 from optimizer.backend.rendering import Lines, indented, render
 from optimizer.backend.spelling import Speller
@@ -58,11 +59,18 @@ class GuardWriter(Printer):
         self._statements = statements
         self.pitches: dict[Symbol, str] = {}
         self.views = Views(speller)
+        self._copies = Copies(speller, self.declarations, self.views.changes, self._ends, threads=has_threads)
         self._allocations: list[Allocate] = []
         self._facts = Facts()
         self._extents: dict[Extent, tuple[str, str]] = {}
 
     def lines(self, guard: Guard) -> Lines:
+        return self._copies.lines(guard, self._lines)
+
+    def _ends(self, extent: Extent) -> tuple[Lines, str, str]:
+        return self._measure(extent), *self._extents[extent]
+
+    def _lines(self, guard: Guard) -> Lines:
         match guard:
             case Let(symbol) if symbol.type == Pointer(OFFSET):
                 release = self._speller.file.helper("release", "release")
@@ -121,8 +129,9 @@ class GuardWriter(Printer):
 
     def allocation(self) -> tuple[Lines, Lines]:
         """The statements that come after all other guards, and those that come before each `return`."""
+        copying = self._copies.flush()
         if not self._allocations:
-            return [], []
+            return copying, []
         speller = self._speller
         memory, copies = speller.unique("memory"), speller.unique("copies")
         arrays = []
@@ -135,7 +144,7 @@ class GuardWriter(Printer):
             self.declarations.append(f"{type_} *{name};")
         own = [] if all(each.shared for each in self._allocations) else [copies]
         self.declarations += [f"char *{memory};", f"long {', '.join((*own, *self.pitches.values()))};"]
-        lines = [f"{copies} = {self.name(WORKERS)};" for _ in own]
+        lines = copying + [f"{copies} = {self.name(WORKERS)};" for _ in own]
         lines += render("allocation", memory=memory, arrays=arrays, fences=speller.file.fences)
         return lines, [f"__builtin_free({memory});"]
 

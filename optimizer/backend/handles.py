@@ -10,7 +10,9 @@ from optimizer.frontend.preprocessor import Premises
 from optimizer.frontend.unit import Unit
 from optimizer.ir.expr import FALSE, TRUE, Expr, Symbol
 from optimizer.ir.handles import Accessor, Handle, Snippet, acquires
+from optimizer.ir.lists import column_of
 from optimizer.ir.region import Let, Refusal, Region
+from optimizer.ir.walk import stores
 from optimizer.library.catalog import Library
 from optimizer.library.handles import handles_of
 
@@ -120,6 +122,11 @@ def accessors(library: Library) -> str:
 
 def check_in_place(region: Region) -> None:
     """A checking build borrows each handle several times at once, and looks at its arrays afterwards."""
+    written = {store.buffer for store in stores(region.body)}
+    if any(column_of(guard.value) for guard in region.guards if isinstance(guard, Let) and guard.symbol in written):
+        raise Refusal(
+            "effects", None, "it changes the vertices of a library's graph, which a checking build cannot copy"
+        )
     if moved := [handle.name for handle in _handles(region) if not handle.in_place]:
         raise Refusal("effects", None, f"a `{moved[0]}` is not lent `in_place`, so its two results cannot be compared")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
 from optimizer.ir.expr import Address, Apply, Element, Expr, Symbol, Text, is_message, nodes
+from optimizer.ir.lists import POSITION, inspected, query_of
 from optimizer.ir.region import Assume, Let, Refusal, Region
 from optimizer.ir.stmt import Effect, Exit, Origin
 from optimizer.ir.types import VOID, Code, Field, Int, Other, Pointer, Record, Span, Type
@@ -34,6 +35,8 @@ def check_names(unit: Unit, site: Site, region: Region, place: int) -> None:
     """`place` is where the fast path will stand."""
     precedes, function = unit.preprocessor.precedes, site.function
     for symbol in region.inputs:
+        if symbol.name.startswith("["):
+            raise Refusal("invisible", None, "it uses a structured binding that is declared outside it")
         where = symbol.declared
         is_own = where and where.file == unit.main and function.span.start <= where.start < function.span.end
         is_hidden = not unit.is_cxx and symbol.name in function.local_names
@@ -77,6 +80,8 @@ def _nodes(region: Region) -> Iterator[tuple[Origin | None, Expr]]:
         if isinstance(guard, Let | Assume)
     )
     yield from ((None, node) for expr in (*values, *region.inputs) for node in nodes(expr))
+    hidden = (part for guard in region.guards if isinstance(guard, Let) for part in inspected(guard.value))
+    yield from ((None, n) for part in hidden for n in nodes(part) if not (n.type == POSITION or query_of(n)))
 
 
 def _is_printed(node: Expr, effect: Effect) -> bool:

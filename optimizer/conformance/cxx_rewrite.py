@@ -16,7 +16,7 @@ from pathlib import Path
 
 from optimizer.backend import markers
 from optimizer.backend.rendering import environment
-from optimizer.conformance.cxx_uses import Subject, Text, Use
+from optimizer.conformance.cxx_uses import Subject, Text, Use, listed_subjects
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.models import STATEMENT
@@ -119,7 +119,11 @@ class _File:
             types = (self._catalog.types[model.name] for model in request.models)
             subjects |= {Subject.of(each) for each in routines if each and each.library == self._library}
             subjects |= {Subject.of_type(each) for each in types if each.library == self._library}
-        return frozenset(subjects)
+        lines = (
+            origin for origin in self.unit.listed if origin.file == self.unit.main and first <= origin.line <= last
+        )
+        names = {name for origin in lines for name in self.unit.listed[origin]}
+        return frozenset(subjects).union(each for each in listed_subjects(self._library) if each.name in names)
 
 
 class _Watched(Routines):

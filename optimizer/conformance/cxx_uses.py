@@ -76,7 +76,12 @@ class Use:
 
 def subjects_of(library: Library, catalog: Catalog) -> list[Subject]:
     types = (Subject.of_type(each) for each in catalog.types.values() if each.library == library and each.means)
-    return sorted(dict.fromkeys([*types, *map(Subject.of, _routines(library, catalog))]), key=lambda each: each.line)
+    found = [*types, *map(Subject.of, _routines(library, catalog)), *listed_subjects(library)]
+    return sorted(dict.fromkeys(found), key=lambda each: each.line)
+
+
+def listed_subjects(library: Library) -> list[Subject]:
+    return [Subject(name, line, "") for name, (line, _) in library.listed.items()]
 
 
 def uses_of(library: Library, catalog: Catalog) -> list[Use]:

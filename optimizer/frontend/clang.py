@@ -250,6 +250,13 @@ def template_arguments(function: Cursor) -> list[Any]:
     return [getters[kind](at) if kind in getters else None for at, kind in enumerate(kinds)]
 
 
+def as_variable(decomposition: Cursor) -> Cursor:
+    """libclang does not expose the variable behind structured bindings, but treats it as one under that kind."""
+    plain = cindex.Cursor.from_buffer_copy(decomposition)
+    plain._kind_id, plain._tu = cindex.CursorKind.VAR_DECL.value, decomposition._tu
+    return plain
+
+
 def children(cursor: Cursor) -> list[Cursor]:
     return _visit(cursor, _collect)
 

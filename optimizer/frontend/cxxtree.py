@@ -62,7 +62,7 @@ def simplify(root: Node, types: TypeTable) -> None:
 def _simplify_call(node: Node, types: TypeTable) -> None:
     if node.referenced is None and len(node.children) == 1 and is_record(node.type):
         if clang.same(*(clang.canonical(each.type).get_declaration() for each in (node, node.children[0]))):
-            _make_read(node, node.children[0])  # A copy that the compiler may leave out.
+            make_read(node, node.children[0])  # A copy that the compiler may leave out.
         return
     if (call := written(node)) is None:
         return
@@ -74,22 +74,22 @@ def _simplify_call(node: Node, types: TypeTable) -> None:
             copies = declaration.is_copy_constructor() or declaration.is_move_constructor()
             converts = types.is_iterator(node.type) and types.is_iterator(call.arguments[0].type)
             if converts or (copies and is_plain):
-                _make_read(node, call.arguments[0])
+                make_read(node, call.arguments[0])
     elif (name := clang.name_of(declaration)).startswith("operator"):
         operands = [call.receiver, *call.arguments] if call.receiver else call.arguments
         if call.name and call.name.kind == "MEMBER_REF_EXPR":
             return
         iterators = [types.is_iterator(each.type) for each in operands if is_record(each.type)]
         if clang.in_system_header(declaration) and iterators and all(iterators):
-            _make_operator(node, name.removeprefix("operator"), operands)
+            make_operator(node, name.removeprefix("operator"), operands)
         elif name == "operator=" and declaration.is_default_method() and is_plain:
-            _make_operator(node, "=", operands)
+            make_operator(node, "=", operands)
 
 
-def _make_operator(node: Node, symbol: str, operands: list[Node]) -> None:
+def make_operator(node: Node, symbol: str, operands: list[Node]) -> None:
     """One of the language's own. The library's other functions of iterators stay calls."""
     if symbol == "->":
-        _make_read(node, operands[0])
+        make_read(node, operands[0])
         return
     if symbol in ("++", "--"):
         kind, symbol, operands = "UNARY_OPERATOR", "x" * (len(operands) - 1) + symbol, operands[:1]
@@ -103,11 +103,11 @@ def _make_operator(node: Node, symbol: str, operands: list[Node]) -> None:
         return
     node.kind, node.operator = kind, symbol
     changed, read = operands[: node.assigns], operands[node.assigns :]
-    read = [_make_read(Node(each.cursor, node), each) if is_record(each.type) else each for each in read]
+    read = [make_read(Node(each.cursor, node), each) if is_record(each.type) else each for each in read]
     node.adopt([*(each.bare for each in changed), *read])
 
 
-def _make_read(node: Node, operand: Node) -> Node:
+def make_read(node: Node, operand: Node) -> Node:
     """`node` becomes the implicit step that takes the value of `operand`."""
     while operand.is_implicit and not operand.is_read:
         operand = operand.children[0]

@@ -35,6 +35,16 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Role:
+    """What a class or a routine is among a library's `lists`."""
+
+    kind: str = ""
+    """The key under which it stands. Empty if it has none."""
+    text: str = ""
+    """Its value there, or `[]` for one of the `subscripts`."""
+
+
+@dataclass(frozen=True)
 class Request:
     """One expression of a program, as the function `STATEMENT`, with meanings in place of the library's calls."""
 

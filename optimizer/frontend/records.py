@@ -18,6 +18,7 @@ from optimizer.frontend.typetable import (
     is_array,
     is_plain_struct,
     is_record,
+    is_reference,
     scalars_in,
 )
 from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Pure, Symbol, loads, symbols
@@ -175,6 +176,17 @@ class Records:
                 self._copy(to, of, member.type)
             else:
                 self._lower.assign(to, of)
+
+    def copy_numbers(self, target: Place, source: Place, record: ClangType, constructors: list[clang.Cursor]) -> None:
+        """A struct such as a pair, which leaves its copies to the compiler and holds only numbers and pointers."""
+        members = list(clang.canonical(record).get_fields())
+        own = clang.children(clang.canonical(record).get_declaration())
+        is_plain = all(each.is_copy_constructor() and each.is_default_method() for each in constructors)
+        is_plain &= has_only_members(record) or (not own and any(map(clang.in_system_header, members)))
+        if not is_plain or any(is_array(m.type) or is_record(m.type) or is_reference(m.type) for m in members):
+            raise Unsupported(f"it copies each element of its range into a `{record.spelling}`")
+        for member in members:
+            self._lower.assign(self._field(target, member), self._field(source, member))
 
     def _field(self, place: Place, member: clang.Cursor) -> Element:
         field = self._unit.types.field(member, self._lower.relies_on)

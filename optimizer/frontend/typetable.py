@@ -8,15 +8,16 @@ from dataclasses import replace
 from typing import Any
 
 from optimizer.frontend import clang
-from optimizer.frontend.models import Model
+from optimizer.frontend.models import Model, Role
 from optimizer.frontend.spellings import is_function, spelling_of
+from optimizer.ir.lists import POSITION, RANGE
 from optimizer.ir.types import VOID, Code, Complex, Field, Int, Other, Pointer, Real, Record, Span, Type
 
 ClangType = Any
 
 # By CXTypeKind. The bindings raise on kinds that they do not know, so the numbers are read raw.
 _VOID, _BOOL, _POINTER, _REFERENCE, _RECORD, _ENUM, _TYPEDEF, _ELABORATED = 2, 3, 101, 103, 105, 106, 107, 119
-_CONSTANT_ARRAY, _NULLPTR, _COMPLEX = 112, 24, 100
+_CONSTANT_ARRAY, _NULLPTR, _COMPLEX, _MEMBER_POINTER = 112, 24, 100, 117
 _ARRAYS = (_CONSTANT_ARRAY, 114, 115)
 _NAMELESS = re.compile(r"c:@S@[^@]+@\d+")
 _OWN_FILE = re.compile(r"^c:([^@]+)(@[SU]@\1@)")
@@ -106,13 +107,18 @@ def _is_folded(variable: clang.Cursor) -> bool:
 
 class TypeTable:
     def __init__(
-        self, *, is_cxx: bool, may_alias: Callable[[clang.Cursor], bool], model: Callable[[clang.Cursor], Model | None]
+        self,
+        *,
+        is_cxx: bool,
+        may_alias: Callable[[clang.Cursor], bool],
+        model: Callable[[clang.Cursor], Model | None],
+        role: Callable[[clang.Cursor], Role],
     ) -> None:
-        """`may_alias` says whether generated code may use the name of a typedef. `model` takes a class."""
+        """`may_alias` says whether generated code may use the name of a typedef. `model` and `role` take a class."""
         self.stand_ins: dict[int, tuple[Record, Model | None]] = {}
         """In meanings: the program's type that each struct stands for."""
         self.declarations: dict[Record, clang.Cursor] = {}
-        self._model = model
+        self._model, self._role = model, role
         self._models: dict[int, Model | None] = {}
         self._is_cxx = is_cxx
         self._may_alias = may_alias
@@ -141,6 +147,21 @@ class TypeTable:
         model = self.model(type_)
         wrapped = clang.canonical(type_).get_template_argument_type(0) if model and model.pointer else None
         return wrapped is not None and wrapped._kind_id == _POINTER
+
+    def role(self, type_: ClangType) -> Role:
+        """A pair is a range only if it holds two iterators."""
+        role = self._role(clang.canonical(type_).get_declaration()) if self._is_cxx and is_record(type_) else Role()
+        if role.kind == "ranges":
+            type_ = clang.canonical(type_)
+            ends = [type_.get_template_argument_type(at) for at in range(type_.get_num_template_arguments())]
+            moves = ends and (self.role(ends[0]).kind in ("iterators", "counters") or self.is_iterator(ends[0]))
+            if not moves or any(each != ends[0] for each in ends):
+                return Role()
+        return role
+
+    def is_listed(self, type_: ClangType) -> bool:
+        """Whether it is an iterator, a descriptor or a range of some library's `lists`."""
+        return self.role(type_).kind in ("iterators", "counters", "descriptors", "ranges")
 
     def stands_in(self, type_: ClangType) -> bool:
         return clang.identity(clang.canonical(type_).get_declaration()) in self.stand_ins
@@ -171,7 +192,9 @@ class TypeTable:
         if declaration.is_bitfield() or clang.kind_of(owner) == "UNION_DECL" or not declaration.spelling.isidentifier():
             raise Unsupported("it uses a union, a bit-field or an unnamed member")
         record = self.convert(owner.type, relies_on)
-        if not isinstance(record, Record) or self.is_iterator(declaration.type):
+        if record == RANGE:
+            return Field(declaration.spelling, RANGE)
+        if not isinstance(record, Record) or self.is_iterator(declaration.type) or self.is_listed(declaration.type):
             raise Unsupported(f"it uses the member `{declaration.spelling}`, whose type is not modelled")
         if model := self.stand_ins.get(clang.identity(owner), (None, None))[1]:
             if declaration.spelling not in model.members:
@@ -219,7 +242,11 @@ class TypeTable:
                 return (
                     replace(converted, const=const or converted.const) if isinstance(converted, Pointer) else converted
                 )
-            if (isinstance(converted, Int) and converted.enum) or self.is_iterator(target):
+            if (
+                (isinstance(converted, Int) and converted.enum)
+                or self.is_iterator(target)
+                or self.role(target).kind == "counters"
+            ):
                 return Other(type_.spelling)
             return Pointer(converted, const or clang.canonical(target).is_const_qualified())
         if is_function(type_) and not canonical.is_function_variadic():
@@ -229,8 +256,10 @@ class TypeTable:
             for at in range(type_.get_num_template_arguments()):
                 if (argument := type_.get_template_argument_type(at))._kind_id:
                     self.convert(argument, spans)
-            if self.is_iterator(canonical):
+            if self.is_iterator(canonical) or self.role(canonical).kind == "counters":
                 return self.convert(canonical.get_template_argument_type(0), spans)
+            if self.is_listed(canonical):
+                return RANGE if self.role(canonical).kind == "ranges" else POSITION
         return self._basic(type_) if kind == canonical._kind_id else self.convert(canonical, spans)
 
     def _basic(self, type_: ClangType) -> Type:
@@ -258,11 +287,17 @@ class TypeTable:
         parent = declaration.semantic_parent
         local = clang.kind_of(parent) not in ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
         is_hidden = local and declaration.access_specifier.name != "PUBLIC"
-        if "(" in name or is_hidden or ("<" in name and not self._has_plain_arguments(declaration.type)):
+        defined = clang.span_of(declaration)
+        if "(" in name or is_hidden:
             name = ""
+        elif "<" in name and not self._has_plain_arguments(declaration.type):
+            own = self._own_arguments(declaration.type) if clang.in_system_header(declaration) and not local else None
+            main = declaration.translation_unit.spelling
+            name = "" if own is None else f"::{name}"
+            defined = max(own or (defined,), key=lambda span: (span.file == main, span.end))
         elif self._is_cxx:
             name = f"::{name}"
-        record = Record(_OWN_FILE.sub(r"c:\2", declaration.get_usr()), name, clang.span_of(declaration))
+        record = Record(_OWN_FILE.sub(r"c:\2", declaration.get_usr()), name, defined)
         if self._is_cxx and (part := _standard_part(declaration)):
             record = Complex(record.key, f"::std::complex<{part.name}>", record.defined, part=part)
         self.declarations[record] = declaration
@@ -277,6 +312,24 @@ class TypeTable:
             or each._kind_id in (0, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS)
             for each in arguments
         )
+
+    def _own_arguments(self, type_: ClangType) -> list[Span] | None:
+        """Where the program defines the classes in the name of a library's type. None if one cannot be named."""
+        type_ = clang.canonical(type_)
+        kind, declaration = type_._kind_id, type_.get_declaration()
+        if kind in (0, _VOID, _BOOL, *_SIGNED, *_UNSIGNED, *_REALS):
+            return []
+        if kind in (_POINTER, _REFERENCE, _MEMBER_POINTER):
+            parts = [type_.get_pointee(), *([type_.get_class_type()] if kind == _MEMBER_POINTER else ())]
+        elif kind in (_RECORD, _ENUM) and clang.in_system_header(declaration):
+            if clang.kind_of(declaration.semantic_parent) != "NAMESPACE":
+                return None
+            parts = [type_.get_template_argument_type(at) for at in range(type_.get_num_template_arguments())]
+        else:
+            record = self.convert(type_, set())
+            return [record.defined] if isinstance(record, Record) and record.name and record.defined else None
+        found = list(map(self._own_arguments, parts))
+        return None if None in found else [span for own in found for span in own or ()]
 
 
 def _named_through(meant: Type, typedef: clang.Cursor) -> Type:

@@ -18,7 +18,7 @@ from optimizer.frontend.closures import Closure
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import parse_flags
 from optimizer.frontend.guests import Guests, Locate
-from optimizer.frontend.models import CALLBACK, Model, Request, Templates, record_alias
+from optimizer.frontend.models import CALLBACK, Model, Request, Role, Templates, record_alias
 from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.placement import start_of
 from optimizer.frontend.pointers import Stores, candidates, exported
@@ -32,7 +32,7 @@ from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import Const, Expr, Pure, Symbol
 from optimizer.ir.function import Callee, Function, TypeTest
 from optimizer.ir.promises import Promise
-from optimizer.ir.stmt import Block
+from optimizer.ir.stmt import Block, Origin
 from optimizer.ir.types import Span
 
 _SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
@@ -52,6 +52,9 @@ class Routines(Protocol):
         """If that is what the call means, and it is not being lowered."""
 
     def effects(self, callee: Callee) -> str: ...
+
+    def role(self, name: str, *, is_system: bool) -> Role:
+        """Among the `lists` of the annotations."""
 
     def is_meaning(self, function: Function) -> bool: ...
 
@@ -100,7 +103,9 @@ class Unit:
         self.closures: dict[int, Closure] = {}
         """The lambdas of the functions that have been lowered, by their types."""
         may_alias = self._may_alias if symbolic and not self.is_guest else lambda _: False
-        self.types = TypeTable(is_cxx=self.is_cxx, may_alias=may_alias, model=self._model)
+        self.types = TypeTable(is_cxx=self.is_cxx, may_alias=may_alias, model=self._model, role=self.role)
+        self.listed: dict[Origin, set[str]] = {}
+        """The names that each statement uses, of those that a library's `lists` may have."""
         self.targets = Targets(self, is_meaning=not symbolic)
         self.text_of: Callable[[str], SourceText] = cache(self._read)
         self._parsed = parsed
@@ -108,6 +113,7 @@ class Unit:
         self._symbolic = self.has_macros = symbolic
         self._callees: dict[int, Callee] = {}
         self._template_kinds: dict[int, str] = {}
+        self._roles: dict[int, Role] = {}
         self._functions: dict[int, Function] = {}
         self._macro_symbols: dict[str, Symbol] = {}
 
@@ -363,6 +369,15 @@ class Unit:
             is_system = all(map(clang.in_system_header, (function, function.get_definition() or function)))
             self._template_kinds[key] = self.routines.templates.kind(self.template_name(function), is_system=is_system)
         return self._template_kinds[key]
+
+    def role(self, declaration: clang.Cursor) -> Role:
+        """Of a class or a routine."""
+        if not self.is_cxx or self.is_instance:
+            return Role()
+        if (key := clang.identity(declaration)) not in self._roles:
+            is_system = all(map(clang.in_system_header, (declaration, declaration.get_definition() or declaration)))
+            self._roles[key] = self.routines.role(self.qualified(declaration), is_system=is_system)
+        return self._roles[key]
 
     def _model(self, class_: clang.Cursor) -> Model | None:
         return self.routines.templates.model(self.qualified(class_), is_system=clang.in_system_header(class_))

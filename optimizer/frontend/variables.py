@@ -106,6 +106,8 @@ class Variables:
             symbol.spelling = f"({show.type(symbol.type)}){name}"
         if self._unit.types.is_iterator(declared) and (model := self._unit.types.model(declared)):
             symbol.spelling = f"{name}.{model.pointer}"
+        if self._unit.types.is_listed(declared) and is_scalar(symbol.type):
+            symbol.spelling = f"*({name})"
         (self._locals if is_local else self._unit.globals)[key] = symbol
         return symbol
 

@@ -21,6 +21,7 @@ from optimizer.ir.expr import (
     Text,
     Unary,
 )
+from optimizer.ir.lists import Query
 from optimizer.ir.region import table_subscripts
 from optimizer.ir.types import INT, LONG, Code, Int, Pointer, Real, Type
 
@@ -76,6 +77,8 @@ class Printer:
                 return self.element(expr)
             case Address(place, Pointer(target)):
                 return (f"&{self(place, UNARY)}", UNARY) if place.type == target else self.spell(place)
+            case Apply(Query(text), arguments):
+                return text.format(*(self(each, UNARY) for each in arguments)), UNARY if text[0] in "*&" else POSTFIX
             case Apply(routine, arguments):
                 return f"{routine.name}({', '.join(map(self, arguments))})", POSTFIX
             case Poly():
@@ -98,6 +101,8 @@ class Printer:
             getters = (f".{getter.name}" for getter in element.base.getters)
             return self(element.base) + "".join(map("".join, zip_longest(subscripts, getters, fillvalue=""))), POSTFIX
         index = self.integer(element.index)
+        if isinstance(element.base, Apply) and index == "0" and (whole := self(element.base)).startswith("&"):
+            return (f"({whole[1:]})" if whole[1] == "*" else whole[1:]) + f".{path}" * bool(path), POSTFIX
         step = "->" if path and index == "0" else f"[{index}]{'.' if path else ''}"
         text = f"{self(element.base, POSTFIX)}{step}{path}"
         return (f"&{text}", UNARY) if path and element.path[-1].is_reference else (text, POSTFIX)

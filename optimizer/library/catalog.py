@@ -15,7 +15,7 @@ from typing import Literal
 
 from optimizer import yamlfile
 from optimizer.errors import InputError
-from optimizer.frontend.models import Model
+from optimizer.frontend.models import Model, Role
 from optimizer.library.schema import AnnotationFile, Effects, Entry
 from optimizer.library.versions import Versions
 
@@ -53,6 +53,17 @@ class Library:
     rank: Rank = Rank.GIVEN
     origin: str = field(default="", compare=False)
     """Where it comes from, in words."""
+
+    @cached_property
+    def roles(self) -> dict[str, Role]:
+        lists = self.document.value.lists
+        return {name: role for name, role, _ in lists.roles()} if lists else {}
+
+    @property
+    def listed(self) -> dict[str, yamlfile.Place]:
+        """Where it has the names of its `lists`."""
+        found = self.document.value.lists.roles() if self.document.value.lists else ()
+        return {name: self.document.place("lists", role.kind, key) for name, role, key in found}
 
     @property
     def versions(self) -> Versions | None:
@@ -263,6 +274,11 @@ class Catalog(Mapping[str, tuple[Routine, ...]]):
         found = self._top(self._templates, name)
         found = found or self._top(self._templates, re.sub(r"::\w+(?=::[^:]+$)", "::*", name))
         return tuple(dict.fromkeys(source.routine for source in found))
+
+    def role(self, name: str) -> tuple[Library | None, Role]:
+        """Among the `lists` of the C++ files."""
+        found = (each for each in reversed(self.libraries) if name in each.roles and not self._objection(each, name))
+        return next(((library, library.roles[name]) for library in found), (None, Role()))
 
     def templates_of(self, library: Library, *, internal: bool = False) -> list[Routine]:
         names = (name for name, layers in self._templates.items() if any(s[0].library is library for s in layers))

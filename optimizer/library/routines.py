@@ -11,6 +11,7 @@ from typing import Final
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.meanings import Piece, is_c_meaning, parse_meanings
+from optimizer.frontend.models import Role
 from optimizer.frontend.text import words_of
 from optimizer.frontend.typetable import Unsupported
 from optimizer.ir.expr import Cast, Const, Expr, Pure
@@ -125,6 +126,10 @@ class Routines:
         function = callee.definition()
         self._lowering.remove(callee)
         return function
+
+    def role(self, name: str, *, is_system: bool) -> Role:
+        library, role = self._catalog.role(name)
+        return role if library and (is_system or not library.shipped) else Role()
 
     def is_meaning(self, function: Function) -> bool:
         return self.templates.is_meaning(function) or is_c_meaning(function)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from optimizer.library.lists import ListsEntry
 from optimizer.library.messages import Message, Messaging
 from optimizer.library.opaque import HandleEntry, Header, Identifier
 from optimizer.library.testing import EntryTesting, FileTesting
@@ -164,21 +165,25 @@ class AnnotationFile(Strict):
     """What `annotation test` needs to know of the library."""
     types: tuple[TypeEntry, ...] = ()
     """For C++: the library's class templates."""
+    lists: ListsEntry | None = None
+    """For C++: the library's graphs and other linked structures."""
     handles: tuple[HandleEntry, ...] = ()
     """For C: the library's opaque types."""
     configuration: tuple[Identifier, ...] = ()
     """Macros that tell the library's builds apart. Code that acquires a handle is off wherever one of them differs."""
     messaging: Messaging | None = None
     """For a library that passes messages: its constants and types. Without them its calls stay as they are."""
-    functions: tuple[Entry, ...]
-    """The entries."""
+    functions: tuple[Entry, ...] = ()
+    """The entries. Only a file with `lists` may do without."""
 
     @model_validator(mode="after")
     def _check_language(self) -> Self:
         is_cxx = self.language == "c++"
         for_c = {"headers", "constants", "declared_in", "handles"}
-        if extra := self.model_fields_set & (for_c if is_cxx else {"types", "include_prefixes"}):
+        if extra := self.model_fields_set & (for_c if is_cxx else {"types", "include_prefixes", "lists"}):
             raise ValueError(f"`{min(extra)}` needs `language: {'c' if is_cxx else 'c++'}`")
+        if not (self.lists or "functions" in self.model_fields_set):
+            raise ValueError("the key `functions` is missing")
         if self.handles and not self.headers:
             raise ValueError("`handles` needs `headers`")
         if self.configuration and not self.handles:

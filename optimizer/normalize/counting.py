@@ -60,7 +60,7 @@ def count(loop: While, before: Place, inside: Place, values: Values) -> Count | 
     test = loop.condition
     if not all(isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) for stmt in loop.test):
         return None
-    test = _varying_part(substitute(test, _effects(loop.test)), loop, inside, values)
+    test = _varying_part(substitute(test, effects_of(loop.test)), loop, inside, values)
     if not isinstance(test, Binary) or test.op not in COMPARISONS or not isinstance(test.left.type, Int | Pointer):
         return None
     inductions = _inductions(loop, before, inside, values)
@@ -99,7 +99,7 @@ def _varying_part(test: Expr, loop: While, inside: Place, values: Values) -> Exp
 
 def cycle(loop: While, before: Place, values: Values) -> list[dict[Symbol, Expr]]:
     """The pointers that it swaps and the flags that it flips: their values in each iteration until they come round."""
-    effects = _effects((*loop.test, *loop.body, *loop.step))
+    effects = effects_of((*loop.test, *loop.body, *loop.step))
     first = {symbol: values.first_values.get(value, value) for symbol, value in before.known.items()}
 
     def may_cycle(symbol: Symbol) -> bool:
@@ -166,7 +166,7 @@ def _stop(op: str, gap: Poly, counted: Count, place: Place, values: Values) -> P
     return counted.start + Binary("/", distance + (stride - 1), stride, LONG)
 
 
-def _effects(block: Block) -> dict[Symbol, Expr]:
+def effects_of(block: Block) -> dict[Symbol, Expr]:
     """Each variable after the block, in terms of the variables before it. A fresh symbol stands for the unknown."""
     effects: dict[Symbol, Expr] = {}
     for stmt in block:
@@ -183,7 +183,7 @@ def _is_small(expr: Expr, depth: int = 24) -> bool:
 
 
 def _inductions(loop: While, before: Place, inside: Place, values: Values) -> list[Induction]:
-    effects = _effects((*loop.test, *loop.body, *loop.step))
+    effects = effects_of((*loop.test, *loop.body, *loop.step))
     integers, found = values.integers(inside), []
     for variable in ordered(effects.keys() & before.known.keys()):
         if not isinstance(variable.type, Int | Pointer) or (parts := steps(effects[variable], variable)) is None:

@@ -19,6 +19,7 @@ from optimizer.ir.simplify import compare, substitute
 from optimizer.ir.stmt import Loop
 from optimizer.ir.types import LONG, VOID, Pointer, Real, Type, size_of
 from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.columns import Columns
 from optimizer.normalize.handles import private_arrays
 from optimizer.normalize.integers import LARGEST_SIZE
 from optimizer.normalize.scans import Search, assume_rise, range_scan, rows_apart
@@ -60,6 +61,7 @@ class _Extents:
         places = (*self._named, *(access.place for access in self._found))
         self._types = {storage_of(place): place.type for place in places}
         self._written = dict.fromkeys(access.storage for access in self._found if access.writes)
+        self._columns = Columns(region.guards)
         self._indices: list[Symbol] = []
 
     def guarded(self) -> Region:
@@ -75,7 +77,7 @@ class _Extents:
         for access in (access for access in self._found if access not in tabled):
             if access.storage in self._written:
                 self._guard_rows(access.subscript, access)
-            if own := self._limits(access.subscript, access.bounds, ()):
+            if own := self._columns.limits(access) or self._limits(access.subscript, access.bounds, ()):
                 direct[access.storage].append(own)
             elif own := self._worked_out(access):
                 direct[access.storage].append(own)
@@ -137,6 +139,8 @@ class _Extents:
 
     def _guard_rises(self) -> None:
         """Rows whose entries are written can then run at once."""
+        for known, access in {each: a for a in self._found for each in self._columns.rises(a)}.items():
+            assume_rise(known, access.stmt.origin, self._assumptions.guards)
         for access in (access for access in self._found if access.writes):
             for rows, row in pairwise(access.loops):
                 rise = rise_of(rows.index, rows.start, rows.stop, row.start, row.stop)
@@ -274,6 +278,8 @@ class _Extents:
 
     def _search(self, access: Access, value: Poly | None = None) -> tuple[Search, bool]:
         """For the subscript, or for `value`. And whether the program itself is sure to make every load of it."""
+        if not value and (whole := self._columns.search(access, self._assumptions.fixed, self._written)):
+            return whole, True
         value = value or access.subscript
         for depth in range(1, len(access.loops) + 1):
             outer = access.loops[:depth]

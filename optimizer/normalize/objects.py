@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
-from optimizer.ir.expr import ZERO, Address, Cast, Element, Expr, Symbol, nodes
+from optimizer.ir.expr import ZERO, Address, Apply, Cast, Element, Expr, Symbol, nodes
+from optimizer.ir.lists import RANGE, Query
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, fold, number
 from optimizer.ir.stmt import Assign, Block, Clause, Stmt
@@ -57,6 +58,8 @@ class Members:
     _inputs: dict[Element, Symbol] = field(default_factory=dict)
 
     def taken_out(self, body: Block) -> Block:
+        if any(field.owner == RANGE for place in stores(body) for field in place.path):
+            raise Refusal("lists", None, "it changes a pair of iterators that other code uses")
         body = self._exchanged(body)
         body = replace_places(body, self._place)
         body = rewrite(body, lambda stmt: (stmt.map(self._arrays),))
@@ -72,6 +75,10 @@ class Members:
             return place
         if (root := self._root(place)) is None:
             return place
+        if place.path[-1].owner == RANGE:
+            if not isinstance(place.type, Int):
+                raise Refusal("lists", None, "it uses a pair of iterators from outside it")
+            return self._input(place, root, place.type, f"*{self._spell(place)}")
         if place.path[-1].is_getter:
             value = self._input(place, root, place.type, "&" * place.path[-1].is_reference + self._spell(place))
             if place.path[-1].swap and root in self.cells and len(place.path) == 1:
@@ -111,7 +118,19 @@ class Members:
             case Address(Element(type=Complex(), path=(_, *_)) as member) if self.caller.is_cxx:
                 if root := self._root(member):
                     return self._input(member, root, Pointer(member.type, const=True), f"&{self._spell(member)}")
+            case Apply(Query()):
+                return expr.map(self._structure)
         return expr.map(self._arrays) if expr.operands else expr
+
+    def _structure(self, pointer: Expr) -> Expr:
+        """A library's graph that is a member."""
+        if (
+            isinstance(pointer, Address)
+            and isinstance(member := pointer.place, Element)
+            and (root := self._root(member))
+        ):
+            return self._input(member, root, Pointer(member.type, const=True), f"&{self._spell(member)}")
+        return self._arrays(pointer)
 
     def _input(self, place: Element, root: Symbol, type_: Type, spelling: str) -> Symbol:
         return self._inputs.setdefault(place, _input(place, root, type_, spelling))

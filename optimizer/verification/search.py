@@ -67,7 +67,8 @@ class Search:
             likely = [self._try(each) for each in self._inputs.likely(_FIRST_SIZE)]
             if all(each.expected.ending == "too_slow" for each in likely):
                 self._seconds = _PATIENT
-                self._try(likely[0].input)
+                if self._try(likely[0].input).expected.ending == "too_slow":  # Its random links may form a ring.
+                    self._seconds = _QUICK
             if unmade := likely[0].expected.unmade:
                 for site in self._sites:
                     self._tallies[site.number].obstacle = f"`{unmade.name}` cannot be made: it is {unmade.why}"

@@ -145,7 +145,7 @@ handles:
     guessed: {type: 7}
     hints: [is_full, is_dense]
     private: true
-    repaid_by: 4
+    repaid_by: 8
     acquire: |
       const GrB_Type known[] = {GrB_FP64, GrB_FP32, GrB_INT64, GrB_INT32, GrB_UINT64, GrB_UINT32, GrB_BOOL};
       GrB_Index size, entries;
@@ -201,6 +201,22 @@ handles:
       }
       (void)GrB_Vector_free(&view->copy);
 
+  # The owner of a vector that a region creates. All its iterations use the same one.
+  - name: GrB_Store
+    type: long
+    members: {made: GrB_Vector}
+    in_regions: {GrB_Vector_new: grb_new, GrB_Vector_dup: grb_dup, GrB_Vector_free: grb_free}
+    acquire: return 1;
+    queries:
+      - name: vector
+        type: GrB_Vector
+        makes: true
+        parameters: {type: int, size: GrB_Index}
+        code: |
+          const GrB_Type known[] = {GrB_FP64, GrB_FP32, GrB_INT64, GrB_INT32, GrB_UINT64, GrB_UINT32, GrB_BOOL};
+          return view->made || GrB_Vector_new(&view->made, known[type - 1], size) ? NULL : view->made;
+    release: (void)GrB_Vector_free(&view->made);
+
   # It is only read, so that other threads may use it meanwhile.
   - name: GrB_Matrix
     members:
@@ -210,37 +226,38 @@ handles:
       plain: GrB_Matrix
       flipped: GrB_Matrix
       converted: void *
+    hints: [is_iso]
     private: true
     acquire: |
+      struct GB_Iterator_opaque inside;
       GrB_Index rows, columns, entries;
       GrB_Type type;
-      int32_t format, threads = 1;
+      int32_t threads = 1;
       if (GrB_Matrix_nrows(&rows, handle) || GrB_Matrix_ncols(&columns, handle)) return 0;
       if (GrB_Matrix_nvals(&entries, handle) || GxB_Matrix_type(&type, handle)) return 0;
-      if (GxB_Matrix_Option_get_INT32(handle, GxB_SPARSITY_STATUS, &format) || (rows | columns) >> 40) return 0;
+      if (GxB_Matrix_Iterator_attach(&inside, handle, NULL) || (rows | columns) >> 40) return 0;
       #ifndef _OPENMP
       if (GxB_Global_Option_get_INT32(GxB_GLOBAL_NTHREADS, &threads)) return 0;
       #endif
       view->rows = (long)rows;
       view->columns = (long)columns;
-      view->is_worth_it = format == GxB_SPARSE && 4 * entries >= rows + columns && (threads <= 1 || entries < 65536);
+      view->is_iso = inside.iso && entries;
+      view->is_worth_it = inside.A_sparsity == GxB_SPARSE && 4 * entries >= rows + columns && (threads <= 1 || entries < 65536);
       return type == GrB_BOOL || type == GrB_FP64 || type == GrB_FP32 || type == GrB_INT64 || type == GrB_UINT64 ||
              type == GrB_INT32 || type == GrB_UINT32 || type == GrB_INT16 || type == GrB_UINT16 || type == GrB_INT8 ||
              type == GrB_UINT8;
     queries:
       # Of its rows, or with `flips` its columns: the offsets (part 0), the indices (1), or the values as `type` (2).
-      # Part 3 is those values if all are finite.
       - name: array
         type: const void *
         parameters: {flips: int, part: int, type: int}
         code: |
           const GrB_Type known[] = {GrB_FP64, GrB_FP32, GrB_INT64, GrB_INT32, GrB_UINT64, GrB_UINT32, GrB_BOOL};
           GrB_Matrix *made = flips ? &view->flipped : &view->plain, held = *made ? *made : handle;
-          GrB_Index rows = (GrB_Index)(flips ? view->columns : view->rows), count, at;
+          GrB_Index rows = (GrB_Index)(flips ? view->columns : view->rows), count;
           struct GB_Iterator_opaque inside;
           GrB_Type own;
           const void *values;
-          int is_finite = 1;
           if (GxB_Matrix_type(&own, handle) || GxB_Matrix_Iterator_attach(&inside, held, NULL)) return NULL;
           if (!*made && (inside.A_sparsity != GxB_SPARSE || inside.by_col != (flips != 0))) {
               if (GrB_Matrix_new(made, own, rows, (GrB_Index)(flips ? view->rows : view->columns))) return NULL;
@@ -269,9 +286,28 @@ handles:
                   : type == 6 ? GrB_Matrix_extractTuples_UINT32(NULL, NULL, (uint32_t *)to, &count, held)
                               : GrB_Matrix_extractTuples_BOOL(NULL, NULL, (bool *)to, &count, held)) return NULL;
           }
-          for (at = 0; part == 3 && type == 1 && at < count; at++) is_finite &= __builtin_isfinite(((const double *)values)[at]);
-          for (at = 0; part == 3 && type == 2 && at < count; at++) is_finite &= __builtin_isfinite(((const float *)values)[at]);
-          return is_finite ? values : NULL;
+          return values;
+      # One of its values, as `type`.
+      - name: sample
+        type: const void *
+        parameters: {type: int}
+        code: |
+          struct GB_Iterator_opaque inside;
+          GrB_Index i, j;
+          void **block, *to;
+          if (GxB_Matrix_Iterator_attach(&inside, handle, NULL) || GxB_Matrix_Iterator_seek(&inside, 0)) return NULL;
+          GxB_Matrix_Iterator_getIndex(&inside, &i, &j);
+          if (!(block = (void **)__builtin_malloc(24))) return NULL;
+          *block = view->converted;
+          view->converted = block;
+          to = block + 2;
+          return (type == 1   ? GrB_Matrix_extractElement_FP64((double *)to, handle, i, j)
+                  : type == 2 ? GrB_Matrix_extractElement_FP32((float *)to, handle, i, j)
+                  : type == 3 ? GrB_Matrix_extractElement_INT64((int64_t *)to, handle, i, j)
+                  : type == 4 ? GrB_Matrix_extractElement_INT32((int32_t *)to, handle, i, j)
+                  : type == 5 ? GrB_Matrix_extractElement_UINT64((uint64_t *)to, handle, i, j)
+                  : type == 6 ? GrB_Matrix_extractElement_UINT32((uint32_t *)to, handle, i, j)
+                              : GrB_Matrix_extractElement_BOOL((bool *)to, handle, i, j)) ? NULL : to;
     release: |
       while (view->converted) {
           void *block = view->converted;
@@ -357,15 +393,48 @@ testing:
       destroy: GrB_Descriptor_free(&self);
 
 functions:
-  - names: [GrB_Vector_new, GrB_Vector_dup]
-    effects: computes
-    threaded: false
-    lifetime: creates
+  - {name: GrB_Vector_new, effects: computes, threaded: false, lifetime: creates}
+  - {name: GrB_Vector_dup, effects: computes, threaded: false, lifetime: creates}
+  - {name: GrB_Vector_free, effects: computes, threaded: false, lifetime: destroys}
 
-  - name: GrB_Vector_free
-    effects: computes
-    threaded: false
-    lifetime: destroys
+  - name: grb_new
+    internal: true
+    requires: [v != 0, GrB_Type_type(type) != 0]
+    means: |
+      GrB_Info grb_new(GrB_Vector *v, GrB_Type type, GrB_Index size) {
+        *v = GrB_Store_vector(0, GrB_Type_type(type), size);
+        grb_typed(*v, GrB_Type_type(type));
+        return GrB_Vector_clear(*v);
+      }
+
+  - name: grb_typed
+    internal: true
+    covers: [GRB_TYPE(v) == type]
+    means: |
+      void grb_typed(GrB_Vector v, int type) {
+        return;
+      }
+
+  - name: grb_dup
+    internal: true
+    requires: [v != 0]
+    means: |
+      GrB_Info grb_dup(GrB_Vector *v, const GrB_Vector u) {
+        GrB_Vector copy = GrB_Store_vector(0, GRB_TYPE(u), GRB_SIZE(u));
+        GrB_Vector_assign(copy, 0, 0, u, GrB_ALL, GRB_SIZE(u), 0);
+        *v = copy;
+        return GrB_SUCCESS;
+      }
+
+  - name: grb_free
+    internal: true
+    requires: [v != 0]
+    means: |
+      GrB_Info grb_free(GrB_Vector *v) {
+        free(*v);
+        *v = 0;
+        return GrB_SUCCESS;
+      }
 
   # The variables whose addresses they get stay plain ones.
   - names:
@@ -422,6 +491,7 @@ functions:
 
   - name: grb_allows
     internal: true
+    usually: [GrB_Descriptor_replaces(how) == 0]
     means: |
       int grb_allows(GrB_Vector mask, GrB_Descriptor how, long i) {
         int is_set = GrB_Descriptor_is_structural(how) ? GRB_PRESENT(mask)[i] : GRB_HAS(mask, i) & GRB_GET(bool, mask, i);
@@ -605,8 +675,19 @@ functions:
         return grb_map(w, mask, accum, how, 0, GRB_FIRST, GRB_TYPE(w), w, w, x, x, ${whole});
       }
 
-  # Each row gathers its terms. Where a value can stand in for an absent entry of `u`, the loop tests nothing, and only a row
-  # that comes to the identity looks at the flags. `is_second` tells which operand of `times` is the vector's.
+  # The product of an entry of the matrix and one of the vector, which is the second operand or else the first.
+  - name: grb_term_${N}
+    internal: true
+    variants: *each_type
+    means: |
+      ${T} grb_term_${N}(int times, int is_second, ${T} of_matrix, ${T} of_vector) {
+        if (is_second) return grb_operate_${N}(times, of_matrix, of_vector);
+        return grb_operate_${N}(times, of_vector, of_matrix);
+      }
+
+  # Each row gathers its terms. If they depend on `u` alone, they are worked out beforehand. Where the identity can stand in
+  # for an absent entry of `u`, the loop tests nothing. Only a row that comes to the identity, or to NaN as 0 times infinity
+  # does, is done again with the flags.
   - name: grb_multiply_${N}
     internal: true
     variants: *each_type
@@ -615,18 +696,22 @@ functions:
     means: |
       void grb_multiply_${N}(GrB_Vector w, GrB_Vector mask, GrB_BinaryOp accum, GrB_Descriptor how, int add, int times,
                              int is_second, GrB_Matrix a, int flips, GrB_Vector u) {
+        #define GRB_IGNORES_A (times == GRB_PAIR || times == (is_second ? GRB_SECOND : GRB_FIRST))
+        #define GRB_IS_EARLY (GRB_IGNORES_A || GrB_Matrix_is_iso(a))
+        #define GRB_ENTRY(T, N) ((const T *)GrB_Matrix_array(a, flips, 2, N))[k]
         const ${T} identity = add == GRB_PLUS ? (${T})0 : add == GRB_MIN ? (${T})${most} : (${T})${least};
-        int has_stand_in = times == (is_second ? GRB_SECOND : GRB_FIRST) ||
-            (add == GRB_PLUS ? times == GRB_TIMES || times == GRB_LAND : times == GRB_PLUS && GRB_${N} <= GRB_FP32);
         int fills = grb_fills(w, mask, accum, how, GRB_${N}, 0), is_full = GRB_FULL(u);
+        int is_blind = is_full || GRB_IS_EARLY ||
+                       (add == GRB_PLUS ? times == GRB_TIMES : times == GRB_PLUS && GRB_${N} <= GRB_FP32);
         const int64_t *offsets = (const int64_t *)GrB_Matrix_array(a, flips, 0, 0);
         const int64_t *indices = (const int64_t *)GrB_Matrix_array(a, flips, 1, 0);
-        const ${T} *values = (const ${T} *)GrB_Matrix_array(a, flips, 2, GRB_${N});
+        ${T} iso = !GRB_IGNORES_A && GrB_Matrix_is_iso(a) ? *(const ${T} *)GrB_Matrix_sample(a, GRB_${N}) : (${T})0;
         ${T} *source = malloc(GRB_SIZE(u) * sizeof(${T}));
         int8_t *is_there = malloc(GRB_SIZE(u));
         GRB_EACH(j, u) {
           int has = GRB_HAS(u, j);
           ${T} value = GRB_GET(${T}, u, j);
+          if (GRB_IS_EARLY) value = grb_term_${N}(times, is_second, iso, value);
           source[j] = has ? value : identity;
           is_there[j] = has;
         }
@@ -635,26 +720,32 @@ functions:
           ${T} best = identity;
           int is_allowed = 1, has = 0;
           if (mask != 0) is_allowed = grb_allows(mask, how, i);
-          if (is_allowed) {
+          if (is_allowed && is_blind) {
             for (long k = offsets[i]; k < offsets[i + 1]; k++) {
-              ${T} entry = is_full || !has_stand_in ? values[k] : ((const ${T} *)GrB_Matrix_array(a, flips, 3, GRB_${N}))[k];
-              ${T} term;
-              if (is_second) term = grb_operate_${N}(times, entry, source[indices[k]]);
-              else term = grb_operate_${N}(times, source[indices[k]], entry);
-              if (!is_full && !has_stand_in) {
-                term = is_there[indices[k]] ? term : identity;
-                has |= is_there[indices[k]];
-              }
+              ${T} term = source[indices[k]];
+              if (!GRB_IS_EARLY) term = grb_term_${N}(times, is_second, GRB_ENTRY(${T}, GRB_${N}), term);
               if (add == GRB_PLUS) sum += term;
               else if (add == GRB_MIN) best = term < best ? term : best;
               else best = term > best ? term : best;
+              /* The least of labels from 0 on is soon known. */
+              if (add == GRB_MIN && ${least} == 0 && best == 0) break;
             }
             if (add == GRB_PLUS) best = sum;
-            if (is_full) has = offsets[i + 1] > offsets[i];
-            else if (has_stand_in) {
-              has = best != identity;
-              if (!has) for (long k = offsets[i]; k < offsets[i + 1]; k++) has |= is_there[indices[k]];
+            has = is_full ? offsets[i + 1] > offsets[i] : best < identity || best > identity;
+          }
+          if (is_allowed && !is_full && !has) {
+            ${U} total = 0;
+            best = identity;
+            for (long k = offsets[i]; k < offsets[i + 1]; k++) {
+              ${T} term = source[indices[k]];
+              if (!GRB_IS_EARLY) term = grb_term_${N}(times, is_second, GRB_ENTRY(${T}, GRB_${N}), term);
+              term = is_there[indices[k]] ? term : identity;
+              has |= is_there[indices[k]];
+              if (add == GRB_PLUS) total += term;
+              else if (add == GRB_MIN) best = term < best ? term : best;
+              else best = term > best ? term : best;
             }
+            if (add == GRB_PLUS) best = total;
           }
           grb_put_${N}(w, i, mask != 0, is_allowed, GrB_Descriptor_replaces(how), GrB_BinaryOp_code(accum), fills, has, best);
         }
@@ -671,13 +762,16 @@ functions:
       - {verb: vxm, operands: "const GrB_Vector u, const GrB_Matrix a", is_second: "0", flips: "!GrB_Descriptor_flips_second(how)"}
     requires:
       - GrB_Semiring_add(ring) != 0
+      - GrB_Matrix_rows(a) >= 0
       - "GRB_SIZE(w) == (${flips} ? GrB_Matrix_columns(a) : GrB_Matrix_rows(a))"
       - "GRB_SIZE(u) == (${flips} ? GrB_Matrix_rows(a) : GrB_Matrix_columns(a))"
     usually: [GRB_TYPE(u) == GrB_Semiring_type(ring), mask != 0]
     pays:
       - GrB_Matrix_is_worth_it(a)
       - GRB_DENSE(u)
-      - mask == 0 || GrB_Descriptor_complements(how) || GRB_DENSE(mask)
+      # With these it mostly leaves a row at its first entry, or only counts.
+      - GrB_Semiring_type(ring) != GRB_BOOL && GrB_Semiring_times(ring) != GRB_PAIR
+      - mask == 0 || GRB_DENSE(mask) || GrB_Descriptor_complements(how)
     means: |
       GrB_Info GrB_${verb}(GrB_Vector w, const GrB_Vector mask, const GrB_BinaryOp accum, const GrB_Semiring ring,
           ${operands}, const GrB_Descriptor how) {

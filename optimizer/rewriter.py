@@ -165,6 +165,9 @@ class Rewriter:
     def _regions(self, function: Function, holder: Span, declared: DeclaredLoops) -> Iterator[_Region | Skipped]:
         def attempt(site: Site, around: Loops) -> _Region:
             declared.check(site)
+            with suppress(Refusal):
+                if resumed := sites.resumed(site.sources):
+                    return self._attempt(sites, resumed, around, holder)
             return self._attempt(sites, site, around, holder)
 
         sites = Sites(self.unit, function, self._routines)

@@ -39,9 +39,8 @@ class Attempt:
         declared = {each.symbol for source in site.flat for each in source.declarations or ()}
         restored = {restore.variable for restore in site.closed.members.restores}
         # C++ does not let an enumeration be written as an integer.
-        self._enums = [
-            each for each in path.outputs if site.closed.is_cxx and isinstance(each.type, Int) and each.type.enum
-        ]
+        existing = (each for each in path.outputs if each is not site.function.result and each not in declared)
+        self._enums = [each for each in existing if isinstance(each.type, Int) and each.type.enum]
         self._held = {
             output: f"{path.name}_{at}_{output.name}"
             for at, output in enumerate(path.outputs)

@@ -123,9 +123,12 @@ class _Blocks:
         span = (rows.start, rows.stop)
         survey = self._survey(edges, span, self._along(edges, edges.column) or span, middle, is_by_rows=True)
         terms, body = self._terms(edges, survey.graph.columns, footprint((rows,))[1])
-        if not (terms or self._is_wished(edges)) and (edges.values or len(footprint(edges.body)[1]) > 2):
+        is_smaller = _is_smaller(edges)
+        if not (terms or is_smaller or self._is_wished(edges)) and (edges.values or len(footprint(edges.body)[1]) > 2):
             raise inapplicable(rows, "would read as much from a copy of its edges as it does now")
-        survey = replace(survey, graph=replace(survey.graph, is_faster=bool(terms) and not edges.values))
+        survey = replace(
+            survey, graph=replace(survey.graph, is_faster=is_smaller or (bool(terms) and not edges.values))
+        )
         indices, height = (
             {each.index for each in loops((rows,))},
             extreme("min", extreme("max", rows.trips, ONE), Poly.of(HIGHEST)),
@@ -290,6 +293,13 @@ class _Blocks:
         hint = hint_for(self._region, survey.graph.walk)
         step = f"block-edges {self._nest.name}" + (f" for {hint.name}" if hint else "")
         return with_block(self._setup.region, block, (*near.head, survey, choice, *near.tail), step)
+
+
+def _is_smaller(edges: EdgeLoop) -> bool:
+    """Whether a copy with weights saves a third of the bytes, as it does for 64-bit indices and 32-bit weights."""
+    ends = (load for stmt in statements(edges.walk.body) if isinstance(stmt, Edge) for load in loads(stmt.column))
+    weights = sum(size_of(value.type) for value in edges.values)
+    return 0 < weights <= 4 and any(size_of(end.type) == 8 for end in ends)
 
 
 def _sealed(block: Block) -> Block:

@@ -17,7 +17,7 @@ from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import Pointer
-from optimizer.ir.walk import assigned, has_loop, mentions, put, statements
+from optimizer.ir.walk import assigned, has_loop, mentions, put, reads, statements
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,13 @@ def gather_pieces(region: Region, rows: Loop) -> tuple[Block, Block, Block]:
     """What a row does before its first edge loop, from there to its last, and after that."""
     body = _opened(rows.body, footprint(rows.body)[1])
     walks = [at for at, stmt in enumerate(body) if has_loop((stmt,)) and is_indirect(stmt)]
+    # A second look at a row, which its result asks for, reads the program's own arrays.
+    while (
+        len(walks) > 1
+        and isinstance(last := body[walks[-1]], If)
+        and reads(last) & assigned(body[walks[0] : walks[-1]])
+    ):
+        walks.pop()
     if not walks:
         raise inapplicable(rows, "has no loop over the edges of a row")
     before, middle, after = body[: walks[0]], body[walks[0] : walks[-1] + 1], body[walks[-1] + 1 :]

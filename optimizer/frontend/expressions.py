@@ -147,7 +147,8 @@ class Expressions:
             self.assign(target, self.scalar(node, alone=alone))
 
     def assign(self, target: Symbol | Element, value: Expr) -> None:
-        if isinstance(target.type, Int) and target.type.enum and self._unit.is_cxx:
+        is_own = isinstance(target, Symbol) and target.storage == "automatic" and not target.exposed
+        if isinstance(target.type, Int) and target.type.enum and self._unit.is_cxx and not is_own:
             raise Unsupported("it assigns to an enumeration")
         self.out.append(Assign(target, self._convert(value, target.type), self.origin))
 

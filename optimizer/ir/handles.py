@@ -28,6 +28,7 @@ class Query:
     type: str
     parameters: tuple[tuple[str, str], ...]
     code: Snippet
+    makes: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,6 +90,10 @@ class Accessor(Pure):
     @property
     def is_query(self) -> bool:
         return any(query.name == self.member for query in self.handle.queries)
+
+    @property
+    def makes(self) -> bool:
+        return any(query.name == self.member and query.makes for query in self.handle.queries)
 
 
 def accessor_of(expr: Expr) -> Accessor | None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import starmap
 
 from optimizer.ir.handles import Accessor, Handle, Query, Snippet
 from optimizer.ir.stmt import Origin
 from optimizer.library.catalog import Library
-from optimizer.library.opaque import HandleEntry
+from optimizer.library.opaque import HandleEntry, QueryEntry
 from optimizer.yamlfile import Key
 
 
@@ -27,6 +28,10 @@ def _handle(library: Library, at: int, entry: HandleEntry) -> Handle:
     def snippet(text: str, *keys: Key) -> Snippet:
         return Snippet(text, Origin(str(library.path), document.text_line("handles", at, *keys)))
 
+    def query(number: int, each: QueryEntry) -> Query:
+        code = snippet(each.code, "queries", number, "code")
+        return Query(each.name, each.type, tuple(each.parameters.items()), code, each.makes)
+
     return Handle(
         entry.name,
         tuple(entry.members.items()),
@@ -37,10 +42,7 @@ def _handle(library: Library, at: int, entry: HandleEntry) -> Handle:
         document.value.configuration,
         Origin(str(library.path), document.line("handles", at)),
         spelling=entry.type or "",
-        queries=tuple(
-            Query(each.name, each.type, tuple(each.parameters.items()), snippet(each.code, "queries", number, "code"))
-            for number, each in enumerate(entry.queries)
-        ),
+        queries=tuple(starmap(query, enumerate(entry.queries))),
         guessed=tuple(entry.guessed.items()),
         hints=entry.hints,
         is_private=entry.private,

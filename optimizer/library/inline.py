@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 
 from optimizer.analysis.liveness import Liveness
 from optimizer.ir.expr import Address, Apply, Binary, Cast, Const, Element, Expr, Symbol, Text, nodes, symbols
-from optimizer.ir.function import Function, Target
+from optimizer.ir.function import Callee, Function, Target
+from optimizer.ir.handles import accessor_of
 from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, compare, convert, negate, number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Cold, Effect, If, Opaque, Origin, Source, Stmt, While
-from optimizer.ir.types import INT, Int, Pointer, Real, Record, Span, is_code
-from optimizer.ir.walk import assigned, effects, mentions, ordered, rewrite, statements, stores
+from optimizer.ir.types import INT, LONG, Int, Pointer, Real, Record, Span, is_code
+from optimizer.ir.walk import assigned, effects, map_exprs, mentions, ordered, rewrite, statements, stores
 from optimizer.library.allocations import allocation, release
 from optimizer.library.cold import is_cold
 from optimizer.library.constants import Unlisted, aliases_in, check_all_known, is_constant
@@ -58,6 +60,7 @@ def inline(
     """`live_after` answers for the statements of `holder`, the function that holds `source`. Calls through pointers are
     taken to reach the functions of `group`, where it has one."""
     inliner = Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
+    inliner.numbers = count(source.start * MAX_STATEMENTS)
     inliner.aliases = aliases_in(holder, routines.with_constants()) if holder and routines.with_constants() else {}
     inliner.result.body = inliner.block((source,), None)
     return inliner.result
@@ -67,6 +70,8 @@ class Inliner:
     def __init__(self, routines: Routines, live_after: LiveAfter, group: str, *, has_work: bool) -> None:
         """Only a statement with loops takes over the arrays that it allocates."""
         self._has_work = has_work
+        self.numbers = count()
+        """For the calls that create objects. No two statements of a region may share one."""
         self._live_after = live_after
         self.result = Inlined()
         self.aliases: dict[Expr, Symbol] = {}
@@ -155,6 +160,8 @@ class Inliner:
             return refusal
 
     def _any_call(self, call: Call, library: Origin | None) -> Block:
+        if self._has_work and (own := self._within_region(call)):
+            return own
         if call.callee.targets:
             return self._through_pointer(call, call.callee.targets, library)
         body = kept(call, self._routines, self.result.helpers)
@@ -165,6 +172,23 @@ class Inliner:
                 "unsequenced", call.origin, "the language leaves open in which order it reads clocks or prints"
             )
         return body
+
+    def _within_region(self, call: Call) -> Block | None:
+        """For a call that creates or destroys an object. What it creates is told apart by a number for the call."""
+        own = (each for each in self._routines.annotations(call.callee) if each.entry.lifetime)
+        tables = (handle.in_regions for routine in own for handle in routine.library.document.value.handles)
+        name = next((table[call.callee.name] for table in tables if call.callee.name in table), None)
+        if not name:
+            return None
+        meaning = self._routines.meaning(replace(call, callee=Callee(name, None, external=True, inline_copy=False)))
+        number = Const(next(self.numbers), LONG)
+
+        def numbered(expr: Expr) -> Expr:
+            if isinstance(expr := expr.map(numbered), Apply) and (accessor := accessor_of(expr)) and accessor.makes:
+                return replace(expr, arguments=(number, *expr.arguments[1:]))
+            return expr
+
+        return map_exprs(self._call(call, meaning, replace(call.origin, routine=call.callee.name)), numbered)
 
     def _through_pointer(self, call: Call, targets: Callable[[], Sequence[Target]], library: Origin | None) -> Block:
         """As a call of the first likely function that can be modelled. A guard must rule out any other."""
@@ -206,6 +230,7 @@ class Inliner:
             return (), function.body
         arguments = [self.aliases.get(argument, argument) for argument in meaning.arguments]
         is_chosen = routine and any(handle.constants for handle in handles_of(routine.library))
+        self.aliases |= {} if routine else aliases_in(function, handles)
         if not (is_chosen or any(is_constant(argument, handles) for argument in arguments)):
             return (), function.body
         changed = _survey(function.body)[1]
@@ -216,8 +241,6 @@ class Inliner:
         body = bind(function.body, known)
         if routine:
             check_all_known(body, origin.routine, origin)
-        else:
-            self.aliases |= aliases_in(replace(function, body=body), handles)
         guessed = (pair for pair in zip(meaning.arguments, arguments, strict=True) if pair[0] is not pair[1])
         tests = (
             Clause("requires", (compare("==", *pair),), "{} == {}".format(*map(show, pair)), origin) for pair in guessed
@@ -229,7 +252,11 @@ class Inliner:
         if function in self._active:
             raise Refusal("recursion", call.origin, f"`{name}` calls itself")
         if routine := meaning.routine:
-            outermost = call.origin.routine or (name if routine.library.is_cxx else routine.name)
+            outermost = (
+                call.origin.routine
+                or (library and library.routine)
+                or (name if routine.library.is_cxx else routine.name)
+            )
             library = replace(call.origin, routine=outermost, threaded=routine.threaded, open_sums=routine.open_sums)
         elif not self._routines.is_meaning(function):
             library = None  # A template may call back into the program.

@@ -23,6 +23,7 @@ from optimizer.ir.expr import (
     nodes,
     symbols,
 )
+from optimizer.ir.handles import accessor_of
 from optimizer.ir.region import Allocate, Refusal, Threads
 from optimizer.ir.simplify import blocks, compare, extreme, fold, negate, number, substitute
 from optimizer.ir.stmt import (
@@ -115,7 +116,9 @@ class Flow:
         if isinstance(target, Element):
             target = self._values.element(target, place)
         else:
-            known = {symbol: old for symbol, old in place.known.items() if symbol is not target}
+            # All objects from one call share a handle, so what still holds the last one must not be used any more.
+            gone = value if (accessor := accessor_of(stmt.value)) and accessor.makes else None
+            known = {symbol: old for symbol, old in place.known.items() if symbol is not target and old is not gone}
             if (settled := self._values.settled(value, target.name)) is not None:
                 known[target] = value = settled
             place = replace(place, known=known)
@@ -166,7 +169,7 @@ class Flow:
         for part in conjuncts(substitute(claim, place.first)) if conditions is not None else ():
             if self._values.assumptions.can_guard(part):
                 conditions = (*(conditions or ()), part)
-            elif not (self._depth and any(isinstance(node.type, Real) for node in nodes(part))):
+            elif not (self._depth and (self._values.hints or any(isinstance(n.type, Real) for n in nodes(part)))):
                 return None
         return conditions
 
@@ -269,7 +272,8 @@ class Flow:
         values, assumptions = self._values, self._values.assumptions
         size = values.integers(place).exact(values.of(length, place))
         earlier = [each.length for each in assumptions.guards if isinstance(each, Allocate) and each.symbol is array]
-        is_fixed = size is not None and assumptions.can_guard(size) and earlier in ([], [size])
+        is_fixed = size is not None and assumptions.can_guard(size)
+        is_fixed = is_fixed and all(size and assumptions.require(each - size) for each in earlier)
         if size is None or not (is_fixed and assumptions.require(size) and assumptions.require(-size + LARGEST_SIZE)):
             cause = "it allocates an array whose length is not known before the code runs"
             raise Refusal("allocation", values.origin, cause)
@@ -277,8 +281,10 @@ class Flow:
 
     def _release(self, pointer: Expr, place: Place) -> None:
         value = _uncast(self._values.of(pointer, place))
-        if not (isinstance(value, Symbol) and value.storage == "heap") and number(value) != 0:
-            raise Refusal("effects", self._values.origin, "it calls `free`, which frees memory")
+        is_own = isinstance(value, Symbol) and (value.storage == "heap" or value in self._values.made)
+        if not is_own and number(value) != 0:
+            origin = self._values.origin
+            raise Refusal("effects", origin, f"it calls `{(origin and origin.routine) or 'free'}`, which frees memory")
 
     def _set_threads(self, clause: Clause, value: Expr, place: Place) -> None:
         """The guards do it, ahead of its turn."""

@@ -10,12 +10,12 @@ from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.work import SHORT
 from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, loads, nodes, symbols
-from optimizer.ir.handles import acquires
+from optimizer.ir.handles import accessor_of, acquires
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Block, Exit, Jump, Loop, Stmt, While
 from optimizer.ir.types import BOOL, Int, Pointer, Real
-from optimizer.ir.walk import assigned, has_loop, loops, map_exprs, mentions, ordered, statements, stores
+from optimizer.ir.walk import assigned, has_loop, loops, map_exprs, mentions, ordered, reads, statements, stores
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.flow import Flow
@@ -53,10 +53,12 @@ def normalize(
         return _versions(closed, scratch, definitions, semantics)
     except Refusal as refusal:
         if refusal.code in ("varying-pointer", "unbounded-access", "precondition") and _may_converge(closed.body):
-            with suppress(Refusal):
+            try:
                 found = _versions(closed, scratch, definitions, replace(semantics, walks=True))
-                if all(map(_may_be_walked, found)):
-                    return found
+            except Refusal as later:
+                raise (later if later.code == "no-gain" else refusal) from None
+            if all(map(_may_be_walked, found)):
+                return found
         raise
 
 
@@ -68,7 +70,7 @@ def _may_be_walked(region: Region) -> bool:
 def _may_converge(body: Block) -> bool:
     solvers = (stmt for stmt in statements(body) if isinstance(stmt, While) and has_loop(stmt.body))
     return any(
-        any(isinstance(stmt, Jump | Exit) for stmt in statements((loop,)))
+        any(isinstance(stmt, Jump | Exit) or getattr(stmt, "kind", "") == "pays" for stmt in statements((loop,)))
         or any(isinstance(node.type, Real) or node.type == BOOL for node in nodes(loop.condition))
         for loop in solvers
     )
@@ -89,6 +91,9 @@ def _finished(
             raise Refusal("unmodelled", stmt.origin, f"the fast path cannot hand back the value of `{output.name}`")
     body = map_exprs(body, _with_float_calls) if semantics.reassociate else body
     body = with_formulas(without_copies(tidy(body)), dict(closed.formulas), values)
+    if kept := next((stmt for stmt in statements(body) if not reads(stmt).isdisjoint(values.made)), None):
+        raise Refusal("allocation", kept.origin, "an object that it creates outlives the iteration")
+    scratch |= values.made
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate)
@@ -96,7 +101,10 @@ def _finished(
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
     premises = Premises(semantics.strict_aliasing, values.walked, values.small, semantics.measures_all)
-    return forked(region, lambda own: with_even_rows(separate(prune(unify(own)), premises), values.even, values.counts))
+    found = forked(
+        region, lambda own: with_even_rows(separate(prune(unify(own)), premises), values.even, values.counts)
+    )
+    return list(map(_with_queries_last, found))
 
 
 def _resolved(closed: Closed, definitions: Mapping[Symbol, Expr], semantics: Semantics) -> tuple[Block, Values]:
@@ -208,6 +216,24 @@ def prune(region: Region) -> Region:
             kept.append(guard)
             needed |= guard_symbols(guard)
     return replace(region, guards=tuple(reversed(kept)), inputs=tuple(s for s in region.inputs if s in needed))
+
+
+def _with_queries_last(region: Region) -> Region:
+    """They cost the most, and a fast path may be tried again and again. A guard overtakes all that it does not need."""
+    early: list[Guard] = []
+    late: list[Guard] = []
+    waiting: set[Symbol] = set()
+    is_open = True
+    for guard in region.guards:
+        accessor = accessor_of(guard.value) if isinstance(guard, Let) else None
+        needs = not waiting.isdisjoint(guard_symbols(guard))
+        if (accessor and accessor.is_query and not accessor.makes) or needs or not is_open:
+            late.append(guard)
+            waiting |= {guard.symbol} if isinstance(guard, Let) else set()
+            is_open &= isinstance(guard, Let)  # Any later guard may rely on a test.
+        else:
+            early.append(guard)
+    return replace(region, guards=(*early, *late))
 
 
 def guard_symbols(guard: Guard) -> set[Symbol]:

@@ -14,7 +14,7 @@ from optimizer.analysis.facts import conjuncts
 from optimizer.ir.expr import Address, Apply, Binary, Const, Expr, Symbol, nodes
 from optimizer.ir.function import Function
 from optimizer.ir.handles import Accessor, accessor_of
-from optimizer.ir.stmt import Assign, Block, Call, Clause
+from optimizer.ir.stmt import Assign, Block, Call, Clause, If
 from optimizer.ir.walk import map_exprs, statements
 from optimizer.library.handles import handles_of
 from optimizer.library.routines import Routines
@@ -34,10 +34,10 @@ def with_guesses(body: Block, function: Function, routines: Routines) -> Block:
     for stmt in every:
         if isinstance(stmt, Assign) and stmt.target.type in types and not isinstance(stmt.value, Const):
             poll.join(stmt.target, stmt.value)
-    for stmt in every:
-        for part in conjuncts(stmt.operands[0]) if isinstance(stmt, Clause) else ():
-            if isinstance(stmt, Clause) and isinstance(part, Binary) and part.op == "==":
-                poll.equate(part.left, part.right, _USUAL if stmt.kind == "usually" else _REQUIRED)
+    for clause in _clauses(body):
+        for part in conjuncts(clause.operands[0]):
+            if isinstance(part, Binary) and part.op == "==":
+                poll.equate(part.left, part.right, _USUAL if clause.kind == "usually" else _REQUIRED)
     for left, right in _creations(function, routines):
         poll.equate(left, right, _CREATED)
     chosen = poll.chosen()
@@ -49,6 +49,15 @@ def with_guesses(body: Block, function: Function, routines: Routines) -> Block:
         return expr
 
     return map_exprs(body, change)
+
+
+def _clauses(block: Block) -> Iterator[Clause]:
+    """Not those in a meaning's branches, as it may have one for each value."""
+    for stmt in block:
+        if isinstance(stmt, Clause):
+            yield stmt
+        elif not (isinstance(stmt, If) and stmt.origin.routine):
+            yield from (clause for inner in stmt.blocks for clause in _clauses(inner))
 
 
 def _guessed(expr: Expr) -> Accessor | None:

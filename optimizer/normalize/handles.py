@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.scalars import tidy
-from optimizer.ir.expr import TRUE, Apply, Cast, Expr, Symbol, symbols
+from optimizer.ir.expr import TRUE, Apply, Cast, Symbol, symbols
 from optimizer.ir.handles import WRITTEN, accessor_of, acquires
-from optimizer.ir.region import Allocate, Assume, Guard, Let, Refusal, Region
+from optimizer.ir.region import Guard, Let, Refusal, Region
 from optimizer.ir.stmt import Assign, Block, Reduce, Stmt
 from optimizer.ir.types import Pointer
 from optimizer.ir.walk import effects, mentions, rewrite, stores
@@ -17,6 +17,12 @@ from optimizer.ir.walk import effects, mentions, rewrite, stores
 def is_view(guard: Guard) -> bool:
     """It tests its handle, so it is needed even if nothing reads it."""
     return isinstance(guard, Let) and acquires(guard.value) is not None
+
+
+def is_repaid(region: Region) -> bool:
+    """Whether its guards see to it that borrowing its objects pays."""
+    kinds = (acquires(guard.value) for guard in region.guards if isinstance(guard, Let))
+    return any(kind and kind.repaid_by for kind in kinds)
 
 
 def with_changes(region: Region) -> Region:
@@ -41,7 +47,7 @@ def with_changes(region: Region) -> Region:
             return Let(guard.symbol, replace(guard.value, arguments=(handle, WRITTEN if is_dead else TRUE)))
         return guard
 
-    return replace(region, guards=_with_queries_last(tuple(map(marked, region.guards))))
+    return replace(region, guards=tuple(map(marked, region.guards)))
 
 
 def private_arrays(region: Region) -> dict[Symbol, tuple[Symbol, Symbol]]:
@@ -73,20 +79,6 @@ def _without_dead_stores(body: Block, scratch: frozenset[Symbol]) -> Block:
 
     new = rewrite(body, kept)
     return body if new == body else _without_dead_stores(tidy(new), scratch)
-
-
-def _with_queries_last(guards: tuple[Guard, ...]) -> tuple[Guard, ...]:
-    """They cost the most. Only names and plain tests overtake them."""
-    done: list[Guard] = []
-    late: list[Guard] = []
-    for guard in guards:
-        value: Expr | None = guard.value if isinstance(guard, Let) else None
-        accessor = accessor_of(value) if value else None
-        value = guard.condition if isinstance(guard, Assume) else value
-        waits = value is None or any(isinstance(each, Let) and each.symbol in symbols(value) for each in late)
-        is_blocked = any(not isinstance(each, Let | Allocate) for each in late)
-        (late if (accessor and accessor.is_query) or (late and (waits or is_blocked)) else done).append(guard)
-    return (*done, *late)
 
 
 def _changed(region: Region) -> set[Symbol]:

@@ -1,8 +1,8 @@
 """Work out the hints of handles, such as "no entry is missing", so that the branches on them drop out.
 
 A meaning is right if any hint reads as 0, so one that differs between two paths becomes 0. Guards test the first
-values that the result relies on. One version of the region relies on all that its loops read. A second relies only on
-those without which a `pays` clause would fail.
+values that the result relies on. One version of the region relies on all that its loops read. Each further version does
+without those of one type of handle, the annotation's last first, unless a `pays` clause would then fail.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from operator import mul
 
 from optimizer.analysis.facts import conjuncts
 from optimizer.ir.expr import FALSE, TRUE, Apply, Binary, Const, Element, Expr, Poly, Select, Symbol, symbols
-from optimizer.ir.handles import acquires
+from optimizer.ir.handles import Accessor, acquires
 from optimizer.ir.region import Let, Refusal
 from optimizer.ir.simplify import compare, constant, fold, number, truth
 from optimizer.ir.stmt import Assign, Block, Clause, Exit, If, Jump, Loop, Stmt, While, remembered
@@ -55,9 +55,13 @@ def with_hints(body: Block, values: Values) -> list[tuple[Block, Values]]:
             given = given if is_needed else fewer
         return given
 
-    rich = without(list(hints), hints.keys() - best.read)
-    versions = []
-    for given in dict.fromkeys((tuple(rich), tuple(without(rich, best.read)))):
+    choices, versions = [without(list(hints), hints.keys() - best.read)], []
+    lines = {
+        hint: first.routine.handle.origin.line for hint, first in hints.items() if isinstance(first.routine, Accessor)
+    }
+    for line in sorted({lines[hint] for hint in best.read}, reverse=True):
+        choices.append(without(choices[-1], [hint for hint in best.read if lines[hint] == line]))
+    for given in dict.fromkeys(map(tuple, choices)):
         own = copy(values)
         own.assumptions = Assumptions(values.assumptions.fixed, values.assumptions.guards)
         firsts = [truth(own.named(hints[hint], hint.name)) for hint in given]

@@ -35,7 +35,6 @@ class Closed:
     """The variables that a loop names before it, which runs at least as often as it does."""
     withheld: frozenset[Symbol] = frozenset()
     """Variables that no `Exit` can hand back. One that does must turn out to be dead code."""
-    is_cxx: bool = False
 
 
 def close(
@@ -66,9 +65,10 @@ def close(
     body = (*(Assign(copies[old], old, first) for old in given), *body)
     inputs = [s for s in ordered(mentions(body) - assigned(body) - owned) if s.storage not in ("macro", "heap")]
     # In C++ the call site would need the name of an enumeration to declare a variable of it.
-    is_cxx = bool(caller and caller.is_cxx)
-    withheld = frozenset(symbol for symbol in declared if is_cxx and _is_enum(symbol))
-    return Closed(body, tuple(s for s in inputs if s not in declared), members, withheld=withheld, is_cxx=is_cxx)
+    withheld = frozenset(symbol for symbol in declared if caller and caller.is_cxx and _is_enum(symbol))
+    if named := [symbol.name for symbol in ordered(withheld) if symbol.declared]:
+        raise Refusal("declaration", first, f"later code needs `{named[0]}` as it is declared")
+    return Closed(body, tuple(s for s in inputs if s not in declared), members, withheld=withheld)
 
 
 def _is_enum(symbol: Symbol) -> bool:

@@ -29,6 +29,7 @@ from optimizer.normalize.lifetimes import is_temporary
 from optimizer.normalize.neighbours import formulas
 from optimizer.normalize.objects import Caller
 from optimizer.normalize.places import Closed, close
+from optimizer.normalize.resumption import body_of, may_come_to_pay, rest_of
 
 _KEYWORDS = frozenset(
     words_of("char const do double else float for if ifdef ifndef endif defined int long return short signed sizeof")
@@ -81,19 +82,30 @@ class Sites:
             self._inlined[source] = replace(found, body=with_stops(rewrite(found.body, mark), self.function.body))
         return self._inlined[source]
 
-    def site(self, run: Sequence[Source]) -> Site:
+    def resumed(self, run: Sequence[Source]) -> Site | None:
+        """If its gain lies in one loop, and that may come to pay only as it runs: the rest of that loop."""
+        paying = [source for source in run if self._routines.has_work((source,))]
+        paying = [source for source in paying if may_come_to_pay(self.inlined(source).body)]
+        if len(paying) != 1 or not (body := body_of(loop := paying[0])):
+            return None
+        self._check_text(paying, loop.start, loop.end or 0)
+        site = self.site(body, loop)
+        return replace(site, sources=(loop,), helpers=site.helpers | {Span(self._unit.main, loop.start, loop.end or 0)})
+
+    def site(self, run: Sequence[Source], loop: Source | None = None) -> Site:
+        """With `loop`, whose body they are, the statements stand for all that is left of it."""
         assert run[-1].end is not None
         start, end = widened(self._text, run[0].start, run[-1].end)
         self._check_text(run, start, end)
-        asides, parts = set_aside(self.function, run, self.inlined)
-        sources = [source for source in run if source not in asides]
+        asides, parts = ({}, [rest_of(self.inlined(loop))]) if loop else set_aside(self.function, run, self.inlined)
+        sources = [loop] if loop else [source for source in run if source not in asides]
         body = tuple(stmt for part in parts for stmt in part.body)
         if not body:
             raise Refusal("no-gain", None, "it does nothing")
         body = with_guesses(body, self.function, self._routines)
         own = mentions(sources)
         inside = {s for s in own if s.storage == "automatic" and s.declared and start <= s.declared.end - 1 < end}
-        flat = self._flat(run, asides, start, end)
+        flat = () if loop else self._flat(run, asides, start, end)
         kept = {each.symbol for source in flat if source not in asides for each in source.declarations or ()}
         kept = {symbol for symbol in kept if is_scalar(symbol.type)}
         temporaries = {s for s in mentions(body) if s.storage == "automatic" and not s.declared}
@@ -109,8 +121,8 @@ class Sites:
             if _is_handed_on(array, closed.body):
                 first = next(stmt for stmt in statements(closed.body) if array in reads(stmt))
                 raise Refusal("declaration", first.origin, "later code may reach its array through a pointer")
-            if loop := _outlived(array, closed.body):
-                raise Refusal("declaration", loop.origin, "an array that it allocates outlives its iteration")
+            if outlived := _outlived(array, closed.body):
+                raise Refusal("declaration", outlived.origin, "an array that it allocates outlives its iteration")
         scratch = frozenset(own_arrays).union(
             symbol
             for symbol in closed.inputs

@@ -94,6 +94,9 @@ class Values:
         """Arrays of unsigned 64-bit offsets, of which a guard will show that they are small."""
         self.hints: dict[Apply, Symbol] = {}
         """For the first value of each hint of a handle, the buffer that stands for the hint."""
+        self.made: set[Symbol] = set()
+        """The handles of the objects that the region creates."""
+        self._calls: dict[Expr, int] = {}
         self._written = written
         self._inline: set[Symbol] = set()
         self._names = names
@@ -114,6 +117,8 @@ class Values:
             case Element():
                 return self._load(expr, place)
             case Apply(Accessor() as accessor, (handle, *further)):
+                if accessor.makes:
+                    handle = Const(self._calls.setdefault(handle, len(self._calls)), handle.type)
                 view = self._view(accessor, handle, place)
                 return self._member(accessor, view, further, expr, place) if accessor.member else TRUE
             case Address(Element() as element):
@@ -295,6 +300,7 @@ class Values:
             cause = f"it asks for `{accessor.name}` with an argument that is not known before the code runs"
             raise Refusal("varying-pointer", self.origin, cause)
         member = self.named(Apply(replace(accessor, guess=None), (view, *arguments), raw.type), name)
+        self.made |= {member} if accessor.makes else set()
         if accessor.guess is None:
             return member
         if not self.assumptions.assume(compare("==", member, guess := Const(accessor.guess, raw.type))):

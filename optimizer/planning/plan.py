@@ -12,6 +12,7 @@ from optimizer.ir.region import Refusal, Region
 from optimizer.ir.stmt import Block, Loop, Origin
 from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
+from optimizer.normalize.handles import is_repaid
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure, shipped
 from optimizer.planning.schedule import Step, run
@@ -37,7 +38,9 @@ class Plan:
 
 
 def plan(region: Region, steps: Sequence[Step] | None, *, threads_suffice: bool = True) -> Plan:
-    """A user's schedule is followed whatever the estimate says. So is a tiling, which guards its own sizes."""
+    """A user's schedule is followed whatever the estimate says. So is a tiling, which guards its own sizes, and
+    a region whose annotations have said when it pays.
+    """
     names = tuple(loop.name for loop in loops(region.body))
     if not names:
         raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
@@ -50,7 +53,7 @@ def plan(region: Region, steps: Sequence[Step] | None, *, threads_suffice: bool 
         if origin.routine and origin.threaded and is_own and not any(loop.sealed for loop in long):
             raise Refusal("no-gain", origin, f"`{origin.routine}` is faster in its library")
     best = follow_recipes(shaped)
-    if any(loop.sealed for loop in loops(best.body)):
+    if any(loop.sealed for loop in loops(best.body)) or is_repaid(region):
         return Plan(prune(best), _patterns(region), names, needs_threads=False)
     if call := _lone_call(region):
         raise NoGain("no-gain", call, f"there is nothing to fuse `{call.routine}` with, and its library is as fast")

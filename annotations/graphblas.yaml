@@ -585,6 +585,7 @@ functions:
   # A scalar comes in three forms, so that each domain gets it by one conversion.
   - name: grb_map
     internal: true
+    covers: [GrB_BinaryOp_code(accum) == 0 || GRB_TYPE(w) == GrB_BinaryOp_type(accum)]
     requires:
       - "!(form & GRB_LEFT) || GRB_SIZE(u) == GRB_SIZE(w)"
       - "!(form & GRB_RIGHT) || GRB_SIZE(v) == GRB_SIZE(w)"

@@ -1,14 +1,18 @@
 """Programs in GraphBLAS calls, before and after, against the real library."""
 
+import os
+import random
 import re
 import shutil
 
+import generated_graphblas
 import pytest
 from commandline import ROOT, put
 from sidebyside import Pair, findings
 
 SOURCES = ROOT / "tests/graphblas"
 LIBRARIES = ["-lgraphblas"]
+EXAMPLES = int(os.environ.get("ANNOPT_FUZZ_EXAMPLES", "0"))
 MARK = b'__builtin_printf("fast\\n"), '
 GCC = ("gcc", "-O1", "-fopenmp")
 CHECKED = ("gcc", "-O1", "-fopenmp", "-march=native", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -122,3 +126,16 @@ def test_searches_stay_with_the_library(programs, name, clause):
 def test_a_checking_build_says_why_not(tmp_path):
     found = findings(copied(tmp_path, "hazards"), planned=True, functions=["counted"], shadow=True).findings
     assert any("`in_place`" in each.reason for each in found), found
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("seed", [random.randrange(1 << 32) for _ in range(EXAMPLES // 5)] or [1])
+def test_generated_loops(tmp_path, seed):
+    names = [f"f{number}" for number in range(5)]
+    shutil.copy(SOURCES / "problem.h", tmp_path)
+    path = put(tmp_path / "loops.c", generated_graphblas.program(random.Random(seed), names))
+    pair = Pair.run(path, build=GCC, planned=True, libraries=LIBRARIES, probe=without_borrowing)
+    pair.tolerance = 0
+    for name in names:
+        pair.check_same(name)
+    assert sum(bool(pair.fast[name]) for name in names) >= 2, pair.rewrite.findings

@@ -107,11 +107,14 @@ class _Poll:
                     self._links.append((self.member(one), self.member(other)))
 
     def chosen(self) -> dict[_Member, int]:
-        """A member with no vote, or only one that is usual, follows one that it is compared with."""
+        """A member with no vote, or only one that is usual, follows one that it is compared with, or else most."""
         best = {member: votes.most_common(1)[0] for member, votes in self._votes.items()}
         found = {member: value for member, (value, weight) in best.items() if weight > _USUAL}
         for rest in ({}, {member: value for member, (value, _) in best.items()}):
             found = rest | found
             while new := {one: found[other] for one, other in self._links if other in found and one not in found}:
                 found |= new
+        for member, _ in self._links:
+            if most := Counter(value for other, value in found.items() if other[0] == member[0]).most_common(1):
+                found.setdefault(member, most[0][0])
         return found

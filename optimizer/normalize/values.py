@@ -280,7 +280,7 @@ class Values:
         value = Apply(Accessor(kind.name, 0, handle=kind), (handle, FALSE), INT)
         if (known := self._names.get(value)) in self.assumptions.fixed:
             return known
-        conditions = place.reached_if if kind.members else ()
+        conditions = place.reached_if if kind.members and not (accessor.makes or handle in self.made) else ()
         if conditions is None and place.walked_if is not None and isinstance(handle.type, Pointer):
             conditions = (*place.walked_if, compare("!=", handle, Const(0, handle.type)))
         if not self.assumptions.can_guard(handle):

@@ -205,12 +205,10 @@ handles:
   - name: GrB_Store
     type: long
     members: {made: GrB_Vector}
-    in_regions: {GrB_Vector_new: grb_new, GrB_Vector_dup: grb_dup, GrB_Vector_free: grb_free}
     acquire: return 1;
     queries:
       - name: vector
         type: GrB_Vector
-        makes: true
         parameters: {type: int, size: GrB_Index}
         code: |
           const GrB_Type known[] = {GrB_FP64, GrB_FP32, GrB_INT64, GrB_INT32, GrB_UINT64, GrB_UINT32, GrB_BOOL};
@@ -397,11 +395,11 @@ functions:
   - {name: GrB_Vector_dup, effects: computes, threaded: false, lifetime: creates}
   - {name: GrB_Vector_free, effects: computes, threaded: false, lifetime: destroys}
 
-  - name: grb_new
+  - name: GrB_Vector_new_in_region
     internal: true
     requires: [v != 0, GrB_Type_type(type) != 0]
     means: |
-      GrB_Info grb_new(GrB_Vector *v, GrB_Type type, GrB_Index size) {
+      GrB_Info GrB_Vector_new_in_region(GrB_Vector *v, GrB_Type type, GrB_Index size) {
         *v = GrB_Store_vector(0, GrB_Type_type(type), size);
         grb_typed(*v, GrB_Type_type(type));
         return GrB_Vector_clear(*v);
@@ -415,22 +413,22 @@ functions:
         return;
       }
 
-  - name: grb_dup
+  - name: GrB_Vector_dup_in_region
     internal: true
     requires: [v != 0]
     means: |
-      GrB_Info grb_dup(GrB_Vector *v, const GrB_Vector u) {
+      GrB_Info GrB_Vector_dup_in_region(GrB_Vector *v, const GrB_Vector u) {
         GrB_Vector copy = GrB_Store_vector(0, GRB_TYPE(u), GRB_SIZE(u));
         GrB_Vector_assign(copy, 0, 0, u, GrB_ALL, GRB_SIZE(u), 0);
         *v = copy;
         return GrB_SUCCESS;
       }
 
-  - name: grb_free
+  - name: GrB_Vector_free_in_region
     internal: true
     requires: [v != 0]
     means: |
-      GrB_Info grb_free(GrB_Vector *v) {
+      GrB_Info GrB_Vector_free_in_region(GrB_Vector *v) {
         free(*v);
         *v = 0;
         return GrB_SUCCESS;

@@ -29,6 +29,7 @@ class Query:
     parameters: tuple[tuple[str, str], ...]
     code: Snippet
     makes: bool
+    """Whether it gives a new object of the library. Each call in a region then has a view of its own."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -30,7 +30,7 @@ def _handle(library: Library, at: int, entry: HandleEntry) -> Handle:
 
     def query(number: int, each: QueryEntry) -> Query:
         code = snippet(each.code, "queries", number, "code")
-        return Query(each.name, each.type, tuple(each.parameters.items()), code, each.makes)
+        return Query(each.name, each.type, tuple(each.parameters.items()), code, makes=not each.type.endswith("*"))
 
     return Handle(
         entry.name,

@@ -175,12 +175,12 @@ class Inliner:
 
     def _within_region(self, call: Call) -> Block | None:
         """For a call that creates or destroys an object. What it creates is told apart by a number for the call."""
-        own = (each for each in self._routines.annotations(call.callee) if each.entry.lifetime)
-        tables = (handle.in_regions for routine in own for handle in routine.library.document.value.handles)
-        name = next((table[call.callee.name] for table in tables if call.callee.name in table), None)
-        if not name:
+        if not any(routine.entry.lifetime for routine in self._routines.annotations(call.callee)):
             return None
-        meaning = self._routines.meaning(replace(call, callee=Callee(name, None, external=True, inline_copy=False)))
+        callee = Callee(f"{call.callee.name}_in_region", None, external=True, inline_copy=False)
+        if not self._routines.annotations(callee):
+            return None
+        meaning = self._routines.meaning(replace(call, callee=callee))
         number = Const(next(self.numbers), LONG)
 
         def numbered(expr: Expr) -> Expr:

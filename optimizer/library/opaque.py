@@ -63,14 +63,6 @@ class QueryEntry(Strict):
     """Integers that choose among several arrays, each with its C type. They must be known before a region runs."""
     code: str = Field(min_length=1)
     """C statements that return it, or null to decline. They see `handle`, `view` and the flag `may_change`."""
-    makes: bool = False
-    """Whether it returns a new object. Each call in a region then gets a view of its own, and `handle` is a number."""
-
-    @model_validator(mode="after")
-    def _check_type(self) -> Self:
-        if not (self.makes or self.type.endswith("*")):
-            raise ValueError("the `type` of a query must be a pointer, unless it `makes` an object")
-        return self
 
 
 class HandleEntry(Strict):
@@ -90,8 +82,6 @@ class HandleEntry(Strict):
     """Those that have names. All members of a null handle are then 0. Without `acquire`, no others will do."""
     queries: tuple[QueryEntry, ...] = ()
     """Further arrays. `release` frees what they have made."""
-    in_regions: dict[Identifier, Identifier] = Field(default_factory=dict)
-    """For routines with a `lifetime`: the internal one whose meaning each has, if the object lives within a region."""
     guessed: dict[Identifier, int] = Field(default_factory=dict)
     """Integer members for whose value code is specialized, each with the guess where no clause suggests one."""
     hints: tuple[Identifier, ...] = ()

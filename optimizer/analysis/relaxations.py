@@ -12,7 +12,7 @@ from functools import partial
 
 from optimizer.analysis.accesses import Storage, footprint, storage_of
 from optimizer.analysis.facts import Facts, conjuncts
-from optimizer.analysis.scalars import private, read_outside
+from optimizer.analysis.scalars import needs, private, read_outside
 from optimizer.analysis.visits import may_trap, replaced, without_casts
 from optimizer.ir.expr import (
     COMPARISONS,
@@ -30,7 +30,7 @@ from optimizer.ir.expr import (
 )
 from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal, is_fixed
-from optimizer.ir.simplify import compare, negate, number
+from optimizer.ir.simplify import compare, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Block, Exit, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, OFFSET, Int, Real
 from optimizer.ir.walk import assigned, replace_places, statements, stores
@@ -114,12 +114,16 @@ def _check_control(
     if flags and rest and isinstance(rest[0], Assign | Reduce) and isinstance(rest[0].target, Symbol):
         cause = f"`{rest[0].target.name}` on line {rest[0].origin.line} shows how many rounds the relaxation takes"
         raise Refusal("visible-order", rest[0].origin, cause)
+    if len({(type(stmt), number(stmt.value)) for stmt in sets}) > 1:
+        return None
     if not flags:
         return False if isinstance(loop, Loop) and not any(around) else None
     flag = next(iter(flags))
     if rest or len(flags) > 1 or len(resets) > 1 or not resets or not isinstance(idle := number(resets[0].value), int):
         return None
     if not all(reader.is_flagged for reader in readers) or not isinstance(flag, Symbol):
+        return None
+    if idle and any(reader.joins for reader in readers):
         return None
     more = Poly.of(Symbol("more", OFFSET)) + idle + 1
     states = [more if isinstance(stmt, Reduce) else _state(stmt, idle) for stmt in sets]
@@ -137,10 +141,25 @@ def _check_control(
 
 def _state(stmt: Assign | Reduce, idle: int) -> Poly | None:
     """Of a flag that it has set."""
-    value = without_casts(stmt.value.operand if isinstance(stmt.value, Cast) else stmt.value)
-    if isinstance(value, Binary) and value.op == "|" and without_casts(value.left) is stmt.target and idle == 0:
-        value = value.right if number(value.right) == 1 else value
-    return Poly.of(known) if isinstance(known := number(value), int) and known != idle else None
+    return Poly.of(stmt.value) if number(stmt.value) != idle else None
+
+
+def _flag_value(stmt: Assign | Reduce) -> int | None:
+    """What it sets a flag to, or adds to a count."""
+    known = number(stmt.value)
+    if isinstance(stmt, Reduce):
+        return known if isinstance(known, int) and known > 0 else None
+    return known if isinstance(known, int) else 1 if _joined_with(stmt) == 1 else None
+
+
+def _joined_with(stmt: Assign | Reduce) -> float | None:
+    """The number in `flag |= 1`."""
+    value = stmt.value
+    while isinstance(value, Cast) and isinstance(value.operand.type, Int):
+        value = value.operand
+    if isinstance(stmt, Assign) and isinstance(value, Binary) and value.op == "|":
+        return number(value.right) if without_casts(value.left) is stmt.target else None
+    return 0 if isinstance(stmt, Assign) and value is stmt.target else None
 
 
 @dataclass(frozen=True)
@@ -169,6 +188,8 @@ class _Reader:
         self._kept: set[str] | None = None
         """If a variable collects the best of a row: how it compares with the element when it is stored."""
         self.others: list[Assign | Reduce] = []
+        self.joins = False
+        """Whether it sets the flag by `|=`."""
         self.is_flagged = False
         """Whether the flag is set exactly if an element changes."""
         self._walk((nest,), {}, (), ())
@@ -183,7 +204,7 @@ class _Reader:
             symbol = next((s for s, own in self._cells.items() if own == cell), Symbol("cell", expr.type))
             self._cells[symbol] = cell
             return symbol
-        return expr.map(partial(self._value, known=known)) if expr.operands else replaced(expr, known)
+        return fold(expr.map(partial(self._value, known=known))) if expr.operands else replaced(expr, known)
 
     def _walk(self, block: Block, known: dict[Expr, Expr], tests: tuple[Expr, ...], loops: tuple[Loop, ...]) -> None:
         rest = list(block)
@@ -191,9 +212,16 @@ class _Reader:
             stmt = rest.pop(0)
             value = partial(self._value, known=known)
             if isinstance(stmt, If):
-                condition = value(stmt.condition)
-                self._walk(stmt.then, dict(known), (*tests, *conjuncts(condition)), loops)
-                self._walk(stmt.orelse, dict(known), (*tests, *conjuncts(negate(condition))), loops)
+                # What follows joins each side, if it reads a temporary that they set.
+                is_joined = not (assigned((stmt,)) & self._temporaries).isdisjoint(needs(tuple(rest)))
+                condition, (later, rest) = value(stmt.condition), (rest, []) if is_joined else ([], rest)
+                times = [self._time]
+                for side, claim in zip(stmt.blocks, (truth(condition), negate(condition)), strict=True):
+                    if (outcome := number(claim)) != 0:
+                        self._time = times[0]
+                        self._walk((*side, *later), dict(known), (*tests, *conjuncts(claim)[bool(outcome) :]), loops)
+                        times.append(self._time)
+                self._time = max(times)
             elif isinstance(stmt, Loop):
                 head, inner = replace(stmt, body=()).map(value), self._uncollected(stmt, rest, known, tests, loops)
                 assert isinstance(head, Loop)
@@ -212,16 +240,13 @@ class _Reader:
         if storage_of(stmt.target) == self._storage:
             self._stores += _split(leaf)
             self._time += 1
-        elif (
-            isinstance(stmt.target, Symbol)
-            and isinstance(stmt.target.type, Int)
-            and symbols(stmt.value) <= {stmt.target}
-        ):
-            if isinstance(stmt, Reduce) and (number(stmt.value) or 0) < 1:
-                raise _Other
-            self._flags.append(leaf)
-        else:
+        elif not isinstance(stmt.target, Symbol) or not isinstance(stmt.target.type, Int):
             self.others.append(stmt)
+        elif (amount := _flag_value(leaf.stmt)) is None:
+            self.others += [stmt] * (number(leaf.stmt.value) != 0 and _joined_with(leaf.stmt) != 0)
+        else:
+            self.joins |= isinstance(stmt, Assign) and number(leaf.stmt.value) is None
+            self._flags.append(replace(leaf, stmt=replace(leaf.stmt, value=Poly.of(amount))))
 
     def _uncollected(
         self, row: Loop, rest: list[Stmt], known: dict[Expr, Expr], tests: tuple[Expr, ...], loops: tuple[Loop, ...]

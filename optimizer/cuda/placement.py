@@ -52,6 +52,8 @@ class Program:
 
 def place(original: Region, steps: Sequence[Step] | None = None) -> Program:
     """`steps` stand for the recipe. Raises a `Refusal` if no nest has a form for the GPU."""
+    if original.traversals or original.relaxations:
+        raise Refusal("cuda", None, "a search or a relaxation runs only on the processor's threads")
     region = _shaped(restructure(original, "cuda") if steps is None else run(original, steps))
     assumptions = Assumptions(region.inputs, region.guards)
     program, footprints = Program(region), Footprints(region, assumptions)

@@ -55,11 +55,18 @@ LiveAfter = Callable[[Source], Collection[Symbol]]
 
 
 def inline(
-    source: Source, routines: Routines, live_after: LiveAfter, group: str = "", holder: Function | None = None
+    source: Source,
+    routines: Routines,
+    live_after: LiveAfter,
+    group: str = "",
+    holder: Function | None = None,
+    *,
+    allocates: bool = False,
 ) -> Inlined:
     """`live_after` answers for the statements of `holder`, the function that holds `source`. Calls through pointers are
-    taken to reach the functions of `group`, where it has one."""
-    inliner = Inliner(routines, live_after, group, has_work=routines.has_work((source,)))
+    taken to reach the functions of `group`, where it has one. With `allocates` it takes over its arrays though it has
+    no loop."""
+    inliner = Inliner(routines, live_after, group, has_work=allocates or routines.has_work((source,)))
     inliner.numbers = count(source.start * MAX_STATEMENTS)
     inliner.aliases = aliases_in(holder, routines.with_constants()) if holder and routines.with_constants() else {}
     inliner.result.body = inliner.block((source,), None)

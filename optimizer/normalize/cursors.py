@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Poly, Symbol, loads
-from optimizer.ir.simplify import quotient, substitute, truth
+from optimizer.ir.simplify import negate, number, quotient, substitute, truth
 from optimizer.ir.stmt import Assign, Block, Stmt, While
 from optimizer.ir.types import INT, LONG, Int, Pointer
 from optimizer.ir.walk import assigned, ordered, statements, stores, target_of
@@ -84,12 +84,18 @@ def remaining(loop: While) -> Poly | None:
             return None
         effects[stmt.target] = substitute(stmt.value, effects)
     test = truth(substitute(loop.condition, effects))
+    while isinstance(test, Binary) and test.op in ("==", "!=") and number(test.right) == 0 and _is_test(test.left):
+        test = negate(test.left) if test.op == "==" else truth(test.left)
     if not isinstance(test, Binary):
         return None
     gap = Cursors().of(test.right) - Cursors().of(test.left)
     gaps = {"<": [gap], "<=": [gap + 1], ">": [-gap], ">=": [-gap + 1], "!=": [gap, -gap]}.get(test.op, [])
     after = Cursors().run(stmt for stmt in iteration(loop) if not stmt.blocks)
     return next((each for each in gaps if after.of(each) == each - 1), None)
+
+
+def _is_test(expr: Expr) -> bool:
+    return _is_test(expr.operand) if isinstance(expr, Cast) else truth(expr) is expr
 
 
 def steps(block: Block) -> dict[Symbol, int]:

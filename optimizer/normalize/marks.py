@@ -11,17 +11,18 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from optimizer.analysis.accesses import Storage, footprint, storage_of
-from optimizer.analysis.facts import Facts
+from optimizer.analysis.facts import EVERYWHERE, Facts
 from optimizer.analysis.scalars import needs
 from optimizer.analysis.subscripts import Limits, limits, union
 from optimizer.analysis.visits import Level, replaced, without_casts
 from optimizer.ir.expr import ONE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Symbol, loads, symbols
 from optimizer.ir.region import Refusal
-from optimizer.ir.simplify import compare, extreme
+from optimizer.ir.simplify import compare, extreme, number
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, Int, Real, Type
 from optimizer.ir.walk import assigned, holds, statements, target_of
 from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.integers import Integers
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _EXACT = 1 << 24
@@ -123,6 +124,10 @@ class Marks:
         level, assumptions = self._level, self._assumptions
         if (known := Facts().decide(replaced(level.unvisited, {level.mark: value}))) is not None:
             return not known
+        if isinstance(value.type, Int) and isinstance(test := level.unvisited, Binary) and test.op == "!=":
+            stamps = (side for side in test.operands if isinstance(side, Poly))
+            if Integers(assumptions, EVERYWHERE, wraps=False, may_guard=False).exact(value) in stamps:
+                return self.span(value, place) is not None and level.mark in map(without_casts, test.operands)
         test, span = level.unvisited, self.span(value, place)
         if not isinstance(test, Binary) or test.op not in _MIRRORED or span is None:
             return False
@@ -203,7 +208,23 @@ class Marks:
                 growth += times * step
             else:
                 return None
-        return self._grown(firsts, growth, variable.type) if firsts else None
+        found = self._grown(firsts, growth, variable.type) if firsts else None
+        return found and (found[0] + self._sure_rise(variable, place), found[1])
+
+    def _sure_rise(self, variable: Symbol, place: Stmt) -> int:
+        """What has been added to it on every way to this place, since it was last set."""
+        rise = 0
+        for inner in (place, *reversed(enclosing(self._body, place))):
+            if inner is not place and isinstance(inner, Loop | While) and _sets(inner, variable):
+                break
+            blocks = (self._body, *(block for stmt in statements(self._body) for block in stmt.blocks))
+            block = next(each for each in blocks if _has(each, inner))
+            for stmt in reversed(block[: next(at for at, each in enumerate(block) if each is inner)]):
+                if _sets(stmt, variable):
+                    return rise
+                if isinstance(stmt, Reduce) and stmt.target is variable:
+                    rise += int(number(stmt.value) or 0)
+        return rise
 
     def _times(self, stmt: Stmt, variable: Symbol) -> Poly | None:
         """How often it may run before the variable is set anew."""
@@ -237,6 +258,10 @@ class Marks:
 
 def _has(block: Sequence[Stmt], stmt: Stmt) -> bool:
     return any(each is stmt for each in block)
+
+
+def _sets(stmt: Stmt, variable: Symbol) -> bool:
+    return any(isinstance(each, Assign) and each.target is variable for each in statements((stmt,)))
 
 
 def _whole(value: Expr) -> Poly | None:

@@ -70,6 +70,8 @@ class Queue:
     """The vertices are in [first, count). Both pass for inputs until a guard defines them."""
     counters: Symbol
     """An array of the head and the tail, whose values no analysis then takes for known."""
+    is_stack: bool = False
+    """Whether the user's loop takes the newest entry. It then has no levels, and nothing may depend on them."""
 
     @property
     def head(self) -> Element:
@@ -172,9 +174,13 @@ class _Search:
         self._is_whole = self._rate(width, self._pushes) == 1
         row = next(at for at, stmt in enumerate(whole) if holds(stmt, self._push))
         is_even = self.moved.isdisjoint(uneven) and self._rate(width, self._pushes) in (0, 1)
-        is_even &= Cursors().run(stmt for stmt in whole[:row] if not stmt.blocks).of(self._write) == self._write
-        if rates != [(1, 0), (0, 1)] or not is_even:
+        moved_on = Cursors().run(stmt for stmt in whole[:row] if not stmt.blocks).of(self._write) - self._write
+        is_stack = rates == [(-1, 1), (-1, 1)] and self._write == self._read + 1 and moved_on == -ONE
+        is_stack &= self._is_whole and not any(any(reads_of(s, self.pointers)) for s in statements(whole[row:]))
+        if not is_even or not (is_stack or (rates == [(1, 0), (0, 1)] and moved_on == ZERO)):
             raise self._unclear("it does not take its entries in the order in which it adds them")
+        self.queue = replace(queue, is_stack=is_stack)
+        self._read = self._write - width if is_stack else self._read
 
         index, popped, before = Symbol("u", INT), Symbol("popped", LONG), Symbol("before", LONG)
         whole = replace_statement(whole, self._push, (self._appended(self._push),))

@@ -77,13 +77,13 @@ def rows_apart(search: Search, pointers: Element, type_: Type, others: Sequence[
     start, end = address + first * size_of(type_), address + (last + 1) * size_of(type_)
     meets: Expr | None = None
     for extent in others:
-        low, high = (_address(extent.first), _address(extent.last) + size_of(extent.last.type))
+        low, high = (address(extent.first), address(extent.last) + size_of(extent.last.type))
         own = Binary("&", compare("<", start, high), compare("<", low, end), INT)
         meets = Binary("|", meets, own, INT) if meets else own
     return _never(search, Binary("&&", compare("<=", first, last), meets, INT), origin) if meets else []
 
 
-def _address(element: Element) -> Poly:
+def address(element: Element) -> Poly:
     return Poly.of(Cast(element.base, LONG)) + Poly.of(element.index) * size_of(element.type)
 
 

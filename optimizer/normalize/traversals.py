@@ -7,22 +7,24 @@ clears, which also shows that the region spends time on every vertex anyway.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial, reduce
+from itertools import product
 
 from optimizer.analysis.accesses import accesses, footprint, storage_of
 from optimizer.analysis.facts import conjuncts, rise_of
 from optimizer.analysis.names import is_called
 from optimizer.analysis.scalars import tidy
 from optimizer.analysis.visits import level_loop, read_level, replaced, uses_number
-from optimizer.ir.drafting import Draft, test
+from optimizer.ir.drafting import Draft, all_of, test
 from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.printing import show
 from optimizer.ir.region import Allocate, Assume, Guard, Refusal, Region, Scan
 from optimizer.ir.simplify import compare, convert, extreme, negate
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Origin, Reduce, Stmt, While
 from optimizer.ir.traversal import Traversal
-from optimizer.ir.types import INT, LONG, Int
+from optimizer.ir.types import INT, LONG, Int, size_of
 from optimizer.ir.walk import (
     assigned,
     escapes,
@@ -40,6 +42,7 @@ from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.marks import Marks, Seed, enclosing
 from optimizer.normalize.places import Closed
 from optimizer.normalize.queues import Queue
+from optimizer.normalize.scans import address
 from optimizer.normalize.values import is_set
 
 _FAR = 1 << 60
@@ -51,7 +54,7 @@ def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue],
     body, bounds = region.body, {symbol for queue in queues for symbol in (queue.first, queue.count)}
     for queue in queues:
         body = _with_queue(body, queue)
-    body = tidy(body)
+    body = _with_plain_counts(tidy(body))
     waiting = [g for g in region.guards if isinstance(g, Assume) and not bounds.isdisjoint(symbols(g.condition))]
     inputs = tuple(symbol for symbol in region.inputs if symbol not in bounds)
     assumptions = Assumptions(inputs, (guard for guard in region.guards if guard not in waiting))
@@ -109,6 +112,19 @@ def _with_queue(body: Block, queue: Queue) -> Block:
     return replace_places(body, lambda place: ends.get(place, place))
 
 
+def _with_plain_counts(block: Block) -> Block:
+    """`t = x + 1; x = t;`, which is what `++x` leaves, becomes `x += 1; t = x;`."""
+    result: list[Stmt] = []
+    for stmt in block:
+        match result[-1:], stmt:
+            case [Assign(held, Binary("+", Symbol(type=Int()) as x, Const() as step))], Assign(target, value):
+                if target is x and value is held:
+                    result[-1:] = Reduce(x, step, ALWAYS_OPEN, stmt.origin), Assign(held, x, stmt.origin)
+                    continue
+        result.append(stmt.map_blocks(_with_plain_counts))
+    return tuple(result)
+
+
 def _sealed(body: Block, queues: frozenset[Symbol]) -> Block:
     """No step but that which knows searches may change their loops, or those around them."""
     levels = [loop for queue in queues if (loop := level_loop(body, queue))]
@@ -127,6 +143,10 @@ class _Search:
         assert loop
         self._body, self._queue, self._assumptions, self._origin = body, queue, assumptions, loop.origin
         self._level = level = read_level(body, loop, queue.entries)
+        for load in level.shared if queue.is_stack else ():
+            if (label := level.labels[storage_of(load)]).value != load:
+                cause = f"`{show(label.target)}` on line {label.origin.line} shows the order of the stack"
+                raise Refusal("visible-order", label.origin, cause)
         *self._outer, self._levels = enclosing(body, loop)
         self._written = footprint(body)[1]
         pushes = (s for s in statements(body) if isinstance(t := target_of(s), Element) and t.buffer is queue.entries)
@@ -240,8 +260,9 @@ class _Search:
         wrong, edges = Symbol("wrong", INT), Symbol("edges", LONG)
         upwards = (draft.set(start, read_high), draft.set(stop, Poly.of(high) + 1), draft.set(read_high, stop))
         downwards = (draft.set(start, low), draft.set(stop, read_low), draft.set(read_low, low))
+        faults = (test(low, "<", least), test(high, ">=", end), *self._overlaps(Poly.of(low), Poly.of(high)))
         widening = draft.repeat(
-            *draft.when(Binary("||", test(low, "<", least), test(high, ">=", end), INT), (draft.set(wrong, 1),)),
+            *draft.when(reduce(lambda a, b: Binary("||", a, b, INT), faults), (draft.set(wrong, 1),)),
             draft.leave_if(test(wrong, "!=", 0)),
             *draft.when(
                 test(high, ">=", read_high), upwards, draft.when(test(low, "<", read_low), downwards, (draft.leave,))
@@ -253,6 +274,22 @@ class _Search:
         self._assumptions.guards += Scan(body, (low, high, total, wrong), is_constant), Assume(test(wrong, "==", 0))
         self._assumptions.define(edges, total)
         return Poly.of(low), Poly.of(high) + 1, edges
+
+    def _overlaps(self, low: Poly, high: Poly) -> Iterator[Expr]:
+        """Whether a label lies among the offsets of these rows. The offsets may then be no offsets yet."""
+        level, (least, end) = self._level, self._limits
+        edges = (low, high) if end.constant == _MOST_VERTICES else (least, end - 1)
+        offsets = {load for edge in (level.row.start, level.row.stop) for load in loads(edge)}
+        labels = (label.target for label in level.labels.values())
+        for offset, label in product(sorted(offsets, key=show), labels):
+            assert isinstance(label, Element)
+            is_plain = not (
+                offset.path or label.path or loads(offset.index) or offset.buffer.levels or label.buffer.levels
+            )
+            if is_plain and label.buffer.storage != "heap" and self._is_static(label.index, {level.target}):
+                a, b = (address(offset.map(partial(replaced, values={level.source: each}))) for each in (low, high))
+                c, d = (address(label.map(partial(replaced, values={level.target: each}))) for each in edges)
+                yield all_of((test(a, "<", d + size_of(label.type)), test(c, "<", b + size_of(offset.type))))
 
     def _rows(self, start: Poly, stop: Poly, results: tuple[Symbol, Symbol, Symbol, Symbol]) -> Block:
         """Widens the range to what these rows hold. Rows that follow each other are read as one."""

@@ -45,6 +45,8 @@ class Calls:
         unit, lower, call = self._unit, self._lower, written(node)
         if call and call.kind == "CONSTRUCTOR":
             return lower.copy_of(node)
+        if call and unit.is_cxx and (asked := lower.queries.call(node, call)) is not None:
+            return asked
         if call and not wanted and is_insertion(call):
             lower.out.append(lower_insertion(unit, lower, call))
             return Const(0, VOID)

@@ -15,6 +15,8 @@ from optimizer.frontend.calls import Calls
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
 from optimizer.frontend.complexes import Complexes
+from optimizer.frontend.listtree import UNPACK, UNSET
+from optimizer.frontend.queries import Queries
 from optimizer.frontend.records import Records
 from optimizer.frontend.spellings import is_function
 from optimizer.frontend.typetable import (
@@ -42,6 +44,7 @@ from optimizer.ir.expr import (
     Text,
     Unary,
 )
+from optimizer.ir.lists import RANGE
 from optimizer.ir.simplify import constant, convert, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Call, If, Origin, Stmt
 from optimizer.ir.types import (
@@ -84,6 +87,7 @@ class Expressions:
         self._variables = variables
         self.calls = Calls(unit, variables, self)
         self.records = Records(unit, variables, self)
+        self.queries = Queries(unit, self)
         self.complexes = Complexes(unit, self)
         self.receiver: Expr | None = None
         self.closure: tuple[Closure, Symbol] | None = None
@@ -114,6 +118,8 @@ class Expressions:
             self.effect(node.children[-1])
         elif node.is_implicit:
             self.effect(node.children[0])
+        elif node.kind == UNPACK:
+            self.queries.unpack(node)
         elif operator == ",":
             for child in node.children:
                 self.effect(child)
@@ -141,6 +147,10 @@ class Expressions:
             self.assign(target, self.bind(node))
         elif isinstance(target.type, Complex) and not self._unit.is_instance:
             self.complexes.store(target, node, alone=alone)
+        elif node.bare.kind == UNSET and isinstance(target.type, Record):
+            pass
+        elif target.type == RANGE:
+            self.queries.store(target, declared, node)
         elif isinstance(target.type, Record):
             self.records.store(target, declared, node, alone=alone)
         else:
@@ -161,6 +171,8 @@ class Expressions:
         if kind in ("GNU_NULL_EXPR", "CXX_NULL_PTR_LITERAL_EXPR"):
             return Const(0, Pointer(VOID))
         type_ = self.type_of(node.type)
+        if kind == UNSET and is_scalar(type_):
+            return Const(0, type_)
         if node.is_implicit or kind in _CASTS:
             return self._cast(node, type_, alone=alone)
         if kind == "UNEXPOSED_EXPR" and not node.children and self._unit.is_instance:  # A default argument.

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from optimizer.frontend import clang
 from optimizer.frontend.aggregates import with_aggregates
+from optimizer.frontend.bindings import simplify_bindings
 from optimizer.frontend.blanks import Blank, blanks
 from optimizer.frontend.checks import check_of, reports
 from optimizer.frontend.clang import Node
@@ -16,8 +17,10 @@ from optimizer.frontend.commuting import as_promised
 from optimizer.frontend.conduct import FunctionConducts
 from optimizer.frontend.cxxtree import simplify, written
 from optimizer.frontend.expressions import Expressions, is_rare
+from optimizer.frontend.listtree import simplify_queries
 from optimizer.frontend.pragmas import governing, read_clauses
 from optimizer.frontend.promises import promises_in
+from optimizer.frontend.ranges import range_loop
 from optimizer.frontend.selections import resolve_generics
 from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.switches import as_branches, case_labels
@@ -27,9 +30,9 @@ from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.printing import show
-from optimizer.ir.simplify import compare, constant, convert, fold, negate
+from optimizer.ir.simplify import convert, fold, negate
 from optimizer.ir.stmt import Assign, Block, Clause, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
-from optimizer.ir.types import INT, LONG, VOID, Int, Pointer, Real, Record, is_scalar, size_of
+from optimizer.ir.types import LONG, VOID, Int, Pointer, Real, Record, is_scalar, size_of
 from optimizer.ir.walk import assigned, ordered, statements
 
 if TYPE_CHECKING:
@@ -62,6 +65,8 @@ def lower_function(unit: Unit, cursor: clang.Cursor) -> Function:
     try:
         root = Node.tree(cursor)
         if unit.is_cxx:
+            simplify_bindings(root, unit.types)
+            simplify_queries(root, unit)
             simplify(root, unit.types)
         else:
             resolve_generics(root)
@@ -102,7 +107,8 @@ class _Statements:
             self._enter(cursor, receiver)
         if (returned := types.convert(cursor.result_type, set())) != VOID:
             # With a spelling, a fast path cannot hand it back.
-            spelling = "*" if is_reference(cursor.result_type) else "?" * types.is_iterator(cursor.result_type)
+            is_wrapped = types.is_iterator(cursor.result_type) or types.is_listed(cursor.result_type)
+            spelling = "*" if is_reference(cursor.result_type) else "?" * is_wrapped
             self._result = Symbol("value", returned, spelling=spelling)
         span = clang.span_of(cursor)
         body = self._root.children[-1]
@@ -448,22 +454,8 @@ class _Statements:
         lower, (variable, range_, body) = self._lower, node.children
         if variable.kind != "VAR_DECL" or self._semicolons(node) or not self._text.starts_with(b"for", node.start):
             raise Unsupported("its range-based `for` has an initializer, unpacks its element or comes from a macro")
-        first, last = (lower.temporary(end) for end in lower.records.ends(range_))
-        symbol = self._variables.of(variable.cursor)
-        assert isinstance(first.type, Pointer)
-        assert symbol.declared
-        lower.type_of(variable.type)
-        lower.relies_on.add(symbol.declared)
-        with lower.collecting() as taking:
-            if is_reference(variable.type) and symbol.type == first.type:
-                lower.assign(symbol, first)
-            elif isinstance(symbol.type, Int | Real) and isinstance(first.type.target, Int | Real):
-                lower.assign(symbol, lower.element(first, first.type.target))
-            else:
-                raise Unsupported(f"it copies each element of its range into a `{variable.type.spelling}`")
-        step = Assign(first, Binary("+", first, constant(1, INT), first.type), lower.origin)
-        goes_on = compare("!=", first, last)
-        lower.out.append(While((), goes_on, (*taking, *self._body(body, limit)), (step,), lower.origin))
+        loop = range_loop(self._unit, lower, self._variables.of(variable.cursor), variable, range_)
+        lower.out.append(replace(loop, body=(*loop.body, *self._body(body, limit))))
 
     def _loop(self, condition: Node | None, body: Node, step: Node | None, limit: int) -> None:
         """Of `a && b`, only one is the loop's condition: the one that may count."""

@@ -61,6 +61,10 @@ class Flow:
         self.wide: set[Storage] = set()
         """Arrays of unsigned 64-bit offsets that kept a loop from being counted."""
 
+    def whole(self, body: Block, place: Place) -> Block:
+        """Of a region."""
+        return self.block(body, place)[0]
+
     def block(self, block: Block, place: Place) -> Result:
         result: list[Stmt] = []
         for stmt in block:

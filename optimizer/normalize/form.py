@@ -17,6 +17,7 @@ from optimizer.ir.stmt import Block, Exit, Jump, Loop, Stmt, While
 from optimizer.ir.types import BOOL, Int, Pointer, Real
 from optimizer.ir.walk import assigned, has_loop, loops, map_exprs, mentions, ordered, reads, statements, stores
 from optimizer.normalize.assumptions import equate, unify
+from optimizer.normalize.copies import CopiedValues
 from optimizer.normalize.extents import Premises, separate
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.forks import forked
@@ -29,6 +30,7 @@ from optimizer.normalize.planes import with_planes_apart, with_whole_rows
 from optimizer.normalize.small_arrays import without_small_arrays
 from optimizer.normalize.swaps import Promotion, is_sound, promote
 from optimizer.normalize.values import Place, Values, is_plain_number
+from optimizer.normalize.walks import WalkingFlow, checked, with_flat_versions
 
 
 @dataclass(frozen=True)
@@ -42,17 +44,28 @@ class Semantics:
     """Whether the guards must find the range of every array, as they must if it is to be copied."""
     walks: bool = False
     """Whether guards may read a sparse matrix that a solver walks unless it has converged at once."""
+    copies: bool = False
+    """Whether the region reads flat copies of its adjacency lists."""
 
 
 def normalize(
     closed: Closed, scratch: Iterable[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
 ) -> list[Region]:
     """Its versions, of which the guards let at most one run."""
-    scratch = frozenset(scratch)
+    own = frozenset(scratch)
+    return with_flat_versions(
+        closed.body, lambda copies: _walked_or_not(closed, own, definitions, replace(semantics, copies=copies))
+    )
+
+
+def _walked_or_not(
+    closed: Closed, scratch: frozenset[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
+) -> list[Region]:
     try:
         return _versions(closed, scratch, definitions, semantics)
     except Refusal as refusal:
-        if refusal.code in ("varying-pointer", "unbounded-access", "precondition") and _may_converge(closed.body):
+        may_converge = semantics.copies or _may_converge(closed.body)
+        if refusal.code in ("varying-pointer", "unbounded-access", "precondition", "unsure-list") and may_converge:
             try:
                 found = _versions(closed, scratch, definitions, replace(semantics, walks=True))
             except Refusal as later:
@@ -97,7 +110,7 @@ def _finished(
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
     region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate)
-    region = _with_small_constants(with_changes(region))
+    region = _with_small_constants(with_changes(checked(region) if semantics.copies else region))
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
     premises = Premises(semantics.strict_aliasing, values.walked, values.small, semantics.measures_all)
@@ -148,7 +161,7 @@ def _passes(
     small: set[Storage] = set()
     while True:
         tabled, is_first = len(tables), not written
-        values = Values(
+        values = (CopiedValues if semantics.copies else Values)(
             closed.inputs, written, names, tables, wraps=semantics.wraps, guards=promotion.guards if promotion else ()
         )
         values.first_values.update(closed.first_values)
@@ -161,8 +174,8 @@ def _passes(
         values.aliases = aliases
         given = (symbol for symbol in closed.inputs if symbol.spelling and symbol in aliases)
         known.known.update({symbol: values.alias(symbol) for symbol in given})
-        flow = Flow(values, reassociate=semantics.reassociate)
-        body, _ = flow.block(promotion.body if promotion else closed.body, known)
+        flow = (WalkingFlow if semantics.copies else Flow)(values, reassociate=semantics.reassociate)
+        body = flow.whole(promotion.body if promotion else closed.body, known)
         _recall(definitions, values)
         written = written | set(map(storage_of, stores(body)))
         if written.isdisjoint(values.trusted) and len(tables) == tabled and flow.wide <= small:

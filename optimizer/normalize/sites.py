@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from optimizer.analysis.liveness import Liveness
+from optimizer.analysis.scalars import needs
 from optimizer.frontend.placement import widened
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
 from optimizer.ir.conduct import Conduct
 from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Function
+from optimizer.ir.lists import RANGE
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Exit, Jump, Opaque, Source, Stmt, While
@@ -111,11 +113,16 @@ class Sites:
         temporaries = {s for s in mentions(body) if s.storage == "automatic" and not s.declared}
         owned = (inside - kept).union(temporaries - {self.function.result}, *(part.owned for part in parts))
 
+        pairs = {each for each in own - inside if each.type == RANGE and self._is_only_in(each, sources)}
+        owned |= pairs
+
         def live(jump: Jump | None) -> frozenset[Symbol]:
             return self._liveness.leaving(run[-1], jump).union((s for s in kept if s.exposed), mentions(asides))
 
         declared = kept | ({self.function.result} if self.function.result else set())
         closed = close(body, owned, declared, live, self._caller(start))
+        if any(s.name.startswith(f"{pair.name}_") for pair in pairs for s in needs(closed.body) - {*closed.inputs}):
+            raise Refusal("lists", None, "it may go on with a pair of iterators from where it left off")
         own_arrays = [symbol for symbol in ordered(mentions(closed.body)) if symbol.storage in ("array", "heap")]
         for array in own_arrays:
             if _is_handed_on(array, closed.body):
@@ -144,6 +151,16 @@ class Sites:
             asides,
             frozenset(symbol for part in parts for symbol in part.guessed),
             tuple({group: None for part in parts for group in part.groups}),
+        )
+
+    def _is_only_in(self, variable: Symbol, sources: Sequence[Source]) -> bool:
+        """Whether no other statement gives it a value or reads it."""
+        inside = set(map(id, statements(sources)))
+        outside = [stmt for stmt in statements(self.function.body) if id(stmt) not in inside]
+        is_local = variable in self._locals and variable not in (*self.function.parameters, *self._always)
+        return is_local and not any(
+            variable in reads(stmt) or (isinstance(stmt, Source) and variable in self._hidden.get(stmt, ()))
+            for stmt in outside
         )
 
     def _first_values(self, inputs: Sequence[Symbol], sources: Sequence[Source]) -> tuple[tuple[Symbol, Expr], ...]:

@@ -13,6 +13,7 @@ from optimizer.ir.stmt import Block, Loop, Origin
 from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.normalize.handles import is_repaid
+from optimizer.planning.copies import has_lists, repaid
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure, shipped
 from optimizer.planning.schedule import Step, run
@@ -46,14 +47,14 @@ def plan(region: Region, steps: Sequence[Step] | None, *, threads_suffice: bool 
         raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
     if steps is not None:
         return Plan(prune(run(region, steps)), _patterns(region), names, needs_threads=False)
-    shaped = restructure(region)
+    shaped = restructure(region := repaid(region))
     for access in accesses(shaped.body):
         origin, long = access.stmt.origin, [loop for loop in access.loops if not is_short(loop)]
         is_own = sum(loop.origin.routine == origin.routine for loop in long) > 2
         if origin.routine and origin.threaded and is_own and not any(loop.sealed for loop in long):
             raise Refusal("no-gain", origin, f"`{origin.routine}` is faster in its library")
     best = follow_recipes(shaped)
-    if any(loop.sealed for loop in loops(best.body)) or is_repaid(region):
+    if any(loop.sealed for loop in loops(best.body)) or is_repaid(region) or has_lists(best):
         return Plan(prune(best), _patterns(region), names, needs_threads=False)
     if call := _lone_call(region):
         raise NoGain("no-gain", call, f"there is nothing to fuse `{call.routine}` with, and its library is as fast")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from math import log1p, log2
@@ -16,7 +15,7 @@ from optimizer.ir.stmt import If, Loop
 from optimizer.ir.walk import has_loop, loops, statements
 from optimizer.planning.cost import estimate
 from optimizer.planning.schedule import RawStep, Step
-from optimizer.tuning.space import Edits, choices
+from optimizer.tuning.space import Edits, choices, heat
 
 Features = dict[str, float]
 
@@ -34,17 +33,11 @@ def features(region: Region, steps: tuple[Step, ...]) -> Features:
             if isinstance(value, int) and value:
                 own |= {f"{step.component} {name}": log2(value + 1) / 4, f"{step.component} has {name}": 1}
     inner = [(loop, around(region.body, loop)) for loop in every if not has_loop(loop.body)]
-    weights = [_weight(loop, outer) for loop, outer in inner]
+    weights = [heat(loop, outer) for loop, outer in inner]
     for (loop, outer), weight in zip(inner, weights, strict=True):
         for name, value in _of_loop(loop, outer).items():
             own[name] = own.get(name, 0) + value * weight / sum(weights)
     return own
-
-
-def _weight(loop: Loop, outer: list[Loop]) -> float:
-    long = sum((each.trips.constant or 99) > 16 for each in (*outer, loop))
-    is_edge = any(re.search(r"\.(rest|first|last|before|after)\b", each.name) for each in (*outer, loop))
-    return float(8**long * (0.01 if is_edge else 1))
 
 
 def _of_loop(loop: Loop, outer: list[Loop]) -> Features:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import os
 import random
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -16,12 +18,14 @@ from pathlib import Path
 from typing import Literal
 
 from optimizer.analysis.accesses import accesses
+from optimizer.analysis.legality import around
 from optimizer.components.registry import COMPONENTS, parameters
 from optimizer.errors import InputError
 from optimizer.ir.digest import variant_of
 from optimizer.ir.expr import Element
 from optimizer.ir.region import Region
-from optimizer.ir.walk import loops
+from optimizer.ir.stmt import Loop
+from optimizer.ir.walk import has_loop, loops
 from optimizer.planning.patterns import match, nests, region_recipe
 from optimizer.planning.schedule import MAX_STEPS, RawStep, Step, read_step, run
 from optimizer.yamlfile import Strict, load
@@ -95,11 +99,19 @@ class State:
             usual = self.agenda[0][1]
             own = _drawn(usual.component, usual.parameters, dice)
             return SKIP if own == usual.parameters or dice.random() < 0.15 else replace(usual, parameters=own).raw
-        free = [loop.name for loop in loops(self.region.body) if not loop.sealed and not loop.name.endswith(".rest")]
-        if not free or self.additions == _MOST_ADDITIONS:
+        if not (free := self._free) or self.additions == _MOST_ADDITIONS:
             return None
         (name,) = dice.choices(list(choices().additions), list(choices().additions.values()))
-        return Step(name, dice.choice(free), _drawn(name, {}, dice), _NOWHERE, 0).raw
+        return Step(name, dice.choices(list(free), list(free.values()))[0], _drawn(name, {}, dice), _NOWHERE, 0).raw
+
+    @cached_property
+    def _free(self) -> dict[str, float]:
+        """The loops that a step may name, each with the heat of what it holds."""
+        found: Counter[str] = Counter()
+        for inner in (loop for loop in loops(self.region.body) if not has_loop(loop.body)):
+            outer = around(self.region.body, inner)
+            found.update({each.name: round(100 * heat(inner, outer)) for each in (*outer, inner) if not each.sealed})
+        return dict(found)
 
     def _added(self, move: RawStep) -> State | None:
         if move is None:
@@ -160,6 +172,13 @@ def followed(state: State, edits: Edits) -> Iterator[tuple[State, RawStep]]:
         yield state, move
         state = child
     yield state, None
+
+
+def heat(loop: Loop, outer: list[Loop]) -> float:
+    """A rough measure of how often an innermost loop runs."""
+    long = sum((each.trips.constant or 99) > 16 for each in (*outer, loop))
+    is_edge = any(re.search(r"\.(rest|first|last|before|after)\b", each.name) for each in (*outer, loop))
+    return float(8**long * (0.01 if is_edge else 1))
 
 
 def _named(recipe: tuple[Step, ...], nest: str) -> tuple[tuple[str, Step], ...]:

@@ -37,6 +37,7 @@ _CHOICES = {
     "lag": (0, 0, 1, 2),
     "depth": (0, 1, 2, 5),
     "width": (0, 1, 7, 40),
+    "layout": ("any", "rows", "slices"),
     "height": (0, 1, 5),
 }
 _FOR_NESTS = {"reshape", "sink", "tile", "time-tile", "pipeline", "localize", "clip", "double-buffer"}

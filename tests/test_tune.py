@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from commandline import ANNOPT, annopt, put, snapshot, succeed
+from commandline import ANNOPT, ROOT, annopt, put, snapshot, succeed
+from devices import EMULATION
 from test_lock import SOURCE
 
 import optimizer
@@ -220,3 +221,21 @@ def test_self_play_gives_a_model_that_loads(tmp_path):
     subprocess.run(command, cwd=tmp_path, check=True, timeout=600)
     assert "vector" in Network.load(tmp_path / "model.npz").names
     assert len(np.load(tmp_path / "samples.npz")["times"]) >= 4
+
+
+def test_the_formats_of_a_sparse_matrix_are_searched():
+    case = ROOT / "cases/sparse/cg-csr"
+    *_, region = source_file(case / "kernel.c", None, [], optimizer.Options()).regions.values()
+    search = Search(region.region, "openmp", Network.untrained())
+    found = [search.recall({"reformat": {"reformat": {"layout": each}}}) for each in ("runs", "slices")]
+    assert len({search.recipe.variant, *(each.variant for each in found)}) == 3
+
+
+@pytest.mark.exhaustive
+def test_tuning_for_an_emulated_gpu(tmp_path):
+    put(project(tmp_path, "") / "run.sh", "ANNOPT_GPU=force ./main")
+    build = f"g++ -x c++ -I{EMULATION} -c a.cu -o kernels.o && gcc a.c main.c kernels.o -lstdc++ -lm -o main"
+    succeed(tmp_path, "tune", "a.c", *COMMANDS, "--build", build, "--target", "cuda", "--trials", "2")
+    found = entry(tmp_path)
+    assert (found.target, "timed" in [each.outcome for each in found.trials]) == ("cuda", True)
+    assert not (tmp_path / "a.cu").exists()

@@ -2,7 +2,7 @@
 
 A scatter becomes a gather, and joins the loops around it. The rows then run in chunks, `i.chunk`: what comes before the
 sums, the sums, and what comes after them. An ordered sum keeps its order. Until the matrix is packed, the loops run as
-they are.
+they are. `layout` names the one format to try besides plain rows.
 """
 
 from __future__ import annotations
@@ -40,11 +40,12 @@ from optimizer.ir.walk import (
     statements,
 )
 
+ANY = "any"
 _Sums = dict[int, list[SparseProduct]]
 """For positions in the body of a loop over rows, the products that the statement there makes."""
 
 
-def reformat(region: Region, loop: Loop) -> Region:
+def reformat(region: Region, loop: Loop, *, layout: str = ANY) -> Region:
     check_movable(loop)
     if any(
         each.parallel or each.vector for each in (*repetitions(region, loop), *loops((loop,))) if isinstance(each, Loop)
@@ -59,11 +60,11 @@ def reformat(region: Region, loop: Loop) -> Region:
             region = replace(region, steps=(*region.steps, f"reformat {loop.name} for {hint.name} as none"))
             return with_scans_remembered(region, product.walk) if hint.is_constant else region
     if sums:
-        return _Chunks(region, loop, sums).region((loop,), is_by_rows=True)
-    return _as_gather(region, loop)
+        return _Chunks(region, loop, sums, layout).region((loop,), is_by_rows=True)
+    return _as_gather(region, loop, layout)
 
 
-def _as_gather(region: Region, scatter: Loop) -> Region:
+def _as_gather(region: Region, scatter: Loop, layout: str) -> Region:
     """A loop over rows stands in for the scatter while its neighbours join it."""
     (product,) = products(region, scatter)
     target, origin = product.target, scatter.origin
@@ -100,7 +101,9 @@ def _as_gather(region: Region, scatter: Loop) -> Region:
         scatter,
         *copy((replace(joined, body=after),) if after else (), ".after", own),
     )
-    return _Chunks(region, joined, {at: [replace(product, walk=walk, target=place)]}).region(plain, is_by_rows=False)
+    return _Chunks(region, joined, {at: [replace(product, walk=walk, target=place)]}, layout).region(
+        plain, is_by_rows=False
+    )
 
 
 def _is_indirect(loop: Loop) -> bool:
@@ -122,7 +125,8 @@ def _row_range(region: Region, scatter: Loop, target: Element) -> tuple[Poly, Po
 
 
 class _Chunks:
-    def __init__(self, region: Region, rows: Loop, sums: _Sums) -> None:
+    def __init__(self, region: Region, rows: Loop, sums: _Sums, layout: str) -> None:
+        self._layout = layout
         self._before, self._rows, self._sums = region, rows, sums
         self._setup = Setup(region)
         self._origin = rows.origin
@@ -181,7 +185,7 @@ class _Chunks:
             self._rows.trips,
             is_by_rows,
             product.is_open,
-            (hint.formats or ("rows",)) if hint else (),
+            (self._layout,) if self._layout != ANY else (hint.formats or ("rows",)) if hint else (),
             is_constant,
             frozenset(self._setup.facts.rises),
             tuple(ordered(inputs)),
@@ -261,7 +265,7 @@ def _is_same(old: Packing, new: Packing) -> bool:
     return is_alike and rename((new.walk,), names) == (old.walk,)
 
 
-def everywhere(region: Region, chosen: Chosen) -> Region:
+def everywhere(region: Region, chosen: Chosen, *, layout: str = ANY) -> Region:
     """The most deeply repeated first, so that a single product can use the copy that they make."""
     found = [loop for loop in loops(region.body) if chosen(loop) and not loop.sealed and _is_indirect(loop)]
     done: set[str] = set()
@@ -269,7 +273,7 @@ def everywhere(region: Region, chosen: Chosen) -> Region:
         with suppress(Refusal):
             loop = find(region, name)
             if name not in done:
-                region = reformat(region, loop)
+                region = reformat(region, loop, layout=layout)
                 done |= {each.name for each in loops((loop,))}
     return region
 

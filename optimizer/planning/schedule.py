@@ -16,11 +16,13 @@ from optimizer.analysis.repetition import repeats
 from optimizer.analysis.scalars import tidy
 from optimizer.components.base import Chosen, find, inapplicable
 from optimizer.components.plugins import PluginError
+from optimizer.components.reformat import ANY
 from optimizer.components.registry import COMPONENTS, component_named, names, parameters
 from optimizer.components.vectorize import check_lanes
 from optimizer.errors import InputError
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.walk import loops
+from optimizer.planning.formats import formats
 from optimizer.yamlfile import Document, Strict, load
 
 RawStep = object
@@ -115,6 +117,8 @@ def _fault(component: str, key: str, value: object) -> str:
         return f"`{key}` must be {'text' if is_text else _KINDS[type(defaults[key])]}"
     if COMPONENTS[component].plugin:
         return ""
+    if key == "layout" and value not in (layouts := [ANY, *(each.name for each in formats())]):
+        return f"there is no format `{value}`{_suggestion(str(value), layouts)}"
     if isinstance(value, int) and key in _LIMITS and not _LIMITS[key][0] <= value <= _LIMITS[key][1]:
         return f"`{key}` must be between {_LIMITS[key][0]} and {_LIMITS[key][1]}"
     return ""

@@ -19,7 +19,7 @@ parameters:
     first: [0, 1, 2]
     last: [0, 1, 2]
   reformat:
-    format: [any, rows, runs, slices, diagonals]
+    layout: [any, rows, runs, slices, diagonals]
 # The components that may be put anywhere, on any loop, and how often each is drawn.
 additions:
   unroll-and-jam: 12

@@ -17,6 +17,10 @@ messaging:
     if (between) return root == MPI_ROOT ? 1 : root == MPI_PROC_NULL ? 0 : 2;
     MPI_Comm_rank(communicator, &rank);
     return rank == root ? 3 : 2;
+  two_groups: |
+    int between = 0;
+    MPI_Comm_test_inter(communicator, &between);
+    return between;
   extent: |
     MPI_Aint lower = 0, stride = 0, length = 0;
     MPI_Type_get_extent(datatype, &lower, &stride);
@@ -49,7 +53,7 @@ messaging:
     MPI_UINT64_T: unsigned long long
   operations: {MPI_SUM: 0, MPI_MAX: 0, MPI_LOR: 0, MPI_BOR: 0, MPI_PROD: 1, MPI_MIN: 1, MPI_LAND: 1, MPI_BAND: 1,
                MPI_LXOR: null, MPI_BXOR: null}
-  timing: [MPI_ANY_SOURCE, MPI_Rsend, MPI_Irsend, MPI_Rsend_init, MPI_Iprobe, MPI_Improbe, MPI_Cancel, MPI_Win, MPI_File]
+  timing: [MPI_ANY_SOURCE, MPI_Rsend, MPI_Irsend, MPI_Iprobe, MPI_Improbe, MPI_Cancel, MPI_Win, MPI_File]
 
 functions:
   - name: MPI_Allreduce

@@ -11,6 +11,8 @@ from pathlib import Path
 from optimizer.backend import markers
 from optimizer.frontend.text import SourceText
 
+JOINT = " Other ranks rely on it."
+"""In the marker of a region that changes collective calls. A file has all such regions or none."""
 _DIGEST = re.compile(rb"\s*/\* annopt:\w+ v\d+\s+source=(\w+)")
 _FUNCTION = re.compile(rb"For\s+`([^`]*)`")
 _DEFINED = re.compile(rb"#\s*define\s+(\w+)\(")
@@ -40,6 +42,10 @@ class MarkedRegion:
     @property
     def pieces(self) -> list[Piece]:
         return [*self.definitions, *self.site]
+
+    @property
+    def is_joint(self) -> bool:
+        return any(JOINT.encode() in b" ".join(piece.text.split()) for piece in self.definitions)
 
     def meets(self, other: MarkedRegion) -> bool:
         if not (self.site and other.site):

@@ -73,6 +73,8 @@ class Comparison:
     def edits(self, added: Iterable[MarkedRegion]) -> tuple[Edit, ...]:
         """They also renew the fast paths that the file has, since all share one prelude and are numbered together."""
         regions = [*added, *(new for new in self.new.regions if any(map(new.meets, self.old.regions)))]
+        if any(region.is_joint for region in regions):
+            regions += (new for new in self.new.regions if new.is_joint)
         pieces = [piece for region in regions for piece in region.pieces]
         old, new = by_offset(self.old.pieces), by_offset([*self.new.support, *pieces] if pieces else ())
         return tuple(

@@ -10,6 +10,9 @@ _SCHEDULE = "`--schedule` rewrites it whatever the estimate says"
 _REMEDIES = {
     "allocation": "allocate or resize the array before these statements, with a length that they do not compute",
     "cold": "profile a run that spends time here, or lower `--hot`",
+    "communicator": "name the communicator alike in both calls, if it is the same one",
+    "count": "give the count as a number, or put the values into one buffer yourself",
+    "datatype": "name a predefined datatype and operation in the call, and pass a pointer to the data's own type",
     "declaration": "declare the variable before these statements, and assign it within them",
     "dependence": "if the iterations are not meant to meet, write to a second array",
     "distributed": "a distributed loop is rewritten where it stands, and the code around it is left to call it",
@@ -23,6 +26,7 @@ _REMEDIES = {
     "no-loop": "give the loop a counter, with a bound that its body does not change",
     "no-threads": "allow threads with `--threads`, or with `threads: true` in .annopt.yaml",
     "ordered-sum": "`--fp reassociate`, or an OpenMP `reduction` clause on this loop, lets annopt reorder the sum",
+    "overlap": "receive into a local variable, and store it after the last call",
     "pragma": "remove the pragma, or use only the OpenMP clauses that annopt models",
     "promise": "change the loop or its declaration as the cause says",
     "precondition": "compute the arguments of that call before these statements",
@@ -31,15 +35,19 @@ _REMEDIES = {
     "shared-store": "let each query write its own element or row, or declare the loop `independent`",
     "shared": "move the code to a source file that is built in one way; `annopt cc` optimizes each build apart",
     "signature": "annotate the routine with the types of this call, and pass the file with `--annotations`",
+    "status": "ignore the status and the result, and keep the requests in local variables that only this exchange uses",
     "suppressed": "remove the `NOANNOPT` comment",
+    "timing": "move the exchange to a file that does not depend on when messages arrive",
     "too-deep": "split the longest expression or `else if` chain",
     "too-large": "split the statement, or annotate its largest helper with a shorter meaning",
     "traversal": "clear the marks, seed the queue and search in one function, and mark each vertex where it is added",
     "unbounded-access": "make the subscript a plain function of the counters, or read it from an index array",
+    "unmatched": "let all ranks make these calls through the same statements, or give the function a file of its own",
     "unsequenced": "give the call a statement of its own",
     "varying-pointer": "index one array from a fixed base, in place of a pointer that changes or is loaded",
     "version": "if `annopt annotation test` passes against this version of the library, widen the file's `versions`",
     "visible-order": "keep the queue local, and work out parents or an order from the levels afterwards",
+    "wrapper": "give the wrapper one `return`, at its end, and define it before its callers",
 }
 _GENERAL = "move that construct out of the loop, or into a helper that an annotation gives a meaning to"
 

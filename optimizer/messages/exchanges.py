@@ -129,6 +129,20 @@ class Exchanger:
     def _parts(self, step: Step) -> Iterator[Touch | Communication]:
         """In the order of its text."""
         calls, memory = {id(call.path[-1]): call for call, _ in step.calls}, self._owner.memory
+        inner = (
+            each
+            for stmt in statements(step.source.body)
+            if isinstance(stmt, Source)
+            for each in stmt.declarations or ()
+        )
+        declared = {step.frame.value(each.symbol) for each in inner}
+        buffers = (value for call in calls.values() for _, _, value in call.each("send", "receive"))
+        if any(
+            each in declared and (isinstance(each.type, Pointer) or each is _variable(value))
+            for value in buffers
+            for each in symbols(value)
+        ):
+            raise Refusal("overlap", step.source.origin, "its buffer would not last until the wait")
         for stmt in statements(step.source.body):
             if isinstance(stmt, Call) and id(stmt) in calls and stmt.result is None:
                 yield Touch(memory.reads(calls[id(stmt)].values))

@@ -68,7 +68,7 @@ class Passing:
         function = callee.definition() if is_own and callee.definition else None
         return function if function and not (function.span.guest or self.routines.is_meaning(function)) else None
 
-    def is_unknown(self, callee: Callee) -> bool:
+    def _is_unknown(self, callee: Callee) -> bool:
         """Whether it is the project's, and its code is elsewhere."""
         if callee.targets or (callee.definition and not self.routines.annotations(callee)):
             return not (callee.definition and (self.body(callee) or self.routines.is_meaning(callee.definition())))
@@ -76,6 +76,14 @@ class Passing:
             callee.header in self.unit.preprocessor.files and not self.owns(callee.header)
         )
         return bool(is_projects) and not self.routines.annotations(callee)
+
+    def may_communicate(self, callee: Callee, seen: set[Callee] | None = None) -> bool:
+        """Whether it is, or calls, a function of the project whose code is elsewhere."""
+        seen = set() if seen is None else seen
+        if callee in seen or not (function := self.body(callee)):
+            return self._is_unknown(callee)
+        seen.add(callee)
+        return any(isinstance(s, Call) and self.may_communicate(s.callee, seen) for s in statements(function.body))
 
     def owns(self, file: str) -> bool:
         return bool(self._library.document.value.declared_in) and self._library.is_declared_in([file])
@@ -117,7 +125,7 @@ class Passing:
 
     @cached_property
     def timing_word(self) -> str:
-        return min(self._project_words.intersection(self.names.timing), default="")
+        return min((word for word in self._project_words if word.startswith(self.names.timing)), default="")
 
     @cached_property
     def _project_words(self) -> set[str]:

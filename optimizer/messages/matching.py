@@ -24,6 +24,7 @@ from optimizer.messages.library import Passing
 from optimizer.messages.places import skipped_words, uncast
 
 _MAX_SITES = 400
+_MAX_PAIRS = 500_000
 _RANK = re.compile(r"(?i)\w*(rank|master|root|leader)(_?id)?_?|(my|proc|task|node)?_?(p?id|me|proc|pe)_?")
 Path = tuple[int, ...]
 
@@ -188,14 +189,17 @@ class _Graph:
             return node
         if (message and message.kind == "ends") or passing.routines.effects(call.callee) == "exits":
             return _Node()
-        if helper := passing.body(call.callee):
-            if helper.name.rpartition("::")[2] not in passing.merging_words and not passing.calls((call,)):
-                return after
+        helper = passing.body(call.callee)
+        if helper and (
+            helper.name.rpartition("::")[2] in passing.merging_words or "collective" in passing.kinds((call,))
+        ):
             if helper is frame.function or any(each.callee is call.callee for each in frame.path):
                 return self._anything(call, way, after)
             given = dict(zip(helper.parameters, map(frame.value, call.arguments), strict=False))
             return self._function(helper, (*frame.path, call), given, after, way)
-        return self._anything(call, way, after) if way.is_conditional and passing.is_unknown(call.callee) else after
+        return (
+            self._anything(call, way, after) if way.is_conditional and passing.may_communicate(call.callee) else after
+        )
 
     def _anything(self, stmt: Stmt, way: _Way, after: _Node) -> _Node:
         hub = _Node([after])
@@ -232,9 +236,13 @@ class _Graph:
 
         start = _Node([self.entry])
         before: dict[tuple[_Node, _Node], list[tuple[_Node, _Node]]] = defaultdict(list)
-        pending = [(start, start)]
+        pending, work = [(start, start)], 0
         while pending:
             pair = pending.pop()
+            if (work := work + len(next_sites(pair[0])) * len(next_sites(pair[1]))) > _MAX_PAIRS:
+                raise Refusal(
+                    "too-large", pair[0].origin, "there are too many ways in which two ranks' calls may match"
+                )
             for new in ((a, b) for a in next_sites(pair[0]) for b in next_sites(pair[1]) if _may_match(a, b)):
                 pending += [] if new in before else [new]
                 before[new].append(pair)
@@ -274,20 +282,22 @@ def unmatched(passing: Passing, batches: Sequence[Batch]) -> dict[Batch, Refusal
     def member(node: _Node) -> tuple[Batch, int] | None:
         return next((members[node.path[at:]] for at in range(len(node.path)) if node.path[at:] in members), None)
 
-    try:
-        graphs = {
-            each: _Graph(passing, each)
-            for each in passing.functions
-            if passing.calls(each.body) or each.name in passing.merging_words
-        }
-    except Refusal as refusal:
-        return dict.fromkeys(batches, refusal)
-    pairs = list(_twins(passing, graphs))
-    for graph in graphs.values():
-        for communicator in {site.communicator for site in graph.sites if member(site)}:
-            pairs += [pair for pair in graph.pairs(communicator) if pair[0].communicator == communicator]
-    pairs.sort(key=lambda pair: [each.origin.line for each in pair if each.origin])
+    graphs: dict[Function, _Graph] = {}
+    pairs: list[tuple[_Node, _Node]] = []
     refused: dict[Batch, Refusal] = {}
+    for function in (each for each in passing.functions if each.name.rpartition("::")[2] in passing.merging_words):
+        try:
+            graph = graphs[function] = _Graph(passing, function)
+            for communicator in {site.communicator for site in graph.sites if member(site)}:
+                pairs += [pair for pair in graph.pairs(communicator) if pair[0].communicator == communicator]
+        except Refusal as refusal:
+            reached = set(map(id, passing.calls(function.body)))
+            refused |= {batch: refusal for path, (batch, _) in members.items() if path[-1] in reached}
+    pairs += _twins(passing, graphs)
+    pairs.sort(key=lambda pair: [each.origin.line for each in pair if each.origin])
+    known = {site.path[at:] for graph in graphs.values() for site in graph.sites for at in range(len(site.path))}
+    for batch, _ in (members[path] for path in members.keys() - known):
+        refused.setdefault(batch, Refusal("unmatched", None, "it cannot be told how the ranks come here"))
     for site in (site for graph in graphs.values() for site in graph.sites if site.is_ranked):
         if (own := member(site)) and not any(one is site and other is not site for one, other in pairs):
             cause = "only some ranks seem to come here, and the others may match its calls in another file"

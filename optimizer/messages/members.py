@@ -136,8 +136,10 @@ def member_of(owner: Steps, step: Step) -> Member:
     gives = Touch(memory.reads(where) | memory.buffer(source, count) | names_in(source_text))
     takes = Touch(memory.reads(call.values) | step.touch.reads, memory.buffer(target, count))
     takes |= checking(owner, step) if call.path[-1].result else Touch()
-    ends = _buffer(source_text, source, types), _buffer(target_text, target, types)
-    return Member(step, call, count, type_, *ends, gives, takes, after)
+    macros = passing.unit.preprocessor.macros
+    given = ((source_text, source), (target_text, target))
+    ends = [_buffer(f"({text})" if text in macros else text, pointer, types) for text, pointer in given]
+    return Member(step, call, count, type_, ends[0], ends[1], gives, takes, after)
 
 
 def checking(owner: Steps, step: Step) -> Touch:

@@ -32,7 +32,9 @@ class Passage:
     end: int
     lines: tuple[str, ...]
     steps: tuple[str, ...]
-    """Empty if it only prepares a region, and is not worth having without one."""
+    merges: bool
+    is_optional: bool
+    """Whether it only prepares a region, and is not worth having without one."""
     wrappers: tuple[Function, ...]
     transfers: tuple[Communication, ...]
     waits: tuple[tuple[str, bool], ...]
@@ -113,6 +115,9 @@ class _Run:
                 lines.append(self._steps[position].text)
             position = (change.last if change else position) + 1
         own = list(dict.fromkeys(self._statements[first : last + 1]))
+        merges = any(isinstance(change, Batch) for change in changes.values())
+        # A wrapper with its own loops has its exchange changed where it stands.
+        is_copy = any(self._owner.passing.routines.has_work(each.body) for one in own for each in one.wrappers)
         return Passage(
             self._owner.function,
             self._holder,
@@ -120,6 +125,8 @@ class _Run:
             own[-1].end,
             tuple(line for text in lines for line in text.split("\n")),
             tuple(step for _, change in sorted(changes.items()) for step in change.summary),
+            merges,
+            not merges and (is_copy or not any(change.summary for change in changes.values())),
             tuple({wrapper: None for each in own for wrapper in each.wrappers}),
             tuple(call for each in changes.values() if isinstance(each, Exchange) for call in each.transfers),
             tuple(waits),
@@ -132,13 +139,20 @@ def find_passages(
 ) -> tuple[list[Passage], list[tuple[Function, Skipped]]]:
     """With them come the calls that are left alone. All new names start with `prefix`."""
     runs: list[tuple[Function, _Run]] = []
+    closed: list[tuple[Function, Skipped]] = []
     stems = (f"{prefix}{number}_" for number in count(1))
     for function, holder in passing.unit.functions():
-        if not function.type_test and passing.calls(function.body) and _takes_declarations(passing, function):
+        if passing.calls(function.body):
             owner = Steps(passing, function, stems)
             blocks = (block for each in function.body if isinstance(each, Source) for block in _blocks(each))
             found = (run for block in blocks if passing.calls(block) for run in _runs(owner, selection, block))
-            runs += [(function, _Run(owner, holder, run, may_vote=may_vote(function))) for run in found]
+            own = [(function, _Run(owner, holder, run, may_vote=may_vote(function))) for run in found]
+            if why := _why_closed(passing, function):
+                changed = (each for _, run in own for each in run.passages({}, prefix) if each.steps)
+                sources = {each.start: each for each in statements(function.body) if isinstance(each, Source)}
+                closed += [(function, Skipped((sources[each.start],), why)) for each in changed]
+            else:
+                runs += own
     batches = [batch for _, run in runs for batch in run.merger.batches]
     refused = unmatched(passing, batches) if batches else {}
     passages = [passage for _, run in runs for passage in run.passages(refused, prefix)]
@@ -146,15 +160,19 @@ def find_passages(
     outer = [(each.start, each.end) for each in passages]
     passages = [each for each in passages if not any(a < each.start < b for a, b in outer)]
     skipped = [(function, each) for function, run in runs for each in run.skipped(refused)]
-    return sorted(passages, key=lambda each: each.start), skipped
+    return sorted(passages, key=lambda each: each.start), closed + skipped
 
 
-def _takes_declarations(passing: Passing, function: Function) -> bool:
-    """Anywhere among its statements. In C++ no jump may pass one."""
-    unit = passing.unit
-    if unit.is_cxx:
-        return unit.words_reached(unit.main, function.span.start, function.span.end).isdisjoint(("goto", "case"))
-    return not any(map(OLD_C.fullmatch, unit.command.flags))
+def _why_closed(passing: Passing, function: Function) -> Refusal | None:
+    """A passage declares variables among the statements, and is the same for all instances of a template."""
+    unit, cause = passing.unit, ""
+    if function.type_test:
+        cause = "it is in a template"
+    elif not unit.is_cxx:
+        cause = "this C has no declarations among statements" * any(map(OLD_C.fullmatch, unit.command.flags))
+    elif found := unit.words_reached(unit.main, function.span.start, function.span.end) & {"goto", "case"}:
+        cause = f"a `{min(found)}` may jump past a declaration"
+    return Refusal("unmodelled", None, f"its communication stays as it is, as {cause}") if cause else None
 
 
 def _blocks(source: Source) -> Iterator[list[Source]]:

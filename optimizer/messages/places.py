@@ -10,7 +10,7 @@ from optimizer.ir.expr import ZERO, Address, Binary, Cast, Element, Expr, Symbol
 from optimizer.ir.function import Function
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Opaque
-from optimizer.ir.types import VOID, Field, Int, Pointer, Real, Type
+from optimizer.ir.types import VOID, Field, Int, Pointer, Real, Type, is_scalar
 from optimizer.ir.walk import statements, target_of
 from optimizer.messages.library import Passing
 
@@ -32,7 +32,7 @@ class Place:
                 return False
         elif not (self.is_open and other.is_open) or (self.is_direct and other.is_direct):
             return False
-        members = self.path and other.path and VOID not in (self.type, other.type)
+        members = self.path and other.path and is_scalar(self.type) and is_scalar(other.type)
         return not (members and self.path[-1] != other.path[-1]) and _may_alias(self.type, other.type)
 
 

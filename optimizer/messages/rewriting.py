@@ -10,7 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from optimizer.backend import edits
+from optimizer.backend.marked import JOINT
 from optimizer.backend.rendering import Lines, render, wrapped
+from optimizer.errors import InputError
 from optimizer.frontend.unit import Unit
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal, Region
@@ -84,7 +86,14 @@ class Messages:
             flags = [f"int {vote.flag};" for each in self.passages for vote in each.votes]
             declared = "\n".join([*self.support(self.passages, is_defined=False), *flags, ""]).encode()
             draft = Draft(self.text, [*replacements.values(), Replacement(min(holders), min(holders), declared)])
-            unit, routines, setup = reparse(draft.text.raw)
+            try:
+                unit, routines, setup = reparse(draft.text.raw)
+            except InputError as error:
+                why = Skipped(
+                    (), Refusal("unmodelled", None, f"with its calls changed it would not compile: {error.cause}")
+                )
+                self.findings += [self._skipped(each.function, each.start, why) for each in self.passages if each.steps]
+                return None
             earlier = [(draft.forth(start), draft.forth(end)) for start, end in wanted.earlier]
             selection = Selection(unit, routines, replace(wanted, earlier=earlier))
             file = _DraftRewriter(unit, routines, setup, selection, timed=timed)
@@ -111,7 +120,7 @@ class Messages:
     def support(self, passages: Sequence[Passage], *, is_defined: bool) -> Lines:
         text = "".join(line for each in passages for line in each.lines)
         transfers = {call.name: call.message for each in passages for call in each.transfers}
-        uses = {name for name in ("part", "copy") if f"{self.prefix}{name}(" in text}
+        uses = {name for name in ("part", "two_groups", "copy") if f"{self.prefix}{name}(" in text}
         values = {"p": self.prefix, "names": self.passing.names, "transfers": transfers, "capacity": MAX_TRANSFERS}
         lines = render("messages", uses=uses, is_defined=is_defined, **values) if uses or transfers else []
         macros = self.passing.unit.preprocessor.macros
@@ -159,7 +168,7 @@ class _DraftRewriter(Rewriter):
                 last.insertions += part.insertions
             else:
                 clusters.append(part)
-        idle = [p for each in clusters for p in each.passages if not p.steps and (each.start, each.end) == extents[p]]
+        idle = [p for each in clusters for p in each.passages if p.is_optional and (each.start, each.end) == extents[p]]
         idle += [passage for passage in extents if not self._counted.issuperset(passage.votes)]
         if idle:
             return [], idle
@@ -267,12 +276,13 @@ class _DraftRewriter(Rewriter):
         steps = [*(f"inline {each.name}" for each in wrappers), *(s for each in cluster.passages for s in each.steps)]
         steps = steps or ["start the exchange"]
         switch = f"{messages.prefix}passage_{number}"
+        is_joint = any(each.merges for each in cluster.passages)
         digest = hashlib.sha256(
             " ".join(word for each in cluster.passages for line in each.lines for word in line.split()).encode(
                 errors="surrogateescape"
             )
         )
-        note = f"source={digest.hexdigest()[:16]}\nFor `{first.function.name}`: {'; '.join(steps)}."
+        note = f"source={digest.hexdigest()[:16]}\nFor `{first.function.name}`: {'; '.join(steps)}.{JOINT * is_joint}"
         lines = [*messages.support(cluster.passages, is_defined=True), f"#define {switch}() 1"]
         self._insertions.append(edits.before(clean, edits.with_comment(clean, first.holder.start), lines, note))
         used = [f"(void){each.name};" for each in self._nameable(wrappers)]

@@ -179,7 +179,9 @@ class Steps:
             steps = []
             for (parameter, argument), text, calls in zip(pairs, texts, feeding, strict=True):
                 if parameter not in copied:
-                    names[parameter.name], values[parameter] = bracketed(text), caller.value(argument)
+                    is_macro = text in self.passing.unit.preprocessor.macros
+                    names[parameter.name] = f"({text})" if is_macro else bracketed(text)
+                    values[parameter] = caller.value(argument)
                     continue
                 declared = _declaration(parameter, caller.value(argument), replace(own, names=names), call)
                 body = (*calls, Assign(copies[parameter], argument, call.origin))

@@ -83,9 +83,9 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
     agreed = owner.passing.names.operations[voting[0].call.text("operation")]
     assert agreed is not None
 
-    def call(group: Sequence[Member], vote: int | None = None) -> list[str]:
+    def call(group: Sequence[Member], vote: str = "") -> list[str]:
         """It leaves a block open, in which `got` has the results."""
-        sent = [*(value for each in group for value in values[each]), *([] if vote is None else [str(vote)])]
+        sent = [*(value for each in group for value in values[each]), *filter(None, [vote])]
         arrays = f"{group[0].type} {stem}sent[{len(sent)}] = {{{', '.join(sent)}}}, {stem}got[{len(sent)}] = {{0}};"
         return [arrays, group[0].called(f"{stem}sent", f"{stem}got", len(sent))]
 
@@ -103,7 +103,7 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
     for each in batch.early:
         if passed := next((count for step, count in batch.doubted if step is each), 0):
             due = [member for member in batch.late[:passed] if isinstance(member, Member) and member not in sent]
-            veto = [] if sent else _braced("", call(voting, 1 - agreed))
+            veto = [] if sent else _braced("", call(voting, str(1 - agreed)))
             # What the late steps declare is theirs again after the last call.
             unused = [
                 f"(void){p.root};" for s in batch.late[:passed] for p in _late(s).writes if isinstance(p.root, str)
@@ -116,13 +116,16 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
         if each is batch.doubted[-1][0]:
             detours.append((f"/* {stem}done */", ()))
             lines.append(detours[-1][0])
+    # Between two groups a rank learns only the other group's votes, so there all must object.
+    is_split = f"{helper}two_groups({voting[0].call.text('communicator')})"
+    ballot = f"({voting[0].type})({is_split} ? {1 - agreed} : {agreed})"
     outcome = f"{apart} = {stem}got[{sum(each.count for each in voting)}] != {agreed};"
     counted = [
         outcome,
         *_braced(f"if (!{apart}) ", results(voting)),
         *_braced(f"if ({apart}) ", calls([[m] for m in sent])),
     ]
-    lines += [f"int {apart} = 1;", *_braced(f"if ({flag}) ", [*call(voting, agreed), *counted])]
+    lines += [f"int {apart} = 1;", *_braced(f"if ({flag}) ", [*call(voting, ballot), *counted])]
     lines += _braced(f"if ({apart}) ", calls([[each] for each in batch.members if each not in sent]))
     lines += _braced(f"if (!{apart}) ", calls(others)) if others else []
     pointers = [(pointer, count) for pointer, count in _outputs(batch) if pointer is not None]

@@ -17,7 +17,7 @@ from optimizer.messages.library import Passing
 
 _SPECIFIERS = re.compile(r"\b(static|extern|inline|__inline|__inline__)\b")
 _UNMOVABLE = frozenset({"static", "extern", "goto", "typedef", "using", "auto", "decltype", "sizeof", "throw", "try"})
-_UNMOVABLE |= {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__COUNTER__", "alloca"}
+_UNMOVABLE |= {"__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__COUNTER__", "alloca", "__attribute__"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ def wrapper_of(passing: Passing, call: Call, host: Function) -> Wrapper | None:
     if not (function := passing.body(call.callee)):
         return None
     kinds = [kind for kind in passing.kinds(function.body) if kind not in ("local", "ends")]
-    is_exchange = kinds and "collective" not in kinds and not passing.routines.has_work(function.body)
-    if kinds != ["collective"] and not is_exchange:
-        return None
     whole, *_ = function.body
     sources = tuple(each for block in whole.blocks for each in block if isinstance(each, Source))
+    is_in_loop = any(passing.calls((each,)) and passing.routines.has_work((each,)) for each in sources)
+    if kinds != ["collective"] and (not kinds or "collective" in kinds or is_in_loop):
+        return None
     declared = (each.symbol for s in statements(sources) if isinstance(s, Source) for each in s.declarations or ())
     own = {s for s in mentions(sources) if s.storage == "automatic" and s.declared}.union(function.parameters, declared)
     frame = Frame(function, passing.unit.text_of(function.span.file))

@@ -16,6 +16,8 @@ from optimizer.report.findings import Rewrite
 
 _SWITCHED_OFF = re.compile(rb"#\s*define\s+(\w+)\([^()]*\)\s*0\b")
 """How a fast path is defined in a build that it does not suit."""
+_SWITCH = re.compile(rb"#if \w+\(\)\s+")
+"""It opens a region that only changes how the ranks communicate, and always runs."""
 _KEPT = re.compile(rb"#[ \t]*line[ \t]+\d+|[\r\n]")
 
 
@@ -54,6 +56,9 @@ class Subject:
         for site, region in zip(self.sites, marked.regions, strict=True):
             place = None if folder is None else "".join(f"\\{byte:03o}" for byte in bytes(folder))
             edits.append((region.definitions[0].start, " ".join(vars(macros)["tally"](site.number, place).split())))
+            if not any(_calls(region, text)) and region.site and (switch := _SWITCH.search(region.site[0].text)):
+                report = f"(void){vars(macros)['opening'](site.number)}1{vars(macros)['closing']()}; "
+                edits.append((region.site[0].start + switch.end(), report))
             for start, end in _calls(region, text):
                 edits += [(start, vars(macros)["opening"](site.number)), (end, vars(macros)["closing"]())]
         counted = self.after

@@ -188,3 +188,37 @@ KERNEL(waits_for_one_later)
     MPI_Send(y, 1, MPI_DOUBLE, left, 7, comm);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
+
+/* overlap */
+KERNEL(sends_from_an_inner_block)
+{
+    const int left = (rank + size - 1) % size, right = (rank + 1) % size;
+    if (size > 0) {
+        double edge = 2 * x[1];
+        MPI_Sendrecv(&edge, 1, MPI_DOUBLE, left, 0, x + n + 2, 1, MPI_DOUBLE, right, 0, comm, MPI_STATUS_IGNORE);
+    }
+    for (int i = 1; i <= n + 1; i++) y[i] = x[i] + x[i + 1];
+}
+
+static void apply(int n, double *v, double *w, int left, int right, MPI_Comm comm)
+{
+    MPI_Sendrecv(v + 1, 1, MPI_DOUBLE, left, 0, v + n + 1, 1, MPI_DOUBLE, right, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(v + n, 1, MPI_DOUBLE, right, 1, v, 1, MPI_DOUBLE, left, 1, comm, MPI_STATUS_IGNORE);
+    for (int i = 1; i <= n; i++) w[i] = 2 * v[i] - v[i - 1] - v[i + 1];
+}
+
+static double largest(int n, const double *v, MPI_Comm comm)
+{
+    double top = 0;
+    for (int i = 1; i <= n; i++) top = fmax(top, fabs(v[i]));
+    MPI_Allreduce(MPI_IN_PLACE, &top, 1, MPI_DOUBLE, MPI_MAX, comm);
+    return top;
+}
+
+/* overlaps */
+KERNEL(an_operator_and_its_norm)
+{
+    const int up = UP, down = DOWN, length = n + 1;
+    apply(length, x, y, up, down, comm);
+    out[0] = largest(length, y, comm);
+}

@@ -45,3 +45,14 @@ KERNEL(members_apart) { measure(n + 1, x, (struct moments *)out, comm); }
 
 /* 9 12 */
 KERNEL(members_among_the_inputs) { measure(n + 3, x, (struct moments *)(rank ? out : x), comm); }
+
+/* 9 12 */
+KERNEL(between_two_groups)
+{
+    MPI_Comm half, both = MPI_COMM_NULL;
+    MPI_Comm_split(comm, rank % 2, rank, &half);
+    if (size > 1) MPI_Intercomm_create(half, 0, comm, 1 - rank % 2, 0, &both);
+    products(n + 3, x, y, rank ? out : x + 1, size > 1 ? both : half);
+    if (size > 1) MPI_Comm_free(&both);
+    MPI_Comm_free(&half);
+}

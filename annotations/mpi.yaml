@@ -17,10 +17,6 @@ messaging:
     if (between) return root == MPI_ROOT ? 1 : root == MPI_PROC_NULL ? 0 : 2;
     MPI_Comm_rank(communicator, &rank);
     return rank == root ? 3 : 2;
-  two_groups: |
-    int between = 0;
-    MPI_Comm_test_inter(communicator, &between);
-    return between;
   extent: |
     MPI_Aint lower = 0, stride = 0, length = 0;
     MPI_Type_get_extent(datatype, &lower, &stride);

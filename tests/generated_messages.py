@@ -62,7 +62,10 @@ def collectives(random):
         )
 
     lines = [call() if random.random() < 0.6 else local() for _ in range(random.randint(4, 8))]
-    if random.random() < 0.2:
+    if random.random() < 0.3:
+        stored = random.choice(["out[11 + k]", "p[k]", "g[k % 2]"])
+        lines = [f"for (int k = 0; k < 3; k++) {{ {local()} {call()} {stored} = {scalar()}; }}"]
+    elif random.random() < 0.2:
         other = [line for each in lines for line in (each, *[local()] * (random.random() < 0.3))]
         lines = ["if (n % 2) {", *lines, "} else {", *other, "}"]
     return lines

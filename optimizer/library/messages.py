@@ -87,8 +87,6 @@ class Messaging(Strict):
     """A C expression that waits for `count` of the `requests`, and fills `statuses`."""
     part: str
     """C statements that return 1 at the `root` of `communicator`, plus 2 at each rank whose data it reduces."""
-    two_groups: str
-    """C statements that return whether the ranks of `communicator` get their results from another group."""
     extent: str
     """C statements that set `first` and `last` around the bytes that `count` items of `datatype` take in a buffer."""
     nobody: str
@@ -104,4 +102,4 @@ class Messaging(Strict):
     operations: dict[str, Literal[0, 1] | None] = Field(default_factory=dict)
     """The predefined operations. Of 0 and 1, each may name the one that results only if every rank gives it."""
     timing: tuple[str, ...] = ()
-    """Prefixes of the names by which a program can tell when a message was sent. Its file keeps its transfers."""
+    """Names through which a program can tell when a message was sent. A file with one keeps its transfers."""

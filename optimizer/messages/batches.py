@@ -8,6 +8,16 @@ from optimizer.messages.members import Member
 from optimizer.messages.steps import Step
 
 
+@dataclass(frozen=True)
+class Series:
+    """The loop whose iterations make the calls of a batch."""
+
+    head: str
+    whole: str
+    outputs: tuple[str, ...]
+    """The pointers through which an iteration stores, if a guard must keep them apart from what the loop reads."""
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     first: int
@@ -18,6 +28,7 @@ class Batch:
     """What comes before the merged calls, and what after. A member has a part in both."""
     doubted: tuple[tuple[Step, int], ...] = ()
     """The early work that may read what a late step stores, each with the number of late steps before it."""
+    series: Series | None = None
 
     @property
     def members(self) -> list[Member]:
@@ -30,13 +41,19 @@ class Batch:
 
     @property
     def summary(self) -> list[str]:
+        if self.series:
+            return [f"merge a loop's calls of {self.members[0].call.name}"]
         return [f"merge {len(group)} calls of {group[0].call.name}" for group in self.groups if len(group) > 1]
 
     @property
     def shape(self) -> object:
         """Equal for two that make matching calls."""
         kinds = [each.kind for each in self.members]
-        return bool(self.doubted), [(kinds.index(each.kind), each.kind[:3], each.count) for each in self.members]
+        return (
+            (self.series and self),
+            bool(self.doubted),
+            [(kinds.index(each.kind), each.kind[:3], each.count) for each in self.members],
+        )
 
     def packed(
         self, stem: str, helper: str

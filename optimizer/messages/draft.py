@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from optimizer.backend import edits
 from optimizer.backend.edits import Insertion
 from optimizer.frontend.text import SourceText
 from optimizer.messages.frames import without_margin
+from optimizer.messages.votes import SEEMING
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Draft:
             self._pieces.append((each, length + len(parts[-2])))
             position, length = each.end, length + len(parts[-2]) + len(each.text)
         self.text = SourceText(b"".join([*parts, clean.raw[position:]]))
+        seeming = re.compile(rb"(?m)^.*%b" % re.escape(SEEMING.encode()))
+        self.seeming = {self.text.line(found.start()) for found in seeming.finditer(self.text.raw)}
+        """The lines that the output lacks."""
+        self._kept = SourceText(seeming.sub(lambda found: b" " * len(found[0]), self.text.raw)).plain
 
     def extent(self, replacement: Replacement) -> tuple[int, int]:
         start = next(start for each, start in self._pieces if each is replacement)
@@ -70,10 +76,10 @@ class Draft:
             lines = [line if line.startswith("#") else each.indent + line for line in each.lines]
             rest = "" if each.whole_lines and offset > start else each.indent
             is_inline = not (each.whole_lines or each.indent) and len(lines) == 1
-            pieces.append(self.text.plain[position:offset].decode(errors="surrogateescape"))
+            pieces.append(self._kept[position:offset].decode(errors="surrogateescape"))
             pieces.append(lines[0] if is_inline else "\n".join(["", *lines, rest]))
             position = offset
-        pieces.append(self.text.plain[position:end].decode(errors="surrogateescape"))
+        pieces.append(self._kept[position:end].decode(errors="surrogateescape"))
         lines = [f"#if {switch}()", *first, *without_margin("".join(pieces)), "#else"]
         start, end = self.back(start), self.back(end, is_end=True)
         opening = replace(edits.before(self.clean, start, lines), indent=margin)

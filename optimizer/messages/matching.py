@@ -298,6 +298,11 @@ def unmatched(passing: Passing, batches: Sequence[Batch]) -> dict[Batch, Refusal
     known = {site.path[at:] for graph in graphs.values() for site in graph.sites for at in range(len(site.path))}
     for batch, _ in (members[path] for path in members.keys() - known):
         refused.setdefault(batch, Refusal("unmatched", None, "it cannot be told how the ranks come here"))
+    for site in (site for graph in graphs.values() for site in graph.sites if site.loops > 1):
+        if (found := members.get(site.path)) and found[0].series:
+            refused[found[0]] = Refusal(
+                "unmatched", site.origin, "its loop is in another, and may be longer on some ranks"
+            )
     for site in (site for graph in graphs.values() for site in graph.sites if site.is_ranked):
         if (own := member(site)) and not any(one is site and other is not site for one, other in pairs):
             cause = "only some ranks seem to come here, and the others may match its calls in another file"

@@ -65,7 +65,7 @@ class Member:
     def is_shared(self) -> bool:
         return "shared" in self.call.message.parameters
 
-    def called(self, sent: str, got: str, count: int) -> str:
+    def called(self, sent: str, got: str, count: int | str) -> str:
         """Its call, with other buffers."""
         new = {"send": sent, "shared": got, "receive": got, "count": str(count)}
         arguments = (new.get(role, text) for role, text, _ in self.call.each(*self.call.message.parameters))

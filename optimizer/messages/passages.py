@@ -8,7 +8,7 @@ from itertools import count, groupby
 
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
-from optimizer.ir.stmt import Source
+from optimizer.ir.stmt import Source, While
 from optimizer.ir.types import Span
 from optimizer.ir.walk import statements
 from optimizer.messages.batches import Batch
@@ -16,6 +16,7 @@ from optimizer.messages.exchanges import Exchange, Exchanger
 from optimizer.messages.library import Communication, Passing
 from optimizer.messages.matching import unmatched
 from optimizer.messages.merging import Merger, merged_text
+from optimizer.messages.series import series_of, series_text
 from optimizer.messages.steps import Statement, Step, Steps
 from optimizer.messages.votes import Vote, voting_text
 from optimizer.normalize.sites import OLD_C, inner_blocks
@@ -45,7 +46,9 @@ class Passage:
 class _Run:
     """Statements of one block, with no directive between them."""
 
-    def __init__(self, owner: Steps, holder: Span, run: Sequence[Statement], *, may_vote: bool) -> None:
+    def __init__(
+        self, owner: Steps, holder: Span, run: Sequence[Statement], selection: Selection, *, may_vote: bool
+    ) -> None:
         self._owner = owner
         self._holder = holder
         self._steps = [step for each in run for step in each.steps]
@@ -53,6 +56,15 @@ class _Run:
         """The one of each step."""
         self.merger = Merger(owner, self._steps, may_vote=may_vote)
         self._exchanger = Exchanger(owner, self._steps)
+        for position, step in enumerate(self._steps):
+            body = _loop_body(step.source) if step.text and not step.frame.path else []
+            inner = list(_runs(owner, selection, body, is_listed=True)) if owner.passing.calls(body) else []
+            steps = [step for each in inner[0] for step in each.steps] if [*map(len, inner)] == [len(body)] else []
+            try:
+                batch = series_of(owner, step, position, steps, may_vote=may_vote) if steps else None
+            except Refusal:
+                continue  # Most loops with a collective are a solver's steps.
+            self.merger.batches += [batch] if batch else []
 
     def skipped(self, refused: dict[Batch, Refusal]) -> Iterator[Skipped]:
         merges = [
@@ -65,7 +77,8 @@ class _Run:
                 yield Skipped((each.source,), why)
         for what, refusals in (("is not merged with the next", merges), ("stays as it is", self._exchanger.refusals)):
             for step, refusal in refusals:
-                cause = f"its call of `{step.calls[0][0].name}` {what}, as {refusal.cause}"
+                name = self._owner.passing.calls((step.source,))[0].callee.name
+                cause = f"its call of `{name}` {what}, as {refusal.cause}"
                 yield Skipped(
                     (self._statements[self._steps.index(step)].source,), Refusal(refusal.code, refusal.origin, cause)
                 )
@@ -98,10 +111,14 @@ class _Run:
 
     def _passage(self, first: int, last: int, changes: dict[int, Batch | Exchange], helper: str) -> Passage:
         lines: list[str] = []
-        waits, votes, position = [], [], first
+        waits, votes, position = [], list[Vote](), first
         while position <= last:
             change = changes.get(position)
-            if isinstance(change, Batch) and change.doubted:
+            if isinstance(change, Batch) and change.series:
+                new, own_vote = series_text(self._owner, change, self._owner.stem(), helper)
+                lines += new
+                votes += [own_vote] if own_vote else []
+            elif isinstance(change, Batch) and change.doubted:
                 new, vote = voting_text(self._owner, change, self._owner.stem(), helper)
                 lines += new
                 votes.append(vote)
@@ -146,7 +163,7 @@ def find_passages(
             owner = Steps(passing, function, stems)
             blocks = (block for each in function.body if isinstance(each, Source) for block in _blocks(each))
             found = (run for block in blocks if passing.calls(block) for run in _runs(owner, selection, block))
-            own = [(function, _Run(owner, holder, run, may_vote=may_vote(function))) for run in found]
+            own = [(function, _Run(owner, holder, run, selection, may_vote=may_vote(function))) for run in found]
             if why := _why_closed(passing, function):
                 changed = (each for _, run in own for each in run.passages({}, prefix) if each.steps)
                 sources = {each.start: each for each in statements(function.body) if isinstance(each, Source)}
@@ -182,15 +199,26 @@ def _blocks(source: Source) -> Iterator[list[Source]]:
             yield from _blocks(each)
 
 
-def _runs(owner: Steps, selection: Selection, block: Sequence[Source]) -> Iterator[list[Statement]]:
+def _loop_body(source: Source) -> list[Source]:
+    """The statements that a loop repeats, with or without braces. Empty for any other statement."""
+    loop = source.body[-1] if source.body and not source.pragma else None
+    inner = [each for each in loop.body if isinstance(each, Source)] if isinstance(loop, While) else []
+    is_braced = len(inner) == 1 and not inner[0].opens and all(isinstance(each, Source) for each in inner[0].body)
+    whole = isinstance(loop, While) and len(inner) == len(loop.body)
+    return ([each for each in inner[0].body if isinstance(each, Source)] if is_braced else inner) if whole else []
+
+
+def _runs(
+    owner: Steps, selection: Selection, block: Sequence[Source], *, is_listed: bool = False
+) -> Iterator[list[Statement]]:
     unit, function = owner.passing.unit, owner.function
     text = unit.text_of(unit.main)
 
     def is_free(source: Source) -> bool:
         """Whether every build has it, directly between braces."""
         conditionals = (each for each in text.conditionals if function.span.start < each.start < (source.end or 0))
-        is_listed = text.code.endswith((b";", b"{", b"}"), 0, text.previous_token(source.start))
-        if not (source.opens and source.end and is_listed) or any(source.start < each.end for each in conditionals):
+        is_open = is_listed or text.code.endswith((b";", b"{", b"}"), 0, text.previous_token(source.start))
+        if not (source.opens and source.end and is_open) or any(source.start < each.end for each in conditionals):
             return False
         if any(isinstance(each, Source) and each.promises for each in statements((source,))):
             return False

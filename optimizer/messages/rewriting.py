@@ -34,6 +34,8 @@ from optimizer.report.findings import Finding
 from optimizer.rewriter import Rewriter, _Region
 from optimizer.scope.selection import Selection, Wanted
 
+_PLAIN = ("no-gain", "no-loop", "effects")
+"""Reasons that tell nothing of the statements in a passage."""
 Reparse = Callable[[bytes], tuple[Unit, Routines, Setup]]
 
 
@@ -120,7 +122,7 @@ class Messages:
     def support(self, passages: Sequence[Passage], *, is_defined: bool) -> Lines:
         text = "".join(line for each in passages for line in each.lines)
         transfers = {call.name: call.message for each in passages for call in each.transfers}
-        uses = {name for name in ("part", "two_groups", "copy") if f"{self.prefix}{name}(" in text}
+        uses = {name for name in ("part", "copy") if f"{self.prefix}{name}(" in text}
         values = {"p": self.prefix, "names": self.passing.names, "transfers": transfers, "capacity": MAX_TRANSFERS}
         lines = render("messages", uses=uses, is_defined=is_defined, **values) if uses or transfers else []
         macros = self.passing.unit.preprocessor.macros
@@ -154,11 +156,17 @@ class _DraftRewriter(Rewriter):
         self._counted: set[Vote] = set()
         self._parts = [_Cluster(start, end, [passage]) for passage, (start, end) in extents.items()]
         found = [each for function, holder in self.unit.functions() for each in self.optimize(function, holder)]
-        findings = [self._told(each) for each in found if each.status == "skipped"]
+        self._generated = [range(self._text.line(a), self._text.line(b) + 1) for a, b in extents.values()]
+        own = [range(draft.clean.line(each.start), draft.clean.line(each.end) + 1) for each in extents]
+        findings = [
+            self._told(each)
+            for each in found
+            if each.status == "skipped" and not (each.code in _PLAIN and any(each.line in lines for lines in own))
+        ]
         emitted = [each for part in self._parts for each in part.findings]
         for each in (each for each in found if each.status == "optimized" and each not in emitted):
-            lines = {"line": draft.line(each.line), "end_line": draft.line(each.end_line, is_end=True)}
-            findings.append(replace(self._told(each), line=lines["line"], end_line=lines["end_line"]))
+            line, end_line = draft.line(each.line), draft.line(each.end_line, is_end=True)
+            findings.append(replace(self._told(each), line=line, end_line=end_line))
         clusters: list[_Cluster] = []
         for part in sorted(self._parts, key=lambda each: each.start):
             if clusters and part.start < clusters[-1].end:
@@ -188,31 +196,31 @@ class _DraftRewriter(Rewriter):
         return findings, []
 
     def _vote_in(self, site: Site) -> Vote | None:
-        """One all of whose doubted work it holds."""
-        held = (
-            v
-            for v, (first, *_, last) in self._votes.items()
-            if site.start < first and self._text.previous_token(last) <= site.end
-        )
-        return next(held, None)
+        """One all of whose doubted work it holds, if its guards know the outputs."""
+        for vote, (first, *_, last) in self._votes.items():
+            if site.start < first and self._text.previous_token(last) <= site.end and with_outputs(site, vote):
+                return vote
+        return None
 
     def _attempt(self, sites: Sites, site: Site, around: Loops, holder: Span) -> _Region:
         vote = self._vote_in(site)
         return super()._attempt(sites, (vote and with_outputs(site, vote)) or site, around, holder)
 
     def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
-        if (vote := self._vote_in(site)) and any(each.name == vote.flag for each in site.closed.inputs):
-            region = with_vote(region, vote)
+        """A region that gains nothing by itself is still worth having for a vote, or for an overlap."""
+        if vote := self._vote_in(site):
+            region = with_vote(region, vote, lambda at: at.file == self.unit.main and at.line in self._draft.seeming)
         try:
             return super()._planned(site, region, around, holder)
         except NoGain:
-            if not self._wait_before(site):
+            if not (vote or self._wait_before(site)):
                 raise
             setup, self._setup = self._setup, replace(self._setup, stand_alone=True)
             try:
                 with suppress(Refusal):
-                    self._overlapped(found := super()._planned(site, region, around, holder))
-                    return found
+                    found = super()._planned(site, region, around, holder)
+                    if vote or self._overlapped(found):
+                        return found
             finally:
                 self._setup = setup
             raise
@@ -237,6 +245,9 @@ class _DraftRewriter(Rewriter):
 
     def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
         remark = ""
+        if vote := self._vote_in(versions[0].site):
+            self._counted.add(vote)
+            versions = [replace(each, plan=replace(each.plan, needs_threads=False)) for each in versions]
         if len(versions) == 1 and self._wait_before(versions[0].site):
             try:
                 versions = [self._overlapped(versions[0])]
@@ -244,7 +255,6 @@ class _DraftRewriter(Rewriter):
                 remark = f"; it waits for the exchange, as {refusal.cause}"
         earlier, site = len(self._insertions), versions[0].site
         finding = super()._emit(versions, holder)
-        self._counted |= {vote for vote in self._votes if any(each.name == vote.flag for each in site.closed.inputs)}
         inside = [each for each in self._insertions[earlier:] if each.offset > site.function.span.start]
         finding = replace(finding, reason=finding.reason + remark)
         self._parts.append(_Cluster(site.start, site.end, [], [finding], inside))
@@ -259,7 +269,8 @@ class _DraftRewriter(Rewriter):
         file, _, line = finding.blocked_at.rpartition(":")
         blocked_at = f"{file}:{self._draft.line(int(line))}" if file == self.unit.main else finding.blocked_at
         reason, code, prefix = finding.reason, finding.code, self._messages.prefix
-        if re.search(rf"`{prefix}(?!\d)", reason):
+        is_generated = file == self.unit.main and any(int(line) in lines for lines in self._generated)
+        if re.search(rf"`{prefix}(?!\d)", reason) or (is_generated and code == "unmodelled"):
             reason, code = "it communicates with other ranks", "effects"
         reason = re.sub(r"(?<=\bline )\d+", lambda found: str(self._draft.line(int(found[0]))), reason)
         clocks = tuple(map(self._draft.line, finding.clock_lines))

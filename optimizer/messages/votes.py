@@ -7,15 +7,14 @@ with the calls one by one.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 
 from optimizer.ir.expr import ONE, ZERO, Address, Element, Expr, Poly, Symbol, loads, symbols
-from optimizer.ir.printing import UNARY, show
+from optimizer.ir.printing import UNARY, Printer
 from optimizer.ir.region import Region
 from optimizer.ir.simplify import constant, fold
-from optimizer.ir.stmt import Assign, Block, Exit, Stmt
+from optimizer.ir.stmt import Assign, Block, Exit, Origin, Stmt
 from optimizer.ir.types import INT, Int, Pointer, Real, size_of
 from optimizer.ir.walk import assigned, rewrite, statements
 from optimizer.messages.batches import Batch
@@ -23,6 +22,9 @@ from optimizer.messages.members import Member
 from optimizer.messages.places import Touch
 from optimizer.messages.steps import Step, Steps
 from optimizer.normalize.sites import Site
+
+SEEMING = "/* annmsg: only for the guards */"
+"""Ends a line of the draft whose store is never made."""
 
 
 @dataclass(frozen=True)
@@ -38,31 +40,55 @@ class Vote:
 
 
 def can_vote(owner: Steps, batch: Batch) -> bool:
-    first, operations = batch.members[0], owner.passing.names.operations
-    is_plain = all(m.source.is_plain and m.target.is_plain and not (m.is_checked or m.kind[-1]) for m in batch.members)
-    if not is_plain or operations.get(first.call.text("operation")) is None:
+    if not can_be_told(owner, batch.members):
         return False
-    # The late steps may run twice. No sum of votes may wrap.
+    # The late steps may run twice.
     touches = [_late(each) for each in batch.late]
+    changes = [Touch(writes=frozenset(p for p in each.writes if not isinstance(p.root, str))) for each in touches]
     is_repeatable = not any(
-        Touch(one.reads).conflict(Touch(writes=frozenset(p for p in other.writes if not isinstance(p.root, str))))
-        for one, other in combinations_with_replacement(touches, 2)
+        Touch(one.reads).conflict(other) for at, one in enumerate(touches) for other in changes[at:]
     )
     is_private = not any(place.is_open for each in batch.early if isinstance(each, Step) for place in each.touch.writes)
-    assert isinstance(first.target.pointer.type, Pointer)
-    is_wide = size_of(first.target.pointer.type.target) >= 4
-    pointers = [pointer for pointer, _ in _outputs(batch)]
-    is_nameable = all(each is not None and not loads(each) for each in pointers)
-    return is_repeatable and is_private and is_wide and is_nameable
+    pointers = [pointer for pointer, _ in outputs(batch.late[: batch.doubted[-1][1]])]
+    where = Touch(owner.memory.reads(filter(None, pointers)))
+    is_fixed = all(each and not loads(each) for each in pointers) and not any(map(where.conflict, changes))
+    return is_repeatable and is_private and is_fixed
+
+
+def can_be_told(owner: Steps, members: Sequence[Member]) -> bool:
+    """Whether all ranks learn of a vote in the first, and no sum of votes can wrap."""
+    first, operations = members[0], owner.passing.names.operations
+    is_plain = all(m.source.is_plain and m.target.is_plain and not (m.is_checked or m.kind[-1]) for m in members)
+    has_outcome = operations.get(first.call.text("operation")) is not None
+    return is_plain and has_outcome and size_of(_target(first.target.pointer)) >= 4
+
+
+def ballots(owner: Steps, member: Member, helper: str) -> tuple[str, str, str]:
+    """The outcome if no rank objects, an objection, and the vote of a rank that has none of its own.
+
+    Between two groups a rank learns only the other group's votes, so there all must object. Only there does a
+    rank have no part in a call whose root is nobody."""
+    agreed = owner.passing.names.operations[member.call.text("operation")] or 0
+    is_whole = f"{helper}part({member.call.text('communicator')}, {owner.passing.names.nobody})"
+    return str(agreed), str(1 - agreed), f"({member.type})({is_whole} ? {agreed} : {1 - agreed})"
+
+
+class _Spelt(Printer):
+    def name(self, symbol: Symbol) -> str:
+        return f"({symbol.spelling})" if symbol.spelling else symbol.name
+
+
+def pointer_text(pointer: Expr) -> str:
+    return _Spelt()(pointer, UNARY)
 
 
 def _late(each: Step | Member) -> Touch:
     return each.takes if isinstance(each, Member) else each.touch
 
 
-def _outputs(batch: Batch) -> Iterator[tuple[Expr | None, int]]:
-    """Of the late steps before the last doubted work. None stands for a pointer that cannot be told."""
-    for each in batch.late[: batch.doubted[-1][1]]:
+def outputs(late: Sequence[Step | Member]) -> Iterator[tuple[Expr | None, int]]:
+    """The pointers through which they store, each with a length. None stands for one that cannot be told."""
+    for each in late:
         if all(place.is_direct for place in _late(each).writes):
             continue
         if isinstance(each, Member):
@@ -80,8 +106,7 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
     """The results take the place of the values that were sent."""
     declarations, early, values = batch.packed(stem, helper)
     flag, apart, (voting, *others) = f"{stem}clear", f"{stem}apart", batch.groups
-    agreed = owner.passing.names.operations[voting[0].call.text("operation")]
-    assert agreed is not None
+    agreed, objection, ballot = ballots(owner, voting[0], helper)
 
     def call(group: Sequence[Member], vote: str = "") -> list[str]:
         """It leaves a block open, in which `got` has the results."""
@@ -93,7 +118,7 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
         return [f"{value} = {stem}got[{at}];" for at, value in enumerate(v for each in group for v in values[each])]
 
     def calls(groups: Sequence[Sequence[Member]]) -> list[str]:
-        return [line for group in groups for line in _braced("", [*call(group), *results(group)])]
+        return [line for group in groups for line in braced("", [*call(group), *results(group)])]
 
     def late(steps: Sequence[Step | Member]) -> list[str]:
         texts = (each.unpacked(values[each], "", helper) if isinstance(each, Member) else [each.text] for each in steps)
@@ -103,35 +128,34 @@ def voting_text(owner: Steps, batch: Batch, stem: str, helper: str) -> tuple[lis
     for each in batch.early:
         if passed := next((count for step, count in batch.doubted if step is each), 0):
             due = [member for member in batch.late[:passed] if isinstance(member, Member) and member not in sent]
-            veto = [] if sent else _braced("", call(voting, str(1 - agreed)))
+            veto = [] if sent else braced("", call(voting, objection))
             # What the late steps declare is theirs again after the last call.
             unused = [
                 f"(void){p.root};" for s in batch.late[:passed] for p in _late(s).writes if isinstance(p.root, str)
             ]
             detour = [*veto, *calls([[member] for member in due]), *late(batch.late[:passed]), *sorted(unused)]
-            detours.append((f"/* {stem}detour{len(detours)} */", tuple(_braced(f"if (!{flag}) ", detour))))
+            detours.append((f"/* {stem}detour{len(detours)} */", tuple(braced(f"if (!{flag}) ", detour))))
             lines.append(detours[-1][0])
             sent += due
         lines += early[each]
         if each is batch.doubted[-1][0]:
             detours.append((f"/* {stem}done */", ()))
             lines.append(detours[-1][0])
-    # Between two groups a rank learns only the other group's votes, so there all must object.
-    is_split = f"{helper}two_groups({voting[0].call.text('communicator')})"
-    ballot = f"({voting[0].type})({is_split} ? {1 - agreed} : {agreed})"
     outcome = f"{apart} = {stem}got[{sum(each.count for each in voting)}] != {agreed};"
     counted = [
         outcome,
-        *_braced(f"if (!{apart}) ", results(voting)),
-        *_braced(f"if ({apart}) ", calls([[m] for m in sent])),
+        *braced(f"if (!{apart}) ", results(voting)),
+        *braced(f"if ({apart}) ", calls([[m] for m in sent])),
     ]
-    lines += [f"int {apart} = 1;", *_braced(f"if ({flag}) ", [*call(voting, ballot), *counted])]
-    lines += _braced(f"if ({apart}) ", calls([[each] for each in batch.members if each not in sent]))
-    lines += _braced(f"if (!{apart}) ", calls(others)) if others else []
-    pointers = [(pointer, count) for pointer, count in _outputs(batch) if pointer is not None]
-    outputs = ((show(pointer, UNARY), _target(pointer), count) for pointer, count in pointers)
+    lines += [f"int {apart} = 1;", *braced(f"if ({flag}) ", [*call(voting, ballot), *counted])]
+    lines += braced(f"if ({apart}) ", calls([[each] for each in batch.members if each not in sent]))
+    lines += braced(f"if (!{apart}) ", calls(others)) if others else []
+    pointers = [
+        (pointer, count) for pointer, count in outputs(batch.late[: batch.doubted[-1][1]]) if pointer is not None
+    ]
+    stored = ((pointer_text(pointer), _target(pointer), count) for pointer, count in pointers)
     names = frozenset(symbol.name for pointer, _ in pointers for symbol in symbols(pointer))
-    return lines + late(batch.late), Vote(flag, tuple(detours), tuple(outputs), names)
+    return lines + late(batch.late), Vote(flag, tuple(detours), tuple(stored), names)
 
 
 def _target(pointer: Expr) -> Int | Real:
@@ -140,7 +164,7 @@ def _target(pointer: Expr) -> Int | Real:
     return pointer.type.target
 
 
-def _braced(head: str, lines: Sequence[str]) -> list[str]:
+def braced(head: str, lines: Sequence[str]) -> list[str]:
     return [f"{head}{{", *(f"    {line}" for line in lines), "}"]
 
 
@@ -152,24 +176,23 @@ def with_outputs(site: Site, vote: Vote) -> Site | None:
     if any(each.name in vote.names for each in (*assigned(site.sources), *declared)):
         return None
     stores: list[Stmt] = []
-    outputs = [Symbol(vote.flag, Pointer(type_), spelling=text) for text, type_, _ in vote.outputs]
-    for output, (_, type_, count) in zip(outputs, vote.outputs, strict=True):
+    pointers = [Symbol(vote.flag, Pointer(type_), spelling=text) for text, type_, _ in vote.outputs]
+    for output, (_, type_, count) in zip(pointers, vote.outputs, strict=True):
         places = (Element(output, Poly.of(at) if at else ZERO, type_) for at in range(count))
         stores += (Assign(place, constant(0, type_), site.closed.body[0].origin) for place in places)
-    closed = replace(site.closed, body=(*stores, *site.closed.body), inputs=(*site.closed.inputs, *outputs))
+    closed = replace(site.closed, body=(*stores, *site.closed.body), inputs=(*site.closed.inputs, *pointers))
     return replace(site, closed=closed)
 
 
-def with_vote(region: Region, vote: Vote) -> Region:
+def with_vote(region: Region, vote: Vote, is_seeming: Callable[[Origin], bool]) -> Region:
     """It stores no result after all, and sets the flag as it ends."""
     flag = Symbol(vote.flag, INT)
 
     def one(stmt: Stmt) -> Block:
         if isinstance(stmt, Exit) and stmt.jump is None:
             return (replace(stmt, results=(*stmt.results, (flag, ONE))),)
-        is_seeming = (
-            isinstance(stmt, Assign) and isinstance(stmt.target, Element) and stmt.target.buffer.name == vote.flag
-        )
-        return () if is_seeming else (stmt,)
+        target = stmt.target if isinstance(stmt, Assign) else None
+        is_idle = isinstance(target, Element) and (target.buffer.name == vote.flag or is_seeming(stmt.origin))
+        return () if is_idle else (stmt,)
 
     return replace(region, body=rewrite(region.body, one))

@@ -56,3 +56,65 @@ KERNEL(between_two_groups)
     if (size > 1) MPI_Comm_free(&both);
     MPI_Comm_free(&half);
 }
+
+static void project(int n, int k, const double *basis, const double *w, double *h, MPI_Comm comm)
+{
+    for (int j = 0; j < k; j++) h[j] = dot(n, basis + j * n, w, comm);
+}
+
+static void extremes(int n, int k, const double *columns, double *top, MPI_Comm comm)
+{
+    int i, j;
+    double mine;
+    for (j = k - 1; j >= 0; j -= 2) {
+        mine = -9;
+        for (i = 0; i < n; i++) mine = fmax(mine, columns[j * n + i]);
+        MPI_Allreduce(&mine, &top[j], 1, MPI_DOUBLE, MPI_MAX, comm);
+    }
+}
+
+/* 15 3 */
+KERNEL(a_loop) { project(n + 1, 5, x, y, out, comm); }
+
+/* 15 18 */
+KERNEL(a_loop_into_its_input) { project(n + 3, 5, x, y, rank == size - 1 ? y : out, comm); }
+
+/* 387 387 */
+KERNEL(a_loop_without_room) { project(1, 129, x, x, y, MPI_COMM_SELF); }
+
+/* 12 3 */
+KERNEL(a_loop_backwards) { extremes(n + 1, 7, x, out, comm); }
+
+/* 12 3 */
+KERNEL(a_loop_into_an_array_of_its_own)
+{
+    long counts[4];
+    for (int kind = 0; kind < 4; kind++) {
+        long count = 0;
+        for (int i = 0; i < n; i++) count += x[i] > kind;
+        MPI_Allreduce(MPI_IN_PLACE, &count, 1, MPI_LONG, MPI_SUM, comm);
+        counts[kind] = count;
+    }
+    out[0] = counts[0], out[1] = counts[3];
+}
+
+/* 12 12 */
+KERNEL(a_loop_that_needs_each_result)
+{
+    out[0] = dot(n, y, y, comm);
+    for (int j = 0; j < 3; j++) {
+        double h = dot(n, x + j * n, y, comm);
+        for (int i = 0; i < n; i++) y[i] -= 0.01 * h * x[j * n + i];
+    }
+}
+
+/* 9 9 */
+KERNEL(a_loop_with_a_running_sum)
+{
+    float sum = 0, all;
+    for (int j = 0; j < 3; j++) {
+        sum += x[j];
+        MPI_Allreduce(&sum, &all, 1, MPI_FLOAT, MPI_SUM, comm);
+        out[j] = all;
+    }
+}

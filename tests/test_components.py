@@ -40,6 +40,8 @@ def with_temporary(uses):
 # The code, and its steps. The last step is the one on trial.
 LEGAL = {
     "reformat": (repeated(f"{ROWS} {ROW} y[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"]),
+    "block-edges": (repeated(f"{ROWS} {ROW} y[i] += x[col[l]];"), ["block-edges: {loop: i}"]),
+    "defer": (f"{ROWS} {{ {ROW} y[i] += x[col[l]]; s += y[i]; }}", ["defer: {loop: i}"]),
     "levels": (repeated(f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]] / 8;"), ["levels: {loop: i}"]),
     "panel": (f"{ROWS} {ROW} {OVER_J} A[i * ld + j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"]),
     "specialize": (f"{OVER_I} y[i * inc] += a * x[i];", ["specialize: {loop: i}"]),
@@ -84,6 +86,8 @@ LEGAL = {
 # The code, its steps, and part of the cause for which the last is refused.
 ILLEGAL = [
     (repeated(f"{ROWS} {ROW} x[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"], "`x`"),
+    (repeated(f"{ROWS} {ROW} x[i] += x[col[l]];"), ["block-edges: {loop: i}"], "`x"),
+    (f"{OVER_I} {{ s += x[i]; y[i] = s; }}", ["defer: {loop: i}"], "what an earlier iteration has left"),
     (f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]];", ["levels: {loop: i}"], "is not repeated"),
     (f"{ROWS} {ROW} {OVER_J} y[j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"], "rows that depend on each other"),
     (f"{OVER_ROWS} A[i * ld + j] = a;", ["specialize: {loop: i}"], "has no stride or length to fix"),

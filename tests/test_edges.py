@@ -14,7 +14,7 @@ FOLDER = ROOT / "tests/graphs"
 HEAD = "void {}(const graph *g, int n, int steps, real *x, real *y, real *z)"
 KERNELS = {found[1]: found[0] for found in re.finditer(r"(?ms)^void (\w+)\(.*?^}\n", (FOLDER / "edges.c").read_text())}
 ONCE = {"triangles", "neighbour_degrees", "degree_histogram"}
-LEFT = {"stored_shares", "weighted_pull", "several_sums", "active_sources", "list_histogram"}
+LEFT = {"weighted_pull", "several_sums", "active_sources", "list_histogram"}
 """A copy of their edges would not pay, or might not be read at all."""
 BLOCKED = KERNELS.keys() - ONCE - LEFT
 SAMPLE = ("push_rank", "pull_rank", "edge_list", "neighbour_degrees")
@@ -68,6 +68,8 @@ def _probe(text):
         text,
     )
     text = re.sub(rb"(?=self->work =)", b"if (is_blocked && stage == annopt_edges_REST) " + mark(b"blocks"), text)
+    text = re.sub(rb"(?=if \(5 \* in_hubs > entries)", b"if (5 * in_hubs > entries) " + mark(b"hubs"), text)
+    text = re.sub(rb"(?=at \+= -\(unsigned long\)at % page)", mark(b"pages"), text)
     text = re.sub(rb"(?=self->is_used = 1)", mark(b"scattered"), text)
     return b"extern int verdict;\n" + re.sub(rb"(?=const long each(?:_\d+)? = annopt_pieces)", mark(b"pieces"), text)
 
@@ -115,6 +117,15 @@ def test_open_sums_in_single_precision_as_cxx(tmp_path):
     pair = run(tmp_path / "open.cpp", chosen(names), "-DREAL=float", build=build, fp="reassociate")
     pair.tolerance = 1e-3
     check(pair, names, exact=False)
+
+
+@pytest.mark.exhaustive
+def test_a_large_graph_takes_large_pages_and_is_not_packed_as_a_matrix(tmp_path):
+    kernels = {name: KERNELS[name].replace("t < steps", "t < 2 * steps") for name in ("weighted_push", "weighted_pull")}
+    pair = run(tmp_path / "large.c", kernels, "-DEXACT", "-ffp-contract=off", runs=RUNS[:1], size=150001)
+    assert pair.before == pair.after
+    assert {"@pages", "@blocks"} <= pair.marks["weighted_push.0"]
+    assert "@hubs" in pair.marks["weighted_pull.0"]
 
 
 def test_no_trial_changes_a_bit(tmp_path):
@@ -205,9 +216,8 @@ def generated(seed):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("first", [0])
-def test_generated_loops(tmp_path, first):
-    kernels = {f"k{seed}": generated(seed) for seed in range(first, first + 24)}
+def test_generated_loops(tmp_path):
+    kernels = {f"k{seed}": generated(seed) for seed in range(24)}
     flags, runs = ("-DEXACT", "-ffp-contract=off", "-w"), RUNS[:2]
     pair = run(tmp_path / "generated.c", kernels, *flags, runs=runs, build=("gcc", "-O1", "-fopenmp"))
     assert [name for name in pair.before if pair.before[name] != pair.after[name]] == []

@@ -45,10 +45,23 @@ def lone_scatter(region: Region, nest: Loop) -> tuple[Region, Loop, Loop]:
     scatter = replace(bare, body=only_writing(bare.body, kept))
     (touched, written), (other_touched, other_written) = footprint(scatter.body), footprint(others)
     is_plain = all(isinstance(stmt, Assign | Reduce | If | Loop) for stmt in statements(bare.body))
-    if not is_plain or written & other_touched or touched & other_written:
+    if (
+        not is_plain
+        or written & other_touched
+        or not all(_is_ready(bare, each, kept) for each in touched & other_written)
+    ):
         raise inapplicable(nest, "changes what its edges read, or reads what they change")
     own = copy((replace(bare, body=others),), ".own")
     return swap(region, nest, (*own, scatter), f"distribute {nest.name}"), scatter, scatter
+
+
+def _is_ready(nest: Loop, storage: Storage, edges: set[int]) -> bool:
+    """Whether each iteration has one element of it, and is done with writing that before any of `edges` runs."""
+    order = {id(stmt): at for at, stmt in enumerate(statements(nest.body))}
+    found = [access for access in accesses(nest.body) if access.storage == storage]
+    first = min(order[id(stmt)] for stmt in nest.body if not edges.isdisjoint(map(id, statements((stmt,)))))
+    own = {(access.subscript - nest.index).constant for access in found}
+    return len(own) == 1 and None not in own and all(order[id(a.stmt)] < first for a in found if a.writes)
 
 
 def starts_from_zero(region: Region, scatter: Loop, edges: EdgeLoop, rows: tuple[Poly, Poly]) -> bool:

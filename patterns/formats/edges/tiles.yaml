@@ -70,7 +70,7 @@ pack: |
           }
           layout->first[(r >> shift) + 1] = tiles;
       }
-      return 1;
+      return layout->tile != 0;
   }
 
   /* Returns where the edge's values go. */

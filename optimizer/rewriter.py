@@ -146,7 +146,7 @@ class Rewriter:
             found = list(self._regions(function, holder, declared))
         left = walks.told([each for each in found if isinstance(each, Skipped)])
         found = [*(each for each in found if isinstance(each, _Region)), *left]
-        for finding, insertions in walks.emit(holder, self._file_names, has_openmp=self._has_openmp()):
+        for finding, insertions in walks.emit(holder, self._file_names, self._companion, has_openmp=self._has_openmp()):
             findings.append(finding)
             self._insertions += insertions
         for site in walks.sites:

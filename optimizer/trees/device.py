@@ -21,8 +21,9 @@ from optimizer.ir.types import Int, Pointer, Real, Record, Type, size_of
 from optimizer.ir.walk import mentions, ordered, rewrite
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.calls import without_empty_calls
-from optimizer.trees.forms import Touch, every_node
-from optimizer.trees.places import Place, shared_loads
+from optimizer.trees.forms import Touch, every_node, frames
+from optimizer.trees.links import may_read
+from optimizer.trees.places import Place, shared_loads, subscript
 from optimizer.trees.reach import Kind, Reach
 from optimizer.trees.split import Passes
 from optimizer.trees.writing import WalkSpeller, Writer, rendered
@@ -88,7 +89,9 @@ def kernel(
         "body": body,
         "windows": [_bits(kind) for kind in reach.windows],
         "kinds": [(speller.size(_target(kind)), _bits(kind)) for kind in reach.nodes],
-        "links": list(dict.fromkeys(speller.link(link, kind) for kind in reach.nodes for link in kind.links)),
+        "links": list(
+            dict.fromkeys(speller.link(link, kind, passes.core) for kind in reach.nodes for link in kind.links)
+        ),
         "roots": [
             (speller(each), reach.nodes.index(kind)) for kind in reach.nodes for each in shared if each in kind.inputs
         ],
@@ -113,6 +116,8 @@ class _Speller(DeviceSpeller, WalkSpeller):
     def __init__(self, reach: Reach, host: WalkSpeller) -> None:
         super().__init__()
         self.reach, self._host = reach, host
+        self._node: tuple[Expr, Expr] | None = None
+        """Set while it spells what the host asks of a node."""
         self.layout: dict[str, int] = {}
 
     def type(self, type_: Type) -> str:
@@ -125,10 +130,10 @@ class _Speller(DeviceSpeller, WalkSpeller):
         return f"$layout.of[{self.layout.setdefault(text, len(self.layout))}]"
 
     def _offset(self, element: Element) -> str:
-        path = ".".join(each.name for each in element.path)
-        return self._told(f"__builtin_offsetof({self._host.type(element.path[0].owner)}, {path})")
+        path = ".".join(each.name for each in element.path if not each.is_inline)
+        return self._told(f"__builtin_offsetof({self._host.type(element.path[0].owner)}, {path})") if path else "0"
 
-    def link(self, link: Element, to: Kind) -> str:
+    def link(self, link: Element, to: Kind, core: Block) -> str:
         """As a `walk::Link`."""
         place, nodes = Place.of(link), self.reach.nodes
         whole = link.base.place if isinstance(link.base, Address) and isinstance(link.base.place, Element) else link
@@ -138,7 +143,13 @@ class _Speller(DeviceSpeller, WalkSpeller):
         count = "0, 0, false"
         if to.count and isinstance(to.count.type, Int):
             count = f"{self._offset(to.count)}, {size_of(to.count.type)}, {str(to.count.type.signed).lower()}"
-        return f"{{{nodes.index(self.reach.kind(place.root))}, {nodes.index(to)}, {offset}, {slots}, {step}, {count}}}"
+        self._node = place.root, place.index
+        follows = self(may_read(link, core, set[Symbol]().union(*(each.own for each in frames(core)))))
+        self._node = None
+        kinds = f"{nodes.index(self.reach.kind(place.root))}, {nodes.index(to)}"
+        return (
+            f"{{{kinds}, {offset}, {slots}, {step}, {count}, [&](unsigned long $node) -> bool {{ return {follows}; }}}}"
+        )
 
     def on_host(self, value: Expr) -> str:
         is_node = isinstance(value.type, Pointer) and self.reach.kind(value) in self.reach.nodes
@@ -146,6 +157,8 @@ class _Speller(DeviceSpeller, WalkSpeller):
 
     def moved(self, pointer: Expr, index: Expr) -> str:
         assert isinstance(pointer.type, Pointer)
+        if (pointer, subscript(index)) == self._node:
+            return "$node"
         is_member = isinstance(pointer, Address) and isinstance(pointer.place, Element)
         start = self._address(pointer.place) if is_member else self(pointer, SUM)  # type: ignore[attr-defined]
         steps = f"(unsigned long){self(index, UNARY)} * {self.size(pointer.type.target)}"
@@ -159,14 +172,15 @@ class _Speller(DeviceSpeller, WalkSpeller):
             return f"{self(element.base)}[{self.integer(element.index)}]", POSTFIX
         kind = self.reach.kind(Place.of(element).root)
         memory = "$nodes" if kind in self.reach.nodes else f"$windows.of[{self.reach.windows.index(kind)}].shift"
-        return f"walk::load<{self.type(element.type)}>({memory} + {self._address(element)})", POSTFIX
+        memory = "" if self._node else f"{memory} + "
+        return f"walk::load<{self.type(element.type)}>({memory}{self._address(element)})", POSTFIX
 
     def spell(self, expr: Expr) -> Printed:
         match expr:
             case Binary("+", pointer, index, Pointer()):
                 return self.moved(pointer, index), SUM
             case Binary("==" | "!=" as op, left, right) if isinstance(left.type, Pointer):
-                if number(left) is None and number(right) is None:
+                if number(left) is None and number(right) is None and not self._node:
                     return f"({self.on_host(left)} {op} {self.on_host(right)})", POSTFIX
         return super().spell(expr)
 

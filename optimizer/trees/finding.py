@@ -62,7 +62,7 @@ class Sources:
 @remembered
 def cursors(stmt: Stmt) -> frozenset[Symbol]:
     """If it is a walk: the variables that say which node it is at, and the stacks of those that it will be at."""
-    if not isinstance(stmt, While | Walk):
+    if not (isinstance(stmt, Walk) or (isinstance(stmt, While) and not has(stmt.body, Walk))):
         return NONE
     sources, every = Sources(stmt.body), statements(stmt.body)
     steering = sources.symbols(*(part for load, _ in all_loads(stmt.body) for part in load.operands))
@@ -90,10 +90,11 @@ def _links(cursor: Symbol, sources: Sources) -> list[Element]:
 
 
 def _is_stack(array: Symbol, loop: While) -> bool:
-    """Whether one counter tells where it is read and where it is written."""
+    """Whether one counter, which goes up and down, tells where it is read and where it is written."""
     places = [node for _, node in every_node(loop.body) if isinstance(node, Element) and node.base is array]
     sources = Sources(loop.body)
-    return bool(carried(loop).intersection(*(sources.symbols(each.index) for each in places)) - {array})
+    counters = carried(loop).intersection(*(sources.symbols(each.index) for each in places)) - {array}
+    return any(sum(target_of(stmt) is each for stmt in statements(loop.body)) > 1 for each in counters)
 
 
 def _chooses(loop: While, cursor: Symbol, sources: Sources) -> bool:
@@ -137,7 +138,7 @@ def query_loop(body: Block) -> While | None:
 def _has_one_root(loop: While, walks: list[Stmt]) -> bool:
     inside = {id(stmt) for stmt in statements(walks)}
     outside = [s for s in statements(loop.body) if id(s) not in inside and isinstance(s, Assign)]
-    moving = set[Symbol]().union(*map(cursors, walks))
-    starts = Sources(outside).exprs(*moving)
-    roots = (part for expr in starts for part in symbols(expr) if part not in moving)
-    return carried(loop).isdisjoint(each for each in roots if not is_private(each))
+    moving, sources = set[Symbol]().union(*map(cursors, walks)), Sources(outside)
+    varying = {each for each in carried(loop) - moving if not is_private(each)}
+    roots = [each for each in moving if isinstance(each.type, Pointer)] or moving
+    return any(varying.isdisjoint(sources.symbols(each)) for each in roots)

@@ -102,7 +102,7 @@ class WalkLoops:
         return walks, premises
 
     def emit(
-        self, holder: Span, names: Callable[[], FileNames], *, has_openmp: bool, companion: Companion | None = None
+        self, holder: Span, names: Callable[[], FileNames], companion: Companion, *, has_openmp: bool
     ) -> Iterator[tuple[Finding, list[edits.Insertion]]]:
         unit, function, text = self._unit, self._function, self._unit.text_of(self._unit.main)
         for walks, premises in self._taken:
@@ -134,10 +134,10 @@ class WalkLoops:
             yield finding, [definition, *call_site([(site, path)], text)]
 
     def _for_gpu(
-        self, program: Program, name: str, host: PathWriter, companion: Companion | None
+        self, program: Program, name: str, host: PathWriter, companion: Companion
     ) -> tuple[Kernel | None, str]:
         """With it comes what the report says."""
-        if self._setup.options.target != "cuda" or companion is None:
+        if self._setup.options.target != "cuda":
             return None, ""
         try:
             if self._unit.is_header:

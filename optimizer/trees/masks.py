@@ -51,6 +51,7 @@ from optimizer.trees.forms import (
 )
 from optimizer.trees.locality import own_array
 from optimizer.trees.places import Place, is_fixed, shared_store, split_index
+from optimizer.trees.sides import with_sides
 from optimizer.trees.stacks import as_recursion
 
 MASK = Other("mask")
@@ -146,6 +147,9 @@ class _Masker:
         core = self._core
         walks = [stmt for stmt in statements(core) if isinstance(stmt, Walk)]
         nodes_ = {symbol for walk in walks for symbol in cursors(walk)}
+        self._settle(core, nodes_)
+        core = without_dead(with_sides(core, self._varies), self._outputs)
+        self._varying = {*self._inputs, self._all}
         self._settle(core, nodes_)
         core = self._by_node(with_joint_calls(core, self._scope, self._varies), nodes_, None)
         self._varying = {*self._inputs, self._all}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from optimizer.ir.expr import ONE, Address, Binary, Cast, Const, Element, Expr, Poly, Symbol, Unary, nodes
 from optimizer.ir.stmt import Assign, Block, Origin, Stmt
@@ -26,7 +26,7 @@ class Place:
     def of(element: Element) -> Place:
         index = subscript(element.index)
         match element.base:
-            case Address(Element(type=Other()) as outer) if outer.path[-1].length > 1:
+            case Address(Element(type=Other()) as outer) if outer.path[-1].length > 1 or outer.path[-1].is_inline:
                 whole = Place.of(outer)
                 return Place(whole.root, whole.index, whole.members + element.path, (*whole.inner, index))
         return Place(element.base, index, element.path, ())
@@ -42,6 +42,14 @@ class Place:
 
     def touch(self, kind: str, spans: Collection[int], origin: Origin) -> Block:
         return (Touch(kind, tuple(sorted(spans)), self.root, self.index, ONE, origin),) if spans else ()  # type: ignore[arg-type]
+
+
+def with_inline_arrays(expr: Expr) -> Expr:
+    """The elements of a container that consists of them are found without a load, like those of a member array."""
+    expr = expr.map(with_inline_arrays)
+    if isinstance(expr, Element) and expr.path and expr.path[-1].is_inline and isinstance(expr.type, Pointer):
+        return Address(replace(expr, type=Other("array")), expr.type)
+    return expr
 
 
 def subscript(index: Expr) -> Poly:
@@ -95,7 +103,7 @@ def may_meet(one: Element, other: Element, *, by_type: bool) -> bool:
     shared = min(len(first.members), len(second.members))
     if first.root == second.root and first.members[:shared] != second.members[:shared]:
         return False
-    if any(place.members and place.members[-1].is_getter for place in (first, second)):
+    if any(each.path and each.path[-1].is_getter for each in (one, other)):
         return False
     if not by_type or any(isinstance(each.type, Int) and each.type.bits == 8 for each in (one, other)):
         return True

@@ -54,7 +54,7 @@ class Reach:
             kind.moves |= isinstance(node, Binary)
         for load, origin in all_loads(core):
             place = Place.of(load)
-            if not _is_value(place.root) or any(each.is_getter or each.base for each in place.members):
+            if not _is_value(place.root) or any(each.is_getter > each.is_inline or each.base for each in place.members):
                 raise Refusal("cuda", origin, f"`{show(load)}` is not in a plain struct or array")
             self.kind(place.root).loads[load] = origin
         for touch in (stmt for stmt in statements(core) if isinstance(stmt, Touch)):
@@ -100,7 +100,13 @@ class Reach:
         counts = {_count(each, passes.core) for each in kind.loads if Place.of(each).index != ZERO}
         is_own = any(self.kind(each) is kind for each in passes.query.inputs if isinstance(each.type, Pointer))
         owners = (Place.of(link) for link in kind.links)
-        is_held = all(each.members and self.kind(each.root) in self.nodes and len(each.inner) < 2 for each in owners)
+        is_held = all(
+            each.members
+            and self.kind(each.root) in self.nodes
+            and len(each.inner) < 2
+            and not any(m.is_inline for m in each.members)
+            for each in owners
+        )
         if (
             kind.moves
             or is_own

@@ -27,7 +27,7 @@ from optimizer.trees.forms import NONE, Walk, frames, has, live_before
 from optimizer.trees.gather import Gathered, check_order, gather
 from optimizer.trees.locality import probe
 from optimizer.trees.masks import masked
-from optimizer.trees.places import Place, all_loads, all_stores
+from optimizer.trees.places import Place, all_loads, all_stores, with_inline_arrays
 from optimizer.trees.split import Premises, split, unconditional
 from optimizer.trees.stacks import as_recursion
 
@@ -125,7 +125,7 @@ class WalkSites(Sites):
         members = Members(scope.owned, cells, self._caller(start))
         if any(place.path and place.path[-1].is_getter for place, _ in all_stores(body)):
             raise Refusal("allocation", origin, "it resizes or exchanges a container that is declared before it")
-        body = members.taken_out(body)
+        body = with_places(members.taken_out(body), with_inline_arrays)
         written = {Place.of(store).root for store, _ in all_stores(body)}
         held = {
             load: scope.temporary(load.buffer.name, load.type, None)

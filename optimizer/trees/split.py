@@ -8,7 +8,7 @@ are made in their old order, and until then the user's statements can take over.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from optimizer.ir.expr import FALSE, TRUE, ZERO, Binary, Element, Expr, Select, Symbol, symbols
@@ -144,6 +144,7 @@ class _Split:
         self._counters: dict[Symbol, Symbol] = {}
         self._least: dict[Symbol, Symbol] = {}
         """What each counter starts from."""
+        self._varying = assigned(body[len(premises.steady) :])
         self._is_direct = False
         self._leaving: set[Symbol] = set()
         """What depends on the results at the `break`s of the loop in hand."""
@@ -171,11 +172,8 @@ class _Split:
         if lasting := ordered(arrays & scope.lasting):
             raise Refusal("dependence", self._origin, f"all queries share the array `{lasting[0].name}`")
 
-        everything = Query((), tuple(ordered(assigned(core))), self._origin)
-        outputs = assigned(core) & _live_after(self._with((everything, *owned.commit)), everything)
-        core = without_dead(core, frozenset(outputs))
-        needed = live_before(core, frozenset(outputs)) & assigned(self._body[len(premises.steady) :])
-        query = Query(tuple(ordered(needed - (fresh - assigned(rest)))), tuple(ordered(outputs)), self._origin)
+        query = self._query(core, owned.commit, self._varying - (fresh - assigned(rest)))
+        core = without_dead(core, frozenset(query.outputs))
         fixed = [(e, o) for e, o in all_loads(core) if Place.of(e).is_fixed(assigned(core), wholly=False)]
 
         survey = self._survey(query, owned.claims, fixed)
@@ -189,6 +187,16 @@ class _Split:
             raise Refusal("effects", jump.origin, "it may stop for an error after other queries have stored")
         spans = len(self._spans) + len(owned.claims)
         return Passes(survey, core, without_dead(replay, NONE), query, spans, tuple(owned.rows), owned.is_direct)
+
+    def _query(self, core: Block, commit: Sequence[Stmt], given: set[Symbol]) -> Query:
+        """Its outputs are what the rest of the loop or a later query reads. Only what is `given` can be an input."""
+        changed, outputs = tuple(ordered(assigned(core))), NONE
+        while True:
+            inputs = tuple(ordered(live_before(without_dead(core, outputs), outputs) & given))
+            whole = Query(inputs, changed, self._origin)
+            if (read := _live_after(self._with((whole, *commit)), whole)) <= outputs:
+                return Query(inputs, tuple(ordered(outputs)), self._origin)
+            outputs |= read
 
     def _with(self, core: Block) -> Block:
         """The whole statement, with this in place of the query."""
@@ -407,8 +415,7 @@ def _without_declines(stmt: Stmt) -> Block:
 def _live_after(block: Block, query: Query) -> frozenset[Symbol]:
     """Of its outputs, those that the rest reads."""
     probe = {each: Symbol("probe", INT) for each in query.outputs}
-    marked = rewrite(
-        block, lambda s: tuple(Assign(old, new, s.origin) for old, new in probe.items()) if s is query else (s,)
-    )
+    results = (replace(query, outputs=()), *(Assign(old, new, query.origin) for old, new in probe.items()))
+    marked = rewrite(block, lambda stmt: results if stmt is query else (stmt,))
     left = mentions(without_dead(marked, NONE))
     return frozenset(old for old, new in probe.items() if new in left)

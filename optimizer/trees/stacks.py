@@ -9,17 +9,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from optimizer.ir.expr import FALSE, TRUE, Binary, Element, Expr, Symbol, symbols
-from optimizer.ir.simplify import bound, constant, fold, negate, number, truth
+from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Element, Expr, Poly, Symbol, symbols
+from optimizer.ir.simplify import bound, compare, constant, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Block, If, Jump, Origin, Stmt, While
 from optimizer.ir.types import INT, Int, Pointer, Type
-from optimizer.ir.walk import assigned, mentions, ordered, stores
+from optimizer.ir.walk import assigned, mentions, ordered, statements, stores
 from optimizer.library.jumps import without
 from optimizer.trees.aggregates import Scope, is_private
 from optimizer.trees.finding import Sources, carried, cursors
 from optimizer.trees.flatten import unrolled
 from optimizer.trees.forms import NONE, Frame, Live, Recur, Walk, has, live_before, when, with_lives
-from optimizer.trees.places import subscript
 
 _MAX_CHILDREN = 8
 
@@ -44,9 +43,16 @@ class _State:
     has_popped: bool = True
     pending: dict[int, dict[Symbol, Symbol]] = field(default_factory=dict)
     """What has been stored above the top, by height."""
+    owed: dict[tuple[int, Symbol], Symbol] = field(default_factory=dict)
+    """What has been pushed, and is yet to be stored."""
 
     def copy(self) -> _State:
-        return replace(self, heights=dict(self.heights), pending={at: dict(own) for at, own in self.pending.items()})
+        return replace(
+            self,
+            owed=dict(self.owed),
+            heights=dict(self.heights),
+            pending={at: dict(own) for at, own in self.pending.items()},
+        )
 
 
 def as_recursion(block: Block, after: Live, scope: Scope, on_break: Live = NONE) -> tuple[Block, set[Symbol]]:
@@ -90,7 +96,7 @@ class _Stack:
         scope, top, origin = self._scope, self._top, self._loop.origin
         body = unrolled(self._loop.body, scope, _MAX_CHILDREN)
         if not (self._is_exit(body[0]) or self._is_exit(body[-1])):
-            raise _Other
+            before, body = self._with_node_pushed(before, body)
         is_tested_first = self._is_exit(body[0])
         body = body[1:] if is_tested_first else body[:-1]
         if top in live_before(before, frozenset([top])) or has(body, Walk):
@@ -101,7 +107,7 @@ class _Stack:
             raise _Other
         (root,) = self._pushes.values()
 
-        own = assigned(body) - live_before(self._loop.body, NONE) - self._after
+        own = assigned(body) - live_before(body, NONE) - self._after
         frame = self._frame = Frame("the stack", {*own}, set(), set())
         scope.frames.append(frame)
         self._takes = {each: scope.temporary(each.name, _held(each), None) for each in (*self._arrays, top)}
@@ -118,6 +124,41 @@ class _Stack:
         walk = Walk(frame, (*start, *self._finished(restructured)), origin)
         clear = (Assign(each, FALSE, origin) for each in (root.flag, self._stop))
         return (*clear, *before, when(truth(root.flag), (*self._arguments(root, origin), walk), origin))
+
+    def _with_node_pushed(self, before: Block, body: Block) -> tuple[Block, Block]:
+        """For a loop that keeps its next node in a variable, and pops only when it has none."""
+        top, origin = self._top, self._loop.origin
+        pops = [s for s in statements(body) if isinstance(s, Assign) and getattr(s.value, "base", None) in self._arrays]
+        if len(self._arrays) != 1 or len({stmt.target for stmt in pops}) != 1 or pops[0].target in self._after:
+            raise _Other
+        node, entry = pops[0].target, Element(self._arrays[0], top, _held(self._arrays[0]))
+        up, down = (Assign(top, Binary(op, top, constant(1, top.type), top.type), origin) for op in "+-")
+
+        def is_pop(block: Block) -> bool:
+            values: dict[Expr, Expr] = {}
+            for stmt in block:
+                if not (isinstance(stmt, Assign) and isinstance(stmt.target, Symbol)):
+                    return False
+                values[stmt.target] = bound(stmt.value, values)
+            read, below = values.pop(node, None), _linear(down.value)
+            is_top = isinstance(read, Element) and read.base is entry.base and _linear(read.index) == below
+            is_lower = _linear(values.pop(top, top)) == below
+            return is_top and is_lower and self._after.union(live_before(body, NONE)).isdisjoint(values)
+
+        def ending(block: Block) -> Block:
+            last = block[-1] if block else None
+            if isinstance(last, If):
+                return (*block[:-1], last.map_blocks(ending))
+            for at in (at for at, stmt in enumerate(block) if self._is_exit(stmt) and is_pop(block[at + 1 :])):
+                return block[:at]
+            if isinstance(last, Assign) and last.target is node:
+                return (*block[:-1], Assign(entry, last.value, origin), up)
+            if isinstance(last, Jump):
+                return block
+            raise _Other
+
+        leave = when(compare("==", top, constant(0, top.type)), (Jump("break", origin),), origin)
+        return (*before, Assign(entry, node, origin), up), (leave, down, Assign(node, entry, origin), *ending(body))
 
     def _is_exit(self, stmt: Stmt) -> bool:
         match stmt:
@@ -147,7 +188,7 @@ class _Stack:
         return (*(Assign(push.flag, FALSE, origin) for push in pushes), *block, *calls)
 
     def _height(self, expr: Expr, state: _State) -> int | None:
-        index = subscript(expr)
+        index = _linear(expr)
         base = (index - index.offset).atom
         is_known = base in state.heights and (base is not None or index.constant is not None)
         return state.heights[base] + index.offset if is_known else None
@@ -160,16 +201,21 @@ class _Stack:
         return expr.map(lambda inner: self._read(inner, state))
 
     def _block(self, block: Block, state: _State) -> Block:
-        return tuple(new for stmt in block for new in self._statement(stmt, state))
+        result = tuple(new for stmt in block for new in self._statement(stmt, state))
+        if state.owed:
+            raise _Other
+        return result
 
     def _statement(self, stmt: Stmt, state: _State) -> Block:
         origin = stmt.origin
         match stmt:
             case Assign(Element() as place, value) if place.base in self._arrays:
                 value, height = self._read(value, state), self._height(place.index, state)
+                state.popped = None
+                if height is not None and (height, place.buffer) in state.owed:
+                    return (Assign(state.owed.pop((height, place.buffer)), value, origin),)
                 if height is None or height < 0 or not state.has_popped:
                     raise _Other
-                state.popped = None
                 held = state.pending.setdefault(height, {})[place.buffer] = self._variable(place.buffer)
                 return (Assign(held, value, origin),)
             case Assign(target, value) if target is self._top:
@@ -206,8 +252,8 @@ class _Stack:
         result, top, origin = [stmt], self._top, stmt.origin
         for height in range(by):
             values = state.pending.pop(height, {})
-            if len(values) != len(self._arrays):
-                raise _Other
+            for array in (each for each in self._arrays if each not in values):
+                state.owed[height, array] = values[array] = self._variable(array)
             flag, values[top] = self._scope.temporary("is_pushed", INT, self._frame), self._variable(top)
             self._pushes[flag] = _Push(flag, values)
             then = Binary("-", top, constant(by - 1 - height, top.type), top.type)
@@ -215,6 +261,7 @@ class _Stack:
         state.has_popped = True
         state.heights = {each: at - by for each, at in state.heights.items()} | {top: 0}
         state.pending = {at - by: own for at, own in state.pending.items()}
+        state.owed = {(at - by, array): held for (at, array), held in state.owed.items()}
         state.popped = None if state.popped is None else state.popped - by
         return tuple(result)
 
@@ -225,3 +272,13 @@ def _held(holder: Symbol) -> Type:
 
 def _feeding(store: Element, loop: While) -> set[Symbol]:
     return Sources(loop.body).symbols(store.index)
+
+
+def _linear(index: Expr) -> Poly:
+    """A height does not wrap, as it is a subscript of the stack."""
+    match index:
+        case Cast(operand, Int(bits=bits)) if bits >= 32 and isinstance(operand.type, Int):
+            return _linear(operand)
+        case Binary("+" | "-" as op, left, right):
+            return _linear(left) + _linear(right) * (1 if op == "+" else -1)
+    return Poly.of(index)

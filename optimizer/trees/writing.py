@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from optimizer.backend.rendering import Lines, environment, indented, wrapped
 from optimizer.backend.spelling import Speller
-from optimizer.ir.expr import ONE, Address, Element, Expr, Symbol
+from optimizer.ir.expr import ONE, Address, Apply, Element, Expr, Pure, Symbol
 from optimizer.ir.printing import UNARY, Printed
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import DECLINE, Assign, Block, If, Jump, Stmt, While
-from optimizer.ir.types import Other, Pointer, Type
+from optimizer.ir.types import Other, Pointer, Real, Type
 from optimizer.ir.walk import ordered
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.forms import NONE, Frame, Live, Recur, Touch, Walk, live_before, with_lives
@@ -36,6 +36,10 @@ class WalkSpeller(Speller):
     def spell(self, expr: Expr) -> Printed:
         if isinstance(expr, Address) and expr.place.type == Other("rows") and isinstance(expr.type, Pointer):
             return f"({self.type(replace(expr.type, const=False))}){self(expr.place, UNARY)}", UNARY
+        match expr:
+            case Apply(Pure(operation="min" | "max") as routine, _, Real(real)) if self.file.prefix:
+                # GCC would call the library. This also agrees with the lanes on the sign of a zero.
+                expr = replace(expr, routine=replace(routine, name=f"{self.file.prefix}{routine.operation}_of_{real}"))
         return super().spell(expr)
 
     def declaration(self, symbol: Symbol) -> str:

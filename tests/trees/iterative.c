@@ -76,6 +76,28 @@ void stack_of_structs(const struct box *root, int n, const struct ray *rays, int
     }
 }
 
+void node_in_hand(const struct box *root, int n, const struct ray *rays, int *ids)
+{
+    for (int i = 0; i < n; i++) {
+        const struct box *b = root, *later[DEPTH];
+        unsigned waiting = 0;
+        float best = FLT_MAX;
+        for (;;) {
+            const float t = enters(b, rays + i);
+            if (t < best && b->left) {
+                later[waiting++] = rays[i].inverse[1] < 0 ? b->left : b->right;
+                b = rays[i].inverse[1] < 0 ? b->right : b->left;
+                continue;
+            }
+            if (t < best)
+                best = t, ids[i] = b->id;
+            if (!waiting)
+                break;
+            b = later[--waiting];
+        }
+    }
+}
+
 int descent(const struct entry *root, int n, const long *keys, long *values)
 {
     int missing = 0;
@@ -207,6 +229,8 @@ int main(void)
     RUN("explicit_stack", explicit_stack(root, n, rays, hits));
     SHOW(n, hits[at].id + fminf(hits[at].t, 9));
     RUN("stack_of_structs", stack_of_structs(root, n, rays, ids));
+    SHOW(n, ids[at]);
+    RUN("node_in_hand", node_in_hand(root, n, rays, ids));
     SHOW(n, ids[at]);
     RUN("descent", missing = descent(top, n, keys, keys + n));
     SHOW(n, keys[n + at] + missing);

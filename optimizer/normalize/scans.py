@@ -73,8 +73,8 @@ def assume_rise(rise: Rise, origin: Origin, guards: list[Guard]) -> None:
 def rows_apart(search: Search, pointers: Element, type_: Type, others: Sequence[Extent], origin: Origin) -> list[Guard]:
     """That no row which the search reaches overlaps one of `others`. `pointers` is any element of their table."""
     (row, first), (_, last) = map(table_position, search.limits)
-    address = Poly.of(Cast(Element(pointers.base, row, pointers.type), LONG))
-    start, end = address + first * size_of(type_), address + (last + 1) * size_of(type_)
+    base = Poly.of(Cast(Element(pointers.base, row, pointers.type), LONG))
+    start, end = base + first * size_of(type_), base + (last + 1) * size_of(type_)
     meets: Expr | None = None
     for extent in others:
         low, high = (address(extent.first), address(extent.last) + size_of(extent.last.type))

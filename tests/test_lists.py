@@ -195,3 +195,74 @@ def test_lint_finds_faults_in_lists(tmp_path, old, new, message):
     result = annopt(tmp_path, "annotation", "lint", put(tmp_path / "mesh.yaml", MESH_ANNOTATIONS.replace(old, new)))
     assert result.returncode
     assert message in (result.stdout + result.stderr).decode()
+
+
+TWO_GRAPHS = """#include <stdio.h>
+struct e { int to; double weight; struct e *next; };
+void sweep(int n, struct e **heads, int rounds, const double *weight, const double *x, double *y) {
+    /* annopt: fixed(weight) */
+    for (int round = 0; round < rounds; round++)
+        for (int v = 0; v < n; v++)
+            for (struct e *e = heads[v]; e; e = e->next) y[v] += e->weight * x[e->to];
+}
+static struct e edges[2][100], *heads[2][100];
+static double x[100], y[100];
+int main(void) {
+    printf("== sweep\\n");
+    for (int g = 0; g < 2; g++) {
+        for (int v = 0; v < 100; v++) *(heads[g][v] = &edges[g][v]) = (struct e){(v + g) % 100, 1 + g, 0}, x[v] = v;
+        sweep(100, heads[g], 20, 0, x, y);
+        printf("%g %g\\n", y[1], y[99]);
+    }
+}
+"""
+
+
+def test_nothing_is_remembered_by_the_address_of_a_copy(tmp_path):
+    """The copy of the second graph lies where that of the first did."""
+    check_flat(
+        Pair.run(put(tmp_path / "two.c", TWO_GRAPHS), build=("gcc",), planned=True, functions=["sweep"]), "sweep"
+    )
+
+
+TOTALS = """#include <stdio.h>
+#define SWEEP for (int v = 0; v < n; v++) { double sum = 0, total = own[v]; \\
+    for (int k = starts[v]; k < starts[v + 1]; k++) sum += w[k] * x[to[k]], total += w[k]; \\
+    y[v] = sum / total; }
+#define PARAMETERS int n, int rounds, const int *starts, const int *to, double *w, double *own, double *x, double *y
+void counted(PARAMETERS) {
+    for (int r = 0; r < rounds; r++) {
+        SWEEP;
+        for (int v = 0; v < n; v++) x[v] += y[v];
+    }
+}
+void tested(PARAMETERS) {
+    while (x[0] < rounds) {
+        SWEEP;
+        for (int v = 0; v < n; v++) x[v] += y[v];
+    }
+}
+void changing(PARAMETERS) {
+    for (int r = 0; r < rounds; r++) {
+        SWEEP;
+        for (int v = 0; v < n; v++) own[v] += y[v], x[v] += y[v];
+    }
+}
+#define RUN(f) for (int rounds = 0; rounds < 10; rounds += 9) { \\
+    double own[] = {1, 2, 3}, w[] = {1, 2, 3}, x[] = {1, 1, 1}, y[3]; \\
+    printf("== " #f "\\n"), f(3, rounds, starts, to, w, own, x, y), printf("%.12g %.12g\\n", x[0], x[2]); }
+int main(void) {
+    const int starts[] = {0, 2, 2, 3}, to[] = {1, 2, 0};
+    RUN(counted) RUN(tested) RUN(changing)
+}
+"""
+
+
+def test_only_sums_that_stay_the_same_are_precomputed(tmp_path):
+    schedule, names = put(tmp_path / "own.yaml", "format: 1\nsteps: [precompute]\n"), ["counted", "tested", "changing"]
+    pair = Pair.run(
+        put(tmp_path / "totals.c", TOTALS), build=("gcc",), planned=True, schedule=schedule, functions=names
+    )
+    for name in names:
+        pair.check_whole(name)
+        assert pair.of(name)[0].steps == (() if name == "changing" else ("precompute total in v",))

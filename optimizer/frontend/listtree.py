@@ -65,7 +65,7 @@ def _name_maps(root: Node, unit: Unit) -> None:
         graph = call.arguments[1].bare
         uses = [n for n in nodes if n.kind == "DECL_REF_EXPR" and clang.same(n.referenced, variable.cursor)]
         is_fixed = graph.kind == "DECL_REF_EXPR" and names[graph.cursor.spelling] == 1 and is_local(graph.referenced)
-        if is_fixed and all(_only_asks(use, unit) for use in uses):
+        if is_fixed and unit.types.role(graph.type).kind == "structures" and all(_only_asks(use, unit) for use in uses):
             for use in uses:
                 use.kind, use.children = "PAREN_EXPR", [made.bare, Node(use.cursor, use)]
             variable.children[-1] = unset = Node(variable.children[-1].cursor, variable)

@@ -53,7 +53,7 @@ class Queries:
         if call.receiver and is_the_librarys(call, unit) and is_dereference(call, unit):
             self._note_type(call.receiver.bare.type)
             return self.entry(lower.scalar(call.receiver), call.declaration)
-        if not role.kind:
+        if not role.kind or (role.kind in ("wraps", "ties") and not unit.types.is_listed(node.type)):
             return None
         self._note(call.declaration)
         if lower.type_of(node.type) == RANGE:

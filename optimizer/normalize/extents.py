@@ -105,7 +105,8 @@ class _Extents:
                 raise unbounded(next(iter(next(iter(searches.values())).values())))
             guards.append(rows_guard(tabled, measured, self._assumptions, self._may_alias))
         self._guard_offsets()
-        found_by_scans: list[Extent] = []
+        copies = {access.storage: edges for access in self._found if (edges := self._columns.limits(access))}
+        found_by_scans = [self._extent(storage, edges) for storage, edges in copies.items()]
         # An index array is read only once the arrays that lead to it are known to keep their values.
         for search in sorted(_joined(searches, sure), key=lambda search: search.level):
             first = next(iter(searches[search].values()))

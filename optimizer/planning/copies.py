@@ -18,6 +18,12 @@ def has_lists(region: Region) -> bool:
     return any((lists := lists_of(call)) and lists.walk for call in copied(region.guards).values())
 
 
+def without_memos(region: Region) -> Region:
+    """What is kept from call to call is found by its addresses, and the next copy of another graph may have these."""
+    hints = tuple(replace(hint, is_constant=False) for hint in region.hints)
+    return replace(region, hints=hints) if copied(region.guards) else region
+
+
 def repaid(region: Region) -> Region:
     """With a guard on the number of sweeps, where one loop repeats them a known number of times."""
     if not copied(region.guards):

@@ -13,7 +13,7 @@ from optimizer.ir.stmt import Block, Loop, Origin
 from optimizer.ir.walk import has_loop, loops, rewrite, statements
 from optimizer.normalize.form import prune
 from optimizer.normalize.handles import is_repaid
-from optimizer.planning.copies import has_lists, repaid
+from optimizer.planning.copies import has_lists, repaid, without_memos
 from optimizer.planning.cost import estimate
 from optimizer.planning.patterns import follow_recipes, match, nests, restructure, shipped
 from optimizer.planning.schedule import Step, run
@@ -45,6 +45,7 @@ def plan(region: Region, steps: Sequence[Step] | None, *, threads_suffice: bool 
     names = tuple(loop.name for loop in loops(region.body))
     if not names:
         raise NoGain("no-loop", None, "it has no loop whose iterations can be counted")
+    region = without_memos(region)
     if steps is not None:
         return Plan(prune(run(region, steps)), _patterns(region), names, needs_threads=False)
     shaped = restructure(region := repaid(region))

@@ -54,7 +54,7 @@ types:
         T *data;
         size_t size;
         void swap(vector &other) {
-          ANNOPT_REQUIRES(size == other.size);
+          ANNOPT_REQUIRES(annopt_exchanged(size, other.size));
           T *own = data;
           data = other.data;
           other.data = own;
@@ -68,6 +68,12 @@ types:
     count: size
     inline: true
     means: template <class T, size_t N> struct array { T *data; size_t size; };
+
+  # No array holds these, so each routine that reaches their entries asks for the queue of a search.
+  - name: std::${name}
+    variants: [{name: queue}, {name: deque}]
+    members: {entries: front(), size: size()}
+    means: template <class T, class Rest> struct ${name} { T *entries; size_t size; };
 
   - name: std::${name}
     variants: [{name: unique_ptr, rest: ", class Deleter"}, {name: shared_ptr, rest: ""}]
@@ -129,9 +135,9 @@ functions:
     means: template <class V> auto *end(V &v) { return v.data + v.size; }
   - name: copy_elements
     internal: true
-    requires: [to.size == from.size]
     means: |
       template <class V> void copy_elements(V &to, V &from) {
+        ANNOPT_REQUIRES(annopt_resized(to.size, from.size));
         for (size_t i = 0; i < to.size; i++) copy_to(to.data[i], from.data[i]);
       }
   - name: std::${class}::operator=
@@ -161,6 +167,64 @@ functions:
         v.size = last - first;
         for (size_t i = 0; i < v.size; i++) v.data[i] = first[i];
       }
+
+  # The queues of searches
+  - name: std::vector::${name}
+    variants: [{name: push_back}, {name: emplace_back}]
+    means: |
+      template <class T, class X> void append(vector<T, allocator<T>> &v, X x) {
+        ANNOPT_REQUIRES(annopt_is_queue(v.data));
+        v.data[v.size] = x;
+        v.size++;
+      }
+  - name: std::vector::clear
+    means: |
+      template <class V> void clear(V &v) {
+        ANNOPT_REQUIRES(annopt_is_queue(v.data));
+        v.size = 0;
+      }
+  - name: std::vector::reserve
+    means: |
+      template <class V> void reserve(V &v, size_t) {
+        ANNOPT_REQUIRES(annopt_is_queue(v.data));
+      }
+  - name: std::${class}::${class}
+    variants: &queues [{class: queue}, {class: deque}]
+    means: |
+      template <class T, class Rest> void make(${class}<T, Rest> &q) {
+        q.entries = annopt_allocate<T>(0);
+        q.size = 0;
+        ANNOPT_REQUIRES(annopt_is_queue(q.entries));
+      }
+  - name: std::${name}
+    variants: [{name: queue::push}, {name: queue::emplace}, {name: deque::push_back}, {name: deque::emplace_back}]
+    means: |
+      template <class Q, class X> void append(Q &q, X x) {
+        ANNOPT_REQUIRES(annopt_is_queue(q.entries));
+        q.entries[q.size] = x;
+        q.size++;
+      }
+  - name: std::${name}
+    variants: [{name: queue::pop}, {name: deque::pop_front}]
+    means: |
+      template <class Q> void drop(Q &q) {
+        ANNOPT_REQUIRES(annopt_is_queue(q.entries));
+        q.entries++;
+        q.size--;
+      }
+  - name: std::${class}::front
+    variants: *queues
+    means: |
+      template <class Q> auto &oldest(Q &q) {
+        ANNOPT_REQUIRES(annopt_is_queue(q.entries));
+        return q.entries[0];
+      }
+  - name: std::${class}::size
+    variants: *queues
+    means: template <class Q> size_t waiting(Q &q) { return q.size; }
+  - name: std::${class}::empty
+    variants: *queues
+    means: template <class Q> bool is_empty(Q &q) { return q.size == 0; }
 
   # <memory>
   - name: std::unique_ptr::operator[]
@@ -360,7 +424,7 @@ functions:
     means: template <class T, class U> double apply(T x, U y) { return ${name}(x, y); }
 
 testing:
-  headers: [algorithm, array, cmath, functional, iterator, limits, memory, numeric, vector]
+  headers: [algorithm, array, cmath, deque, functional, iterator, limits, memory, numeric, queue, vector]
   exercises:
     - variants:
         - {declared: "std::vector<double> v(n + 1), w(n + 1), few(n % 2)"}
@@ -403,6 +467,42 @@ testing:
         for (auto *each : {&v, &w, &other}) x = std::copy(each->begin(), each->end(), x);
         for (auto &row : more) y = std::copy(row.begin(), row.end(), y);
         std::copy(five.begin(), five.end(), y);
+
+    - variants:
+        - {class: queue, seed: push, add: emplace, drop: pop}
+        - {class: deque, seed: push_back, add: emplace_back, drop: pop_front}
+      arguments: int n, int k, int *r
+      before: &graph |
+        std::vector<int> edges;
+        for (int e = 0; e < 2 * n + 2; e++) edges.push_back((e / 2 * (k + 1) + e % 2 + 1) % (n + 1));
+        const int *to = edges.data();
+      uses:
+        - |
+          std::${class}<int> q;
+          for (int v = 0; v <= n; v++) r[v] = -1;
+          r[0] = 0;
+          q.${seed}(0);
+          while (!q.empty())
+            for (long left = q.size(); left > 0; left--) {
+              int u = q.front();
+              q.${drop}();
+              for (int e = 2 * u; e < 2 * u + 2; e++) if (r[to[e]] < 0) { r[to[e]] = r[u] + 1; q.${add}(to[e]); }
+            }
+    - arguments: int n, int k, int *r
+      before: *graph
+      uses:
+        - |
+          std::vector<int> now, next;
+          now.reserve(n);
+          for (int v = 0; v <= n; v++) r[v] = -1;
+          r[0] = 0;
+          now.push_back(0);
+          while (!now.empty()) {
+            for (int u : now)
+              for (int e = 2 * u; e < 2 * u + 2; e++) if (r[to[e]] < 0) { r[to[e]] = r[u] + 1; next.emplace_back(to[e]); }
+            now.swap(next);
+            next.clear();
+          }
 
     - variants: [{pointer: unique_ptr}, {pointer: shared_ptr}]
       arguments: double *x, double *r

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.scalars import tidy, without_copies
@@ -12,13 +13,13 @@ from optimizer.analysis.work import SHORT
 from optimizer.ir.expr import Apply, Cast, Expr, Poly, Symbol, loads, nodes, symbols
 from optimizer.ir.handles import accessor_of, acquires
 from optimizer.ir.region import Allocate, Assume, Disjoint, Guard, Let, Refusal, Region, Rows, Threads
-from optimizer.ir.simplify import compare
-from optimizer.ir.stmt import Block, Exit, Jump, Loop, Stmt, While
+from optimizer.ir.simplify import compare, number
+from optimizer.ir.stmt import Assign, Block, Exit, Jump, Loop, Stmt, While
 from optimizer.ir.types import BOOL, Int, Pointer, Real
 from optimizer.ir.walk import assigned, has_loop, loops, map_exprs, mentions, ordered, reads, statements, stores
 from optimizer.normalize.assumptions import equate, unify
 from optimizer.normalize.copies import CopiedValues
-from optimizer.normalize.extents import Premises, separate
+from optimizer.normalize.extents import Premises
 from optimizer.normalize.flow import Flow
 from optimizer.normalize.forks import forked
 from optimizer.normalize.handles import is_view, with_changes
@@ -27,10 +28,16 @@ from optimizer.normalize.lengths import assume_equal_lengths, with_even_rows
 from optimizer.normalize.neighbours import with_formulas
 from optimizer.normalize.places import Closed
 from optimizer.normalize.planes import with_planes_apart, with_whole_rows
+from optimizer.normalize.queues import as_sweeps
+from optimizer.normalize.relaxations import with_relaxations
 from optimizer.normalize.small_arrays import without_small_arrays
 from optimizer.normalize.swaps import Promotion, is_sound, promote
+from optimizer.normalize.traversals import with_traversals
 from optimizer.normalize.values import Place, Values, is_plain_number
 from optimizer.normalize.walks import WalkingFlow, checked, with_flat_versions
+
+_Finish = Callable[[Region, Premises], Region]
+"""Adds the guards under which buffers do not overlap."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,24 @@ def normalize(
     """Its versions, of which the guards let at most one run."""
     own = frozenset(scratch)
     return with_flat_versions(
-        closed.body, lambda copies: _walked_or_not(closed, own, definitions, replace(semantics, copies=copies))
+        closed.body, lambda copies: _searched_or_not(closed, own, definitions, replace(semantics, copies=copies))
     )
+
+
+def _searched_or_not(
+    closed: Closed, scratch: frozenset[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
+) -> list[Region]:
+    """What only looks like a search may still be a plain nest."""
+    try:
+        swept, queues = as_sweeps(closed, scratch)
+        if queues:
+            finish = partial(with_traversals, queues=queues, closed=closed)
+            return _versions(swept, scratch, definitions, semantics, finish)
+    except Refusal:
+        with suppress(Refusal):
+            return _walked_or_not(closed, scratch, definitions, semantics)
+        raise
+    return _walked_or_not(closed, scratch, definitions, semantics)
 
 
 def _walked_or_not(
@@ -85,19 +108,33 @@ def _may_converge(body: Block) -> bool:
     return any(
         any(isinstance(stmt, Jump | Exit) or getattr(stmt, "kind", "") == "pays" for stmt in statements((loop,)))
         or any(isinstance(node.type, Real) or node.type == BOOL for node in nodes(loop.condition))
+        or _tests_flag(loop)
         for loop in solvers
     )
 
 
+def _tests_flag(loop: While) -> bool:
+    """Whether its condition reads a variable to which an inner loop assigns a number."""
+    inner = statements(stmt for stmt in statements(loop.body) if isinstance(stmt, While))
+    flags = {stmt.target for stmt in inner if isinstance(stmt, Assign) and number(stmt.value) is not None}
+    return not flags.isdisjoint(symbols(loop.condition))
+
+
 def _versions(
-    closed: Closed, scratch: frozenset[Symbol], definitions: Mapping[Symbol, Expr], semantics: Semantics
+    closed: Closed,
+    scratch: frozenset[Symbol],
+    definitions: Mapping[Symbol, Expr],
+    semantics: Semantics,
+    finish: _Finish = with_relaxations,
 ) -> list[Region]:
     versions = with_hints(*_resolved(closed, definitions, semantics))
-    return [region for body, values in versions for region in _finished(body, values, closed, scratch, semantics)]
+    return [
+        region for body, values in versions for region in _finished(body, values, closed, scratch, semantics, finish)
+    ]
 
 
 def _finished(
-    body: Block, values: Values, closed: Closed, scratch: frozenset[Symbol], semantics: Semantics
+    body: Block, values: Values, closed: Closed, scratch: frozenset[Symbol], semantics: Semantics, finish: _Finish
 ) -> list[Region]:
     for stmt in (stmt for stmt in statements(body) if isinstance(stmt, Exit)):
         if output := next((output for output, _ in stmt.results if output in closed.withheld), None):
@@ -109,14 +146,12 @@ def _finished(
     scratch |= values.made
     assume_equal_lengths(body, closed.members.lengths, values.assumptions)
     guards = tuple(values.assumptions.guards)
-    region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate)
+    region = Region(guards, body, closed.inputs, scratch, reassociate=semantics.reassociate, wraps=semantics.wraps)
     region = _with_small_constants(with_changes(checked(region) if semantics.copies else region))
     body = without_small_arrays(region.body, region.scratch.difference(*map(guard_symbols, region.guards)))
     region = with_whole_rows(with_planes_apart(replace(region, body=_named(body, {}))))
     premises = Premises(semantics.strict_aliasing, values.walked, values.small, semantics.measures_all)
-    found = forked(
-        region, lambda own: with_even_rows(separate(prune(unify(own)), premises), values.even, values.counts)
-    )
+    found = forked(region, lambda own: with_even_rows(finish(prune(unify(own)), premises), values.even, values.counts))
     return list(map(_with_queries_last, found))
 
 

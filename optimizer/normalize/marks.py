@@ -125,7 +125,7 @@ class Marks:
         if (known := Facts().decide(replaced(level.unvisited, {level.mark: value}))) is not None:
             return not known
         if isinstance(value.type, Int) and isinstance(test := level.unvisited, Binary) and test.op == "!=":
-            stamps = (side for side in test.operands if isinstance(side, Poly))
+            stamps = [side for side in test.operands if isinstance(side, Poly)]
             if Integers(assumptions, EVERYWHERE, wraps=False, may_guard=False).exact(value) in stamps:
                 return self.span(value, place) is not None and level.mark in map(without_casts, test.operands)
         test, span = level.unvisited, self.span(value, place)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,14 +14,14 @@ from optimizer.frontend.placement import widened
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
 from optimizer.ir.conduct import Conduct
-from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, symbols
+from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, loads, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.lists import RANGE
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
 from optimizer.ir.stmt import Assign, Block, Call, Clause, Exit, Jump, Opaque, Source, Stmt, While
-from optimizer.ir.types import Int, Pointer, Span, is_scalar
-from optimizer.ir.walk import assigned, mentions, ordered, reads, rewrite, statements, target_of
+from optimizer.ir.types import Int, Pointer, Record, Span, is_scalar
+from optimizer.ir.walk import assigned, has_loop, holds, mentions, ordered, reads, rewrite, statements, target_of
 from optimizer.library.effects import with_stops
 from optimizer.library.inline import Inlined, inline
 from optimizer.library.routines import Routines
@@ -72,6 +73,16 @@ class Sites:
         self._routines = routines
         self._text = unit.text_of(unit.main)
         self._inlined: dict[Source, Inlined] = {}
+        self._allocates = False
+
+    @contextmanager
+    def allocating(self) -> Iterator[None]:
+        """Meanwhile any statement that allocates or frees an array can be part of a site."""
+        known, self._inlined, self._allocates = self._inlined, dict(self._inlined), True
+        try:
+            yield
+        finally:
+            self._inlined, self._allocates = known, False
 
     def inlined(self, source: Source) -> Inlined:
         """Each statement's origin says where `source` starts."""
@@ -80,7 +91,9 @@ class Sites:
             return (replace(stmt, origin=replace(stmt.origin, site=source.start)),)  # type: ignore[type-var]
 
         if source not in self._inlined:
-            found = inline(source, self._routines, self.live_after, self._group, self.function)
+            found = inline(
+                source, self._routines, self.live_after, self._group, self.function, allocates=self._allocates
+            )
             self._inlined[source] = replace(found, body=with_stops(rewrite(found.body, mark), self.function.body))
         return self._inlined[source]
 
@@ -144,6 +157,8 @@ class Sites:
         relies_on |= {symbol.declared for symbol in closed.inputs if symbol.declared}
         guessed = formulas(self.function.body, closed.inputs, lambda array: self._is_lent(array, sources))
         closed = replace(closed, first_values=self._first_values(closed.inputs, sources), formulas=(*guessed.items(),))
+        promises = (each for source in run for each in self.function.promises_within(source))
+        closed = replace(closed, promises=tuple(dict.fromkeys(promises)), swept=self._swept(run[0]))
         defined = ((symbol, self._definitions.of(symbol, run[0])) for symbol in closed.inputs)
         known = {symbol: closed.members.known(value) for symbol, value in defined if value}
         return Site(
@@ -162,6 +177,29 @@ class Sites:
             variable in reads(stmt) or (isinstance(stmt, Source) and variable in self._hidden.get(stmt, ()))
             for stmt in outside
         )
+
+    def _swept(self, first: Source) -> frozenset[Symbol]:
+        if not self._allocates:
+            return frozenset()
+        holders = (stmt for stmt in statements(self.function.body) if isinstance(stmt, Source) and holds(stmt, first))
+        block = next((own for stmt in holders for own in inner_blocks(stmt) if first in own), [first])
+        earlier = [each for each in block[: block.index(first)] if self._sweeps(each)]
+        return frozenset(mentions(earlier)).union(each.symbol for own in earlier for each in own.declarations or ())
+
+    def _sweeps(self, source: Source) -> bool:
+        try:
+            return has_loop(self.inlined(source).body)
+        except Refusal:
+            return self._routines.has_work((source,))
+
+    def _may_stay(self, source: Source, run: Sequence[Source]) -> bool:
+        """Whether containers may be constructed as written though a search has its own: the arguments are steady."""
+        declared = {each.symbol for each in source.declarations or ()}
+        exprs = [expr for stmt in statements((source,)) for expr in stmt.exprs]
+        read = {symbol for expr in exprs for symbol in symbols(expr) if symbol.declared} - declared
+        is_steady = read.isdisjoint(assigned(run)) and not any(symbol.exposed for symbol in read)
+        is_plain = is_steady and not any(map(loads, exprs)) and all(isinstance(each.type, Int) for each in read)
+        return self._allocates and is_plain and all(isinstance(each.type, Record) for each in declared)
 
     def _first_values(self, inputs: Sequence[Symbol], sources: Sequence[Source]) -> tuple[tuple[Symbol, Expr], ...]:
         changed = [s for s in assigned(sources).intersection(inputs) if isinstance(s.type, Int)]
@@ -224,7 +262,7 @@ class Sites:
                 if (
                     is_awkward
                     or is_needed
-                    or not each.plain
+                    or not (each.plain or self._may_stay(source, sources))
                     or (self.function.type_test and (not is_scalar(symbol.type) or self._is_deduced(source)))
                     or (may_be_constant and not self._routines.has_work((source,)))
                 ):
@@ -420,11 +458,15 @@ def _outlived(array: Symbol, body: Block) -> While | None:
     """A loop that allocates it, and hands it to a variable from outside. All iterations get the same memory."""
     for loop in (stmt for stmt in statements(body) if isinstance(stmt, While) and array.storage == "heap"):
         inside = statements((loop,))
-        if any(isinstance(stmt, Clause) and stmt.kind == "allocates" and array in stmt.operands for stmt in inside):
+        if any(isinstance(stmt, Clause) and stmt.kind == "allocates" and _has_room(stmt, array) for stmt in inside):
             known = set(map(id, inside))
             if _holders(array, body) & {target_of(stmt) for stmt in statements(body) if id(stmt) not in known}:
                 return loop
     return None
+
+
+def _has_room(allocation: Clause, array: Symbol) -> bool:
+    return allocation.operands[0] is array and number(allocation.operands[1]) != 0
 
 
 def _holders(pointer: Symbol, body: Block) -> set[Expr]:

@@ -20,7 +20,7 @@ from optimizer.analysis.visits import level_loop, read_level, replaced, uses_num
 from optimizer.ir.drafting import Draft, all_of, test
 from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.printing import show
-from optimizer.ir.region import Allocate, Assume, Guard, Refusal, Region, Scan
+from optimizer.ir.region import Allocate, Assume, Guard, Let, Refusal, Region, Scan
 from optimizer.ir.simplify import compare, convert, extreme, negate
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Origin, Reduce, Stmt, While
 from optimizer.ir.traversal import Traversal
@@ -56,6 +56,8 @@ def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue],
         body = _with_queue(body, queue)
     body = _with_plain_counts(tidy(body))
     waiting = [g for g in region.guards if isinstance(g, Assume) and not bounds.isdisjoint(symbols(g.condition))]
+    if any(isinstance(g, Let | Allocate) and not bounds.isdisjoint(symbols(_value(g))) for g in region.guards):
+        raise Refusal("lists", None, "no guard can tell how many lists its search may reach")
     inputs = tuple(symbol for symbol in region.inputs if symbol not in bounds)
     assumptions = Assumptions(inputs, (guard for guard in region.guards if guard not in waiting))
     searches = [_Search(body, queue, assumptions, closed) for queue in queues]
@@ -72,6 +74,10 @@ def with_traversals(region: Region, premises: Premises, queues: Sequence[Queue],
     region = replace(region, guards=tuple(whole.get(guard, guard) for guard in region.guards))
     traversals = tuple(search.traversal for search in searches)
     return replace(region, body=_sealed(body, own), scratch=region.scratch | own, scanned=(), traversals=traversals)
+
+
+def _value(guard: Let | Allocate) -> Expr:
+    return guard.value if isinstance(guard, Let) else guard.length
 
 
 def assume_reached(body: Block, inner: Stmt, assumptions: Assumptions) -> None:

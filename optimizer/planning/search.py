@@ -14,9 +14,11 @@ from optimizer.normalize.asides import is_timer
 from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
 from optimizer.planning.effects import Apart
 from optimizer.planning.plan import NoGain
+from optimizer.planning.widening import is_search, widened
 
 MAX_RUN = 24
 """Statements with loops in one region."""
+_OF_SEARCHES = ("traversal", "visible-order", "ordered-sum")
 
 T = TypeVar("T")
 Loops = tuple[Source, ...]
@@ -48,7 +50,7 @@ class Search(Generic[T]):
         for source in sources[working[0] : working[-1] + 1] if working else ():
             obstacle = self._obstacle(source)
             if obstacle or sum(map(self._has_work, run)) == MAX_RUN:
-                self._run(run, loops, explained=explained)
+                self._whole(sources, run, loops, explained=explained)
                 run = []
             if not obstacle:
                 run.append(source)
@@ -57,7 +59,44 @@ class Search(Generic[T]):
                 if self._works_itself(source) and not is_lone_call:
                     self._skip((source,), obstacle)
                 self._descend(source, loops, explained=explained)
+        self._whole(sources, run, loops, explained=explained)
+
+    def _whole(self, block: Sequence[Source], run: Sequence[Source], loops: Loops, *, explained: bool) -> None:
+        """A search is first tried together with what sets it up. That attempt has the best reason to leave it."""
+        working = [at for at, source in enumerate(run) if self._has_work(source)]
+        run = run[working[0] : working[-1] + 1] if working else ()
+        reasons: list[Refusal] = []
+        with self._sites.allocating():
+            is_wanted = any(map(self._works_itself, run)) and is_search(self._sites, block, run)
+            found = self._search(widened(self._sites, block, run), run, loops, reasons) if is_wanted else None
+        if is_wanted and not found:
+            found = self._search(widened(self._sites, block, run), run, loops, reasons)
+        if found:
+            self._run(run[: len(run) - len(found[1])], loops, explained=explained)
+            self.found.append(found[0])
+            return
+        told = len(self.skipped)
         self._run(run, loops, explained=explained)
+        for at, each in enumerate(self.skipped[told:], told):
+            if reasons and each.refusal.code in _OF_SEARCHES:
+                self.skipped[at] = Skipped(each.sources, reasons[0])
+
+    def _search(
+        self, wider: Sequence[Source], run: Sequence[Source], loops: Loops, reasons: list[Refusal]
+    ) -> tuple[T, list[Source]] | None:
+        """With the part of `run` that it holds. It is cut at what must stay as it is, before or after the loops."""
+        while run[-1] in wider and not any(self._has_work(each) for each in wider if each not in run):
+            try:
+                return self._attempt(self._sites.site(wider), loops), [each for each in run if each in wider]
+            except Refusal as refusal:
+                reasons += [refusal] if refusal.code in _OF_SEARCHES else []
+                blamed = (at for at, each in enumerate(wider) if refusal.origin and each.start == refusal.origin.site)
+                if (at := next(blamed, None)) is None or refusal.code in _OF_SEARCHES:
+                    break
+                if wider[at] in run and refusal.code != "declaration":
+                    break
+                wider = wider[:at] if at > wider.index(run[-1]) else wider[at + 1 :]
+        return None
 
     def _obstacle(self, source: Source) -> Refusal | None:
         if (

@@ -544,7 +544,7 @@ double bits(ARGUMENTS) {
   return n && flags[0];
 }
 
-// refused: `std::vector::push_back`
+// refused: it resizes a container
 double grows(ARGUMENTS) {
   Vector z;
   for (int i = 0; i < n; i++) z.push_back(x[i]);

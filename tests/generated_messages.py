@@ -45,6 +45,7 @@ def collectives(random):
                 f"{result()} = dot(n, {array()}, {array()}, comm);",
                 f"{result()} = dot(n, {array()}, y, comm) - dot(n, x, {array()}, comm);",
                 f"top(&{result()}, comm);",
+                f"if (dot(n, x, {array()}, comm) > 0) {result()} = 5;",
                 f"MPI_Reduce(&{sent}, &{got}, 1, MPI_DOUBLE, {how}, 0, comm);",
                 f"MPI_Bcast(&{result()}, 1, MPI_DOUBLE, size - 1, comm);",
             ]

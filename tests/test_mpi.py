@@ -18,7 +18,8 @@ FOLDER = ROOT / "tests/mpi"
 SEEDS = 4 + int(os.environ.get("ANNOPT_FUZZ_EXAMPLES", "0")) // 50
 SIZES = 3
 """For which the driver calls each kernel."""
-RANKS = [1, 2, pytest.param(3, marks=pytest.mark.exhaustive), pytest.param(4, marks=pytest.mark.exhaustive)]
+RANKS = [2, *(pytest.param(count, marks=pytest.mark.exhaustive) for count in (1, 3, 4))]
+CXX = pytest.param("solver.cpp", marks=pytest.mark.exhaustive)
 
 
 def kernels(name):
@@ -55,7 +56,7 @@ def pair(tmp_path_factory):
 
 
 @pytest.mark.parametrize("ranks", RANKS)
-@pytest.mark.parametrize("name", ["merged.c", "solver.cpp"])
+@pytest.mark.parametrize("name", ["merged.c", CXX])
 def test_collectives_merge(pair, name, ranks):
     before, after = map(tallies, pair(name).run(ranks, threads=2))
     made = {kernel: f"{before[kernel][0] // SIZES} {after[kernel][0] // SIZES}" for kernel in before}
@@ -86,7 +87,7 @@ def test_a_rank_without_fast_paths_matches_the_others(pair):
         assert mixed.stdout == both.run(2)[0].stdout
 
 
-@pytest.mark.parametrize("name", ["merged.c", "halos.c", pytest.param("solver.cpp", marks=pytest.mark.exhaustive)])
+@pytest.mark.parametrize("name", ["merged.c", pytest.param("halos.c", marks=pytest.mark.exhaustive), CXX])
 def test_the_headers_of_open_mpi_give_the_same_changes(pair, name, tmp_path):
     def changes(rewrite):
         return [(each.line, each.reason.split(";")[0]) for each in rewrite.findings if "messages:" in each.reason]
@@ -104,7 +105,7 @@ def test_the_ranks_vote_on_results_behind_pointers(pair, ranks):
     assert {kernel: f"{before[kernel][0]} {after[kernel][0]}" for kernel in before} == kernels("votes.c")
 
 
-@pytest.mark.parametrize("ranks", RANKS[1:])
+@pytest.mark.parametrize("ranks", RANKS)
 def test_collectives_that_must_stay_apart(pair, ranks):
     before, after = map(tallies, pair("unmerged.c").run(ranks))
     assert after == before

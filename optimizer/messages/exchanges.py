@@ -193,7 +193,7 @@ class Exchanger:
                 for call, written in step.calls
                 if call.message.kind == "transfer"
             ]
-            lines.append(step.frame.spell(step.source.start, step.source.end or 0, heads) if heads else step.text)
+            lines.append(step.edited(heads) if heads else step.text)
         return [*lines, f"{helper}wait(&{state});"]
 
 

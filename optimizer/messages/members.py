@@ -91,7 +91,7 @@ class Member:
             when = (f"{part} == 2" if self.is_shared else f"{part} & 1") if part else "1"
             lines = [f"{helper}copy({when}, {target.text}, &{values[0]}, {count} * sizeof {values[0]});"]
         if self.is_checked:
-            lines.append(step.frame.spell(step.source.start, step.source.end or 0, [(step.calls[0][1].whole, status)]))
+            lines.append(step.edited([(step.calls[0][1].whole, status)]))
         return lines
 
     def _part(self, helper: str) -> str:

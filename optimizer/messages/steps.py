@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from optimizer.ir.expr import Address, Element, Expr, Symbol, nodes, symbols
@@ -35,6 +35,14 @@ class Step:
     has_work: bool = False
     calls: tuple[tuple[Communication, Written], ...] = ()
     """All that it makes of the library, if they stand plainly in its text."""
+    edits: tuple[tuple[Range, str], ...] = ()
+    """In which its text differs from that of `source`."""
+
+    def edited(self, edits: Iterable[tuple[Range, str]]) -> str:
+        return self.frame.spell(self.source.start, self.source.end or 0, (*self.edits, *edits))
+
+    def declaring(self, variable: Symbol) -> Step:
+        return replace(self, touch=self.touch | Touch(writes=frozenset({Place(variable.name)})))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,11 +77,8 @@ class Steps:
 
     def _variation(self, code: Sequence[Span], *, with_numbers: bool = False) -> str:
         """A condition or a macro on which it depends. Those of the library's own headers are alike on all ranks."""
-        passing, unit, place = (
-            self.passing,
-            self.passing.unit,
-            replace(self.function.span, end=self.function.span.start),
-        )
+        passing, unit = self.passing, self.passing.unit
+        place = replace(self.function.span, end=self.function.span.start)
         premises = unit.premises(code, (), place)
         words = {
             word for span in code if not span.guest for word in unit.text_of(span.file).words(span.start, span.end)
@@ -98,9 +103,10 @@ class Steps:
         rest: list[Stmt] = []
         replaced: list[tuple[Range, str]] = []
         values = dict(frame.values)
+        holds_others = end == source.end and any(isinstance(each, Source | While) for each in statements(source.body))
+        is_open = not (source.pragma or holds_others) and len(frame.path) < _MAX_DEPTH
         for stmt in source.body:
-            is_call = isinstance(stmt, Call) and not source.pragma and len(frame.path) < _MAX_DEPTH
-            wrapper = wrapper_of(self.passing, stmt, self.function) if is_call and isinstance(stmt, Call) else None
+            wrapper = wrapper_of(self.passing, stmt, self.function) if is_open and isinstance(stmt, Call) else None
             if not (wrapper and isinstance(stmt, Call)):
                 rest.append(stmt)
                 continue
@@ -127,7 +133,12 @@ class Steps:
         if steps and not rest and not source.declarations and text == "(void)0;":
             return steps
         own = replace(frame, values=values)
-        return [*steps, self._step(text, replace(source, body=tuple(rest)), own, is_whole=not steps)]
+        last = replace(
+            self._step(text, replace(source, body=tuple(rest)), own, is_whole=not steps), edits=tuple(replaced)
+        )
+        if steps and end != source.end:
+            last = replace(last, obstacle=Refusal("effects", source.origin, "a branch follows it"))
+        return [*steps, last]
 
     def _is_unconditional(self, source: Source, frame: Frame, written: Written) -> bool:
         """Another build may do something else with the argument of a macro."""
@@ -161,6 +172,10 @@ class Steps:
         texts = [" ".join(caller.spell(*each, replaced).split("\n")) for each in written.arguments]
         if not len(texts) == len(pairs) == len(function.parameters) - is_method or any(map(_CHANGES.search, texts)):
             raise Refusal("wrapper", call.origin, f"the arguments of `{function.name}` are not plain values")
+        if found := set(re.findall(r"\w+", " ".join(texts))) & function.local_names - {
+            s.name for s in wrapper.variables
+        }:
+            raise Refusal("wrapper", call.origin, f"a macro in `{function.name}` has a `{min(found)}` of its own")
         feeding = [_feeding(argument, earlier) for _, argument in pairs]
         copied = {
             parameter
@@ -186,7 +201,7 @@ class Steps:
                 declared = _declaration(parameter, caller.value(argument), replace(own, names=names), call)
                 body = (*calls, Assign(copies[parameter], argument, call.origin))
                 first = replace(source, body=body, declarations=None)
-                steps.append(self._step(f"{declared} = {text};", first, caller))
+                steps.append(self._step(f"{declared} = {text};", first, caller).declaring(copies[parameter]))
             frame = replace(own, path=(*caller.path, call), names=names, values=values)
             result, inner = function.result and copies[function.result], list[Function]()
             for each in wrapper.sources:
@@ -197,6 +212,7 @@ class Steps:
                         f"{wrapper.result_type} {result.name} =" if result else "(void)0," * (len(each.body) > 1) + " "
                     )
                     steps += self._flat(each, frame, each.end or 0, inner, returns)
+                    steps[-1] = steps[-1].declaring(result) if result else steps[-1]
             # An argument is read again wherever its parameter stood.
             changed = Touch(writes=frozenset().union(*map(self._may_write, steps)))
             reread = ((p, Touch(self.memory.reads([values[p]]))) for p, _ in pairs if p not in copied)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from optimizer.ir.expr import Address, Cast, Const, Expr, Symbol, nodes
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
-from optimizer.ir.stmt import Call, Jump, Opaque, Source
+from optimizer.ir.stmt import Call, Jump, Opaque, Source, While
 from optimizer.ir.types import INT, Int, Real
 from optimizer.ir.walk import assigned, mentions, ordered, statements
 from optimizer.messages.frames import Frame
@@ -37,8 +37,8 @@ def wrapper_of(passing: Passing, call: Call, host: Function) -> Wrapper | None:
     kinds = [kind for kind in passing.kinds(function.body) if kind not in ("local", "ends")]
     whole, *_ = function.body
     sources = tuple(each for block in whole.blocks for each in block if isinstance(each, Source))
-    is_in_loop = any(passing.calls((each,)) and passing.routines.has_work((each,)) for each in sources)
-    if kinds != ["collective"] and (not kinds or "collective" in kinds or is_in_loop):
+    is_in_loop = any(isinstance(stmt, While) and passing.calls((stmt,)) for stmt in statements(sources))
+    if not kinds or is_in_loop or ("collective" in kinds and len(kinds) > 1):
         return None
     declared = (each.symbol for s in statements(sources) if isinstance(s, Source) for each in s.declarations or ())
     own = {s for s in mentions(sources) if s.storage == "automatic" and s.declared}.union(function.parameters, declared)

@@ -192,6 +192,27 @@ KERNEL(in_a_solver)
     out[2] = rho;
 }
 
+/* 5 4 */
+KERNEL(with_a_branch_between)
+{
+    if (dot(n, x, y, comm) > 0) out[1] = 1;
+    else out[2] = 1;
+    for (double left = dot(n, x, x, comm); left > 1; left /= 100) out[3]++;
+    if (dot(n, y, y, comm) + dot(n, x, y, comm) > 3) out[4] = 1;
+    out[0] = dot(n, y, y, comm);
+}
+
+static int all_of(const int *mine, int *all, MPI_Comm comm) { return MPI_Allreduce(mine, all, 1, MPI_INT, MPI_LAND, comm); }
+
+/* 2 1 */
+KERNEL(with_a_status_returned)
+{
+    int has_work = n > 0, is_small = n < 5, all_work, all_small;
+    all_of(&has_work, &all_work, comm);
+    if (all_of(&is_small, &all_small, comm)) return;
+    out[0] = all_work, out[1] = all_small;
+}
+
 /* 2 1 */
 KERNEL(alike_on_both_sides)
 {

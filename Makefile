@@ -13,7 +13,7 @@ TEST_PACKAGES += libopenmpi-dev libsundials-dev libfftw3-dev liblapacke-dev
 # With MPI and the solvers that it links, it is too large for every run of the tests.
 PETSC_PACKAGES := libpetsc-real-dev pkg-config
 
-.PHONY: demo bench bench-kernels bench-sparse test test-all fuzz lint
+.PHONY: demo bench bench-gradients bench-kernels bench-sparse test test-all fuzz lint
 
 demo: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
@@ -23,6 +23,10 @@ bench: $(INSTALLED)
 	@scripts/install-packages $(BENCH_PACKAGES) $(PETSC_PACKAGES)
 	@mkdir -p build
 	$(BIN)/annopt bench --json build/bench.json --chart build/bench.svg
+
+bench-gradients: $(INSTALLED)
+	@scripts/install-packages $(DEMO_PACKAGES) libgsl-dev
+	$(BIN)/python cases/gradients/compare.py
 
 bench-kernels: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)

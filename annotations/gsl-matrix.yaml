@@ -7,10 +7,21 @@ families:
   - {T: double, V: gsl_vector, M: gsl_matrix}
   - {T: float, V: gsl_vector_float, M: gsl_matrix_float}
 functions:
-  - names: ["${M}_alloc", "${M}_calloc"]
+  - name: ${M}_${c}alloc
+    variants: [{c: ""}, {c: c}]
     effects: allocates
+    stand_in: |
+      ${M} *${M}_${c}alloc(size_t rows, size_t columns) {
+        ${M} m;
+        m.size1 = rows;
+        m.size2 = columns;
+        m.tda = columns;
+        m.data = calloc(rows * columns, sizeof(${T}));
+        return &m;
+      }
   - name: ${M}_free
     effects: releases
+    stand_in: void ${M}_free(${M} *m) {}
 
   - name: ${M}_get
     requires: &in_range [i < m->size1, j < m->size2]

@@ -10,10 +10,20 @@ prelude: |
   /* GSL narrows sizes and strides to int when it calls the BLAS. */
   #define GSL_VECTOR_FITS_BLAS(v) ((v)->size <= 2147483647 && (v)->stride <= 2147483647)
 functions:
-  - names: ["${V}_alloc", "${V}_calloc"]
+  - name: ${V}_${c}alloc
+    variants: [{c: ""}, {c: c}]
     effects: allocates
+    stand_in: |
+      ${V} *${V}_${c}alloc(size_t n) {
+        ${V} v;
+        v.size = n;
+        v.stride = 1;
+        v.data = calloc(n, sizeof(${T}));
+        return &v;
+      }
   - name: ${V}_free
     effects: releases
+    stand_in: void ${V}_free(${V} *v) {}
 
   - name: ${V}_get
     requires: [i < v->size]

@@ -7,7 +7,7 @@ import pytest
 from commandline import ROOT
 from differences import Rows, differentiated
 
-BLAS = ("-lopenblas",)
+BLAS = ("-lgsl", "-lopenblas")
 slow = pytest.mark.exhaustive
 
 
@@ -207,3 +207,16 @@ def test_colours(case, reals):
     pair = case("stencil/red-black", "relax", "u,omega")
     for n, m in ((3, 3), (5, 6), (6, 5), (40, 41)):
         pair.check(n=n, m=m, sweeps=3, omega=1.2, u=reals(n, m), f=reals(n, m))
+
+
+@slow
+def test_a_local_matrix_and_a_declared_length(program, reals):
+    pair = program("mirrored", "x")
+    for n, m in ((1, 1), (2, 3), (5, 4)):
+        pair.check(n=n, m=m, x=reals(n, m))
+
+
+@slow
+def test_objects_of_gsl(program, reals):
+    pair = program("with_gsl", "A,x")
+    pair.check(m=4, n=3, A=reals(4, 3), x=reals(3))

@@ -112,11 +112,15 @@ class Writer:
         self._is_scan = is_scan
         self._has_threads = has_threads
         self._declared = set(kept)
+        self._outlined: set[Symbol] = set()
+        """What nests have to themselves."""
+        self._set_here: set[Expr] = set()
+        """A store that nothing reads may stand outside the nest that has its variable."""
         self._in_lanes = 0
 
     def declarations(self) -> Lines:
         """Of what no loop has declared for itself. To be called last."""
-        return self._speller.variables(assigned(self._body) - self._declared)
+        return self._speller.variables(assigned(self._body) - self._declared - (self._outlined - self._set_here))
 
     def block(self, block: Block) -> Lines:
         return [line for stmt in block for line in self._statement(stmt)]
@@ -129,6 +133,7 @@ class Writer:
         speller = self._speller
         match stmt:
             case Assign(target, value):
+                self._set_here.add(target)
                 type_ = speller.type_of(target) if isinstance(target, Symbol) else target.type
                 return [f"{speller(target)} = {self.converted(value, type_)};"]
             case Reduce(target, value):
@@ -176,7 +181,7 @@ class Writer:
             isinstance(s, Exit | Effect | Inspect | Survey) or (isinstance(s, Loop) and s.parallel) for s in inner
         )
         if self._nests and not stays:
-            self._declared |= private(self._body, loop) | {each.index for each in loops((loop,))}
+            self._outlined |= private(self._body, loop) | {each.index for each in loops((loop,))}
             invoke = self._nests.outline(loop, speller)
             if loop.parallel:
                 return team(loop, invoke, speller, self._nests.region, self._nests.pitches)
@@ -214,6 +219,6 @@ class Writer:
 
     def _loop_body(self, loop: Loop, own: set[Symbol]) -> Lines:
         lines = self.block(loop.body)
-        own = own - self._declared
+        own = own - self._declared - (self._outlined - self._set_here)
         self._declared |= own
         return [*self._speller.variables(own), *lines]

@@ -177,7 +177,9 @@ class _Statements:
                 self._lower.origin = origin
                 blocks = () if pragma else self._inner_blocks(node, limit)
                 opaque = self._opaque(node, unsupported, blocks, start, end)
-                body[:] = [opaque if pragma else replace(opaque, meaning=self._with_aggregates(node, blocks))]
+                meaning = () if pragma else self._with_aggregates(node, blocks)
+                is_enough = meaning and node.kind == "DECL_STMT" and not self._unit.is_rewritten
+                body[:] = meaning if is_enough else [replace(opaque, meaning=meaning)]
         body[:] = as_promised(body, promises, origin) if promises else body
         relies_on, self._lower.relies_on = self._lower.relies_on, outer
         outer |= relies_on

@@ -4,7 +4,7 @@
            u[i + 1] += c * v[i]   =>   for p: u[p] += c * (t[p + 1] + t[p - 1])
 
 `t` has a border of zeros, so the second nest needs no test. Where a subscript is clamped or wraps around, the few
-terms at the edge stay in the first nest.
+terms at the edge are added one by one.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import reduce
+from operator import sub
 
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Scope
@@ -78,7 +79,8 @@ class _Gatherer:
         every = [(term, box) for _, _, terms, box in found for term in terms]
         places = self._temporaries(every, nest)
         first = _in_nest(nest, _noting(body, [term for term, _ in every], places, nest))
-        return (first, *(_gather(*each, places, nest) for each in found))
+        edges = (_edge(term, places, nest) for term, _ in every if _is_simple(term))
+        return (first, *(_gather(*each, places, nest) for each in found), *(stmt for each in edges for stmt in each))
 
     def _box(
         self, array: Symbol, centre: Poly, terms: Sequence[_Term], nest: Sequence[Loop], around: Sequence[Loop]
@@ -142,8 +144,13 @@ def _stencils(sums: Sequence[Access], nest: Sequence[Loop]) -> Iterator[tuple[Po
                 factor, source = _factored(access.stmt, nest)
                 groups.setdefault(centre, []).append(_Term(access, shift, frozenset(wraps), factor, source))
                 break
-    for centre, terms in groups.items():
-        if len({term.shift for term in terms}) > 1:
+    for first, found in groups.items():
+        if len({term.shift for term in found}) > 1:
+            slopes = [first.slope(loop.index) or ZERO for loop in nest]
+            plain = sum((slope * loop.index for slope, loop in zip(slopes, nest, strict=True)), ZERO)
+            by = None if any(term.wrapped for term in found) else _shift(plain - first, slopes)
+            centre, by = (plain, by) if by else (first, (0,) * len(nest))
+            terms = [replace(term, shift=tuple(map(sub, term.shift, by))) for term in found]
             uses = Counter(term.source for term in terms)
             usual = Counter(term.shift for term in terms if uses[term.source] == 1 and not term.wrapped).most_common(1)
             stay = [t for t in terms if usual and t.shift == usual[0][0] and uses[t.source] == 1 and not t.wrapped]
@@ -219,7 +226,7 @@ def _noting(body: Block, terms: Sequence[_Term], places: dict[_Source, Element],
         if not (term := by_statement.get(id(stmt))):
             return (stmt.map_blocks(lambda inner: tuple(new for each in inner for new in one(each))),)
         tests = []
-        for axis in sorted(term.wrapped):
+        for axis in () if _is_simple(term) else sorted(term.wrapped):
             loop, to = nest[axis], Poly.of(nest[axis].index) + term.shift[axis]
             tests.append(compare("<", to, loop.start) if term.shift[axis] < 0 else compare(">=", to, loop.stop))
         edge = (If(reduce(lambda a, b: Binary("||", a, b, INT), tests), (stmt,), (), origin),) if tests else ()
@@ -228,6 +235,25 @@ def _noting(body: Block, terms: Sequence[_Term], places: dict[_Source, Element],
     zeros = (Assign(each, constant(0, each.type), origin) for each in held.values())
     kept = (Assign(places[source], each, origin) for source, each in held.items())
     return (*zeros, *(new for stmt in body for new in one(stmt)), *kept)
+
+
+def _is_simple(term: _Term) -> bool:
+    """Whether it meets the edge in one row, or one column."""
+    return [abs(term.shift[axis]) for axis in term.wrapped] == [1]
+
+
+def _edge(term: _Term, places: dict[_Source, Element], nest: Sequence[Loop]) -> Block:
+    (axis,) = term.wrapped
+    loop, place, origin = nest[axis], places[term.source], nest[0].origin
+    here, opposite = (loop.start, loop.stop - 1)[:: -term.shift[axis]]
+    target = term.access.subscript
+    bent = [atom for atom in target.operands if isinstance(atom, Binary) and loop.index in symbols(atom)]
+    target = target.put({atom: opposite if atom.op == "%" else here for atom in bent}).put({loop.index: here})
+    taken = replace(place, index=Poly.of(place.index).put({loop.index: here}))
+    value = fold(Binary("*", term.factor, taken, taken.type))
+    body = (Reduce(at(term.access.storage[0], target), value, ALWAYS_OPEN, origin),)
+    others = [*nest[:axis], *nest[axis + 1 :]]
+    return (_in_nest(others, body),) if others else body
 
 
 def _gather(

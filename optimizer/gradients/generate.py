@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -30,6 +30,8 @@ from optimizer.gradients.primal import primal_of
 from optimizer.gradients.versions import usual_conditions, version
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Origin, Source, Stmt
+from optimizer.kernels.plain import Overlay
+from optimizer.library.catalog import Catalog, Routine
 from optimizer.options import Options, Setup, prepare
 from optimizer.planning.patterns import using
 from optimizer.project.cache import Cache
@@ -122,6 +124,9 @@ def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Lo
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     text = markers.revert(read_source(command.file), command.file)
     unit, routines, setup, _ = pipeline.parse(command, text, setup, locate)
+    if stand_ins := _stand_ins(unit.words, setup.catalog):
+        setup = replace(setup, catalog=Overlay(setup.catalog, stand_ins), stand_alone=True)
+        unit, routines, setup, _ = pipeline.parse(command, text, setup, locate)
     unit.is_rewritten = False
     defined = {cursor.spelling: cursor for cursor, _ in unit.definitions()}
     if (cursor := defined.get(request.function)) is None:
@@ -156,13 +161,22 @@ def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Lo
     return _Draft(gradient, tuned, "\n".join([*support, *rest]))
 
 
+def _stand_ins(words: Iterable[str], catalog: Catalog) -> list[Routine]:
+    """The routines that make and free a library's objects, as if they had meanings."""
+    found = (routine for word in sorted(words) for routine in catalog.get(word, ()) if routine.entry.stand_in)
+    return [replace(routine, effects="", means=routine.filled(routine.entry.stand_in)) for routine in found]
+
+
 def _optimized(plain: str, original: CompileCommand, setup: Setup, file: Path) -> tuple[str, tuple[str, ...]]:
     """The pipeline's work on the last function. The sums of adjoints have no order that anybody wrote."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     file.write_bytes(text := plain.encode(errors="surrogateescape"))
     command = replace(original, file=file, flags=_flags_for_copy(original))
+    allocator = replace(setup.catalog["malloc"][0], name=f"{PREFIX}new", builtin=False)
+    allocator = replace(allocator, library=replace(allocator.library, shipped=False))
+    setup = replace(setup, catalog=Overlay(setup.catalog, [allocator]), stand_alone=True)
     try:
-        unit, routines, setup, _ = pipeline.parse(command, text, replace(setup, stand_alone=True))
+        unit, routines, setup, _ = pipeline.parse(command, text, setup)
     except InputError as error:
         raise InputError(original.file, 0, f"the gradient cannot be compiled: {error.cause}") from None
     written = text.split(b"\n")
@@ -181,8 +195,6 @@ def _optimized(plain: str, original: CompileCommand, setup: Setup, file: Path) -
     function, holder = list(unit.functions())[-1]
     with using(setup.recipes.patterns):
         findings = list(rewriter.optimize(replace(function, body=opened(function.body)), holder))
-    if os.environ.get("GRAD_DEBUG"):
-        print(*(f"{f.line}-{f.end_line} {f.status} {f.reason}" for f in findings), sep="\n", file=sys.stderr)
     steps = tuple(f"optimized: {each.reason}" for each in findings if each.status == "optimized")
     return rewriter.output().decode(errors="surrogateescape"), steps
 

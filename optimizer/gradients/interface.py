@@ -20,7 +20,7 @@ from optimizer.ir.region import Let, Refusal
 from optimizer.ir.simplify import compare
 from optimizer.ir.stmt import Assign, Block, Effect, If, Origin
 from optimizer.ir.types import LONG, Int, Pointer, Real, Type
-from optimizer.ir.walk import effects, mentions, statements, stores
+from optimizer.ir.walk import effects, statements, stores
 
 
 @dataclass(frozen=True)
@@ -166,26 +166,21 @@ class _Names:
         self._lets = {guard.symbol: guard.value for guard in primal.guards if isinstance(guard, Let)}
         places = [node for stmt in statements(primal.body) for expr in stmt.exprs for node in nodes(expr)]
         places += stores(primal.body)
-        self.types: dict[Storage, Type] = {
-            storage_of(place): place.type
-            for place in places
-            if isinstance(place, Element) or (isinstance(place, Symbol) and place in primal.inputs)
-            if isinstance(place.type, Real)
-        }
+        given = (place for place in places if isinstance(place, Element) or place in primal.inputs)
+        numbers = (
+            place for place in given if isinstance(place, Symbol | Element) and isinstance(place.type, Int | Real)
+        )
+        self.types: dict[Storage, Type] = {storage_of(place): place.type for place in numbers}
         order = [each.name for each in function.parameters]
         used = {self._words(storage)[0] for storage in self.types}
-        for each in (
-            each for each in function.parameters if each.name not in used and each not in mentions(primal.body)
-        ):
+        for each in (each for each in function.parameters if each.name not in used):
             if isinstance(type_ := each.type.target if isinstance(each.type, Pointer) else each.type, Real):
                 self.types[each, () if isinstance(each.type, Pointer) else None] = type_
-        own = {
-            s: self._words(s)
-            for s in self.types
-            if s[0] not in primal.temporaries and self._root(s[0]).storage != "static"
-        }
-        ranked = sorted((s for s in own if own[s][0] in order), key=lambda s: (order.index(own[s][0]), own[s]))
-        self.reals = {storage: "->".join(own[storage]) for storage in ranked}
+        passed = (s for s in self.types if s[0] not in primal.temporaries and self._root(s[0]).storage != "static")
+        own = {storage: words for storage in passed if (words := self._words(storage))[0] in order}
+        ranked = sorted(own, key=lambda storage: (order.index(own[storage][0]), own[storage]))
+        self._arrays = {storage: "->".join(own[storage]) for storage in ranked if storage[1] is not None}
+        self.reals = {each: "->".join(own[each]) for each in ranked if isinstance(self.types[each], Real)}
 
     def _root(self, symbol: Symbol) -> Symbol:
         pointers = [each for each in symbols(self._lets.get(symbol, symbol)) if isinstance(each.type, Pointer)]
@@ -209,11 +204,13 @@ class _Names:
         """The name of a struct will do for the only reals in it."""
         words, origin = re.findall(r"\w+", name), self._function.body[0].origin
         found = [storage for storage, own in self.reals.items() if own.split("->")[: len(words)] == words]
+        if option == "--length":
+            found = [storage for storage, own in self._arrays.items() if own == "->".join(words)] or found
         if len(found) == 1 and words:
             return found[0]
         parameters = [each.name for each in self._function.parameters]
         if found and words:
-            choices = ", ".join(dict.fromkeys(self.reals[storage] for storage in found))
+            choices = ", ".join(dict.fromkeys((self._arrays | self.reals)[storage] for storage in found))
             cause = f"which leads to several arrays or numbers; name one of {choices}"
             cause = cause if "," in choices else "which it reaches through pointers of different types"
         elif words and words[0] in parameters:

@@ -104,6 +104,13 @@ class Lengths:
                 if isinstance(access.place, Element):
                     yield _Use(access.place, (*path, *(access.conditions or ())), stmt.origin)
             if isinstance(stmt, If):
+                then, orelse = (
+                    {a.place: None for a in accesses(side) if a.sure and not a.loops} for side in stmt.blocks
+                )
+                both = (each for each in then if each in orelse and isinstance(each, Element))
+                yield from (
+                    _Use(each, path, stmt.origin) for each in both if changed((stmt,)).isdisjoint(symbols(each.index))
+                )
                 yield from self._walk(stmt.then, (*path, *conjuncts(stmt.condition)))
                 yield from self._walk(stmt.orelse, (*path, *conjuncts(negate(stmt.condition))))
                 if ends(stmt.then) or ends(stmt.orelse):
@@ -150,10 +157,11 @@ class Lengths:
         return tuple(Piece(conditions, *union(found, self._facts)) for conditions, found in groups.items())
 
     def _is_within(self, use: _Use, subscript: Poly, pieces: Sequence[Piece]) -> bool:
-        found = limits(subscript, [step for step in use.path if isinstance(step, Loop)], self._facts)
-        proves = self._facts.proves
-        sure = (each for each in pieces if not each.conditions)
-        return found is not None and proves(found[0]) and any(proves(each.high - 1 - found[1]) for each in sure)
+        tests = (compare(">", step.trips, ZERO) if isinstance(step, Loop) else step for step in use.path)
+        facts = Facts((*self._guards, *(Assume(each) for each in tests if is_fixed(each, self._fixed))))
+        found = limits(subscript, [step for step in use.path if isinstance(step, Loop)], facts)
+        sure = (each for each in pieces if all(map(facts.decide, each.conditions)))
+        return bool(found and facts.proves(found[0]) and any(facts.proves(each.high - 1 - found[1]) for each in sure))
 
     def _piece(self, use: _Use, subscript: Poly, is_whole: bool) -> Piece | None:
         around = [step for step in use.path if isinstance(step, Loop)]
@@ -165,8 +173,8 @@ class Lengths:
                 conditions.append(test)
             elif is_fixed(test, self._fixed | indices) and not _has_reals(test):
                 moving.append(test)
-            elif is_shifted and not indices.isdisjoint(symbols(subscript)) and self._is_steady(test, indices):
-                return None
+            elif is_shifted and not _has_reals(test) and self._is_steady(test, indices):
+                return None  # A mask may be all that keeps it within the array.
         bounds, others = _narrowed(around, moving, use.origin)
         own = _needed(symbols(subscript), bounds)
         binding = (each for each in others if not {loop.index for loop in own}.isdisjoint(symbols(each)))
@@ -174,13 +182,15 @@ class Lengths:
             return None
         most = ((loop, self._limits(loop.trips, bounds[:at], self._facts)) for at, loop in enumerate(bounds))
         runs = {loop.index: compare(">", trips[1], ZERO) for loop, trips in most if trips}
-        needed = [runs[loop.index] for loop in own if loop.index in runs]
-        facts = Facts((*self._guards, *map(Assume, needed)))
+        facts = Facts((*self._guards, *map(Assume, runs.values())))
         if not (found := self._limits(subscript, own, facts)):
             return None
         low, high = found[0], (self._whole(subscript, own, facts) if is_whole else None) or found[1] + 1
         if not is_whole or not facts.proves(low):
-            conditions += needed if is_whole else runs.values()
+            conditions += runs.values()
+        elif not own or high.constant is not None:
+            conditions += runs.values() if is_shifted or not own else ()
+            low = ZERO if high != found[1] + 1 else low
         elif high != found[1] + 1:
             low = ZERO
         for loop in own if is_whole else ():

@@ -14,7 +14,7 @@ from optimizer.gradients.history import BUDGET
 from optimizer.gradients.interface import Interface, Port
 from optimizer.gradients.lengths import Axis
 from optimizer.gradients.slicing import Reserve, changed
-from optimizer.gradients.versions import Version
+from optimizer.gradients.versions import Fence, Version
 from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Poly, Symbol, nodes, symbols
 from optimizer.ir.printing import PRODUCT, SUM, UNARY, show
 from optimizer.ir.region import Let, Refusal
@@ -285,6 +285,8 @@ class _Speller(Speller):
                 name, self.fails = self.name(array), True
                 grown = f"{name} = {PREFIX}grown({name}, &{PREFIX}room_{name}, {self.integer(length)}, sizeof *{name})"
                 return [f"if (!({grown})) {{", *indented(self._failure("there is not enough memory")), "}"]
+            case Fence():
+                return ['__asm__("");']
             case Effect():
                 return self._failure(f"line {stmt.origin.line} ends the program" if stmt.pieces else stmt.name)
         return ["break;"]

@@ -137,6 +137,12 @@ def _check(body: Block, guards: list[Guard], origin: Origin) -> None:
             raise Refusal("handle", origin, f"the library hides the elements of a `{accessor.handle.name}`")
 
 
+def _is_about_overlap(condition: Expr) -> bool:
+    """The gradient has a test of its own for that."""
+    pairs = (node.operands for node in nodes(condition) if isinstance(node, Binary) and node.op in ("==", "!="))
+    return any(all(isinstance(side.type, Pointer) and number(side) is None for side in pair) for pair in pairs)
+
+
 class _Marking(Routines):
     """Every statement of a meaning keeps the name of its routine, be the library tuned or not."""
 
@@ -195,7 +201,8 @@ class _Flow(Flow):
         assumptions, origin = self._values.assumptions, clause.origin
         runs = (compare(">=", each.last, each.first) for each in place.scope.ranges)
         reached = [each for each in (*place.scope.conditions, *runs) if assumptions.can_guard(each)]
-        for part in conjuncts(self._values.condition(clause.operands[0], place, may_guard=True)):
+        parts = conjuncts(self._values.condition(clause.operands[0], place, may_guard=True))
+        for part in (each for each in parts if not _is_about_overlap(each)):
             least = [assumptions.facts.bound(each, place.scope.ranges, upper=False) for each in inequalities(part)]
             is_bounded = not assumptions.can_guard(part) and least and None not in least
             for test in (at_least_zero(each) for each in least if each is not None) if is_bounded else (part,):

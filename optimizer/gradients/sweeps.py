@@ -120,10 +120,14 @@ class Sweeper:
     def _loop(self, loop: Loop, around: Around, outside: Set[Symbol]) -> Reversal:
         inside, written, body = (*around, loop), changed(loop.body), _without_failures(loop.body)
         outside = {*outside, *reads(loop)}
-        fresh = self._beginning(loop, inside, outside)
+        exposed = self._exposed(loop.body, inside)
+        fresh = self._beginning(loop, exposed, inside, outside)
         own = self.sweep(body, Live(), Live(), inside, outside)
         back, needed = self._slicer.sliced((*fresh, *own.forward, *own.backward), self._all, inside)
-        state = ordered(needed & written)
+        # What one branch leaves for its adjoint only seems to come from the iteration before.
+        idle = ordered(each for each in needed & changed(back) - exposed - self._all if not is_array(each))
+        back = (*(Assign(each, constant(0, each.type), loop.origin) for each in idle), *back)
+        state = ordered(needed & written & exposed)
         again = replace(loop, body=back)
         carried = [each for each in state if not is_array(each) or self._is_carried(loop, again, each, around)]
         if not carried:
@@ -137,15 +141,19 @@ class Sweeper:
             return logged(loop, back, state, self._arrays, around)
         return taped(loop, back, carried, self._arrays, around)
 
-    def _beginning(self, loop: Loop, inside: Around, outside: Set[Symbol]) -> Block:
+    def _exposed(self, body: Block, inside: Around) -> set[Symbol]:
+        """What an iteration may read before it has written it."""
+        written = changed(body) & self._arrays.lengths.keys()
+        return needs(body) - {each for each in written if covers(body, each, self._arrays.facts, inside)}
+
+    def _beginning(self, loop: Loop, exposed: Set[Symbol], inside: Around, outside: Set[Symbol]) -> Block:
         """The adjoint of a value that never leaves its iteration is zero anyway. Saying so frees the loop."""
         block: list[Stmt] = []
-        exposed = needs(loop.body)
-        for each in ordered(changed(loop.body) & self._adjoints.keys() - outside):
+        for each in ordered(changed(loop.body) & self._adjoints.keys() - outside - exposed):
             adjoint = self._adjoints[each]
-            if not is_array(each) and each not in exposed:
+            if not is_array(each):
                 block.append(Assign(adjoint, constant(0, adjoint.type), loop.origin))
-            elif is_array(each) and _is_reused(loop, each) and covers(loop.body, each, self._arrays.facts, inside):
+            elif _is_reused(loop, each) and _walks(loop):
                 block.append(clearing(adjoint, self._arrays.span(loop.body, each, inside), loop.origin))
         self._local |= changed(block)
         return tuple(block)
@@ -170,14 +178,14 @@ class Sweeper:
 
     def _by_result(self, again: Loop, around: Around) -> Block:
         """The two gradients of a matrix product are two products, which are tiled only if each has its own nest."""
-        results = ordered(changed(again.body) & self._all - self._local)
-        found = [access for access in accesses((again,)) if isinstance(access.place, Element)]
-        only_sums = all(a.is_sum if a.storage[0] in results else not a.writes for a in found)
-        is_deep = any(a.is_sum and len(a.loops) + len(around) > 2 for a in found)
-        has_sums = any(a.is_sum and any(each.index not in symbols(a.place) for each in a.loops) for a in found)
-        if not (only_sums and is_deep and has_sums and all(map(is_array, results)) and len(results) == 2):
-            return (again,)
-        return tuple(stmt for each in results for stmt in self._slicer.sliced((again,), {each}, around)[0])
+        results, parts = changed(again.body) & self._all - self._local, Block()
+        found = accesses((again,))
+        for each in (each for each in ordered(results) if is_array(each) and len(results) > 1):
+            if all(access.is_sum for access in found if access.storage[0] is each):
+                own = self._slicer.sliced((again,), {each}, around)[0]
+                if {s for s in changed(own) if is_array(s)} == {each} and is_product(own, around):
+                    parts, results = parts + own, results - {each}
+        return parts + self._slicer.sliced((again,), results, around)[0] if parts else (again,)
 
     def _open_loop(self, loop: Loop | While, around: Around, outside: Set[Symbol]) -> Reversal:
         """A first run counts the iterations and notes how the last one ends. The rest is a counted loop."""
@@ -219,6 +227,13 @@ def _ways_out(block: Block, way: Symbol, is_last: Expr, numbers: list[Expr]) -> 
     return tuple(noted), tuple(replayed)
 
 
+def is_product(block: Block, around: Around) -> bool:
+    """Whether it has a sum of two arrays' elements in three loops, neither of which moves with all three."""
+    found = [access for access in accesses(block) if isinstance(access.place, Element)]
+    deep = [(access, (*around, *access.loops)[-3:]) for access in found if len(access.loops) + len(around) > 2]
+    return bool(deep) and all(any(each.index not in symbols(a.place) for each in own) for a, own in deep)
+
+
 def _all(tests: tuple[Expr, ...]) -> Expr:
     return fold(Binary("&&", tests[0], _all(tests[1:]), INT)) if tests else constant(1, INT)
 
@@ -240,9 +255,12 @@ def _is_reused(loop: Loop, array: Symbol) -> bool:
     return True
 
 
+def _walks(loop: Loop) -> bool:
+    return any(loop.index in symbols(access.subscript) for access in accesses(loop.body))
+
+
 def _is_time(loop: Loop, carried: list[Symbol]) -> bool:
     """Whether its history could outgrow the data that it walks."""
     if arrays := [each for each in carried if is_array(each) and writes_of(loop, each)[0].storage[1] is not None]:
         return any(_is_reused(loop, each) for each in arrays)
-    walks = any(loop.index in symbols(access.subscript) for access in accesses(loop.body))
-    return not walks and (loop.trips.constant is None or has_loop(loop.body) or loop.trips.constant > 1 << 10)
+    return not _walks(loop) and (loop.trips.constant is None or has_loop(loop.body) or loop.trips.constant > 1 << 10)

@@ -18,14 +18,16 @@ from optimizer.gradients.derivatives import Derivatives, Place, Rules
 from optimizer.gradients.gather import gathered
 from optimizer.gradients.interface import Interface
 from optimizer.gradients.slicing import Live, Reserve, Slicer, changed
-from optimizer.gradients.sweeps import Sweeper
-from optimizer.ir.expr import ONE, ZERO, Element, Expr, Poly, Symbol, symbols
+from optimizer.gradients.sweeps import Sweeper, is_product
+from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Symbol, Unary, symbols
 from optimizer.ir.region import TABLE_PITCH, Assume, table_subscripts
-from optimizer.ir.simplify import compare, constant, number
-from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Origin, Reduce, Stmt
-from optimizer.ir.types import Pointer
-from optimizer.ir.walk import mentions, rename, replace_places, rewrite
+from optimizer.ir.simplify import compare, constant, fold, number
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Origin, Reduce, Stmt
+from optimizer.ir.types import Pointer, Real
+from optimizer.ir.walk import loops, mentions, rename, replace_places, rewrite, statements
+from optimizer.library.inline import bind
 from optimizer.normalize.assumptions import Assumptions
+from optimizer.planning.patterns import repeats
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def usual_conditions(interface: Interface) -> tuple[Expr, ...]:
     assumptions = Assumptions(interface.fixed, interface.primal.guards)
     found = [access for access in accesses(interface.primal.body) if isinstance(access.place, Element)]
     for trips in dict.fromkeys(loop.trips for access in found for loop in access.bounds):
-        if all(factor > 0 and all(isinstance(a, Symbol) for a in atoms) for atoms, factor in trips.terms if atoms):
+        if all(factor > 0 and all(map(_is_size, atoms)) for atoms, factor in trips.terms if atoms):
             assumptions.assume(compare(">", trips, ZERO))
     for access in (each for each in found if each.storage in interface.written | interface.active):
         indices, scope, subscript = {loop.index for loop in access.loops}, Scope.of(access.bounds), access.subscript
@@ -51,8 +53,27 @@ def usual_conditions(interface: Interface) -> tuple[Expr, ...]:
             subscript, column = row_and_column(subscript, stride)
             if assumptions.can_guard(stride) and assumptions.require(stride - 1) and assumptions.require(column, scope):
                 assumptions.require(stride - 1 - column, scope)
+    for stmt in (each for each in statements(interface.primal.body) if isinstance(each, If) and each.origin.routine):
+        match stmt.condition:
+            case Binary("==" | "!=", Symbol(type=Real()) as factor, Const(0) as zero) if not (
+                stmt.then and stmt.orelse
+            ):
+                assumptions.assume(compare("!=", factor, zero))
     new = assumptions.guards[len(interface.primal.guards) :]
     return tuple(guard.condition for guard in new if isinstance(guard, Assume))
+
+
+def _is_size(atom: Expr) -> bool:
+    return isinstance(atom, Symbol) or (isinstance(atom, Binary) and atom.op == "/")
+
+
+def _decided(block: Block, facts: Facts) -> Block:
+    def decide(test: Expr) -> Expr:
+        if isinstance(test, Unary) or (isinstance(test, Binary) and test.op in ("&&", "||")):
+            return fold(test.map(decide))
+        return test if (known := facts.decide(test)) is None else constant(known, test.type)
+
+    return bind(rewrite(block, lambda stmt: (stmt.map(decide) if isinstance(stmt, If) else stmt,)), {})
 
 
 def _row_lengths(subscript: Poly, indices: set[Symbol]) -> Iterator[Poly]:
@@ -143,7 +164,7 @@ class _Builder:
                 return at(copy, self._layout(storage_of(place)).flat(place))
             return place
 
-        return replace_places(self._primal.body, moved)
+        return replace_places(_decided(self._primal.body, self._arrays.facts), moved)
 
     def _adjoint(self, place: Place) -> Place | None:
         adjoint = self._adjoints.get(storage := storage_of(place))
@@ -190,7 +211,7 @@ class _Builder:
         body = self._cleaned((*copies, *own.forward, *first, *own.backward, *last), results)
         body = self._without_idle_copies(body)
         if self._conditions or not usual_conditions(interface):
-            body = tidy_up(gathered(body, set(self._adjoints.values()), arrays))
+            body = _fenced(_tidied(gathered(body, set(self._adjoints.values()), arrays)))
         arrays.own = [each for each in arrays.own if each in mentions(body)]
         return Version(self._conditions, body, arrays, value, sweeper.checkpointed)
 
@@ -199,7 +220,7 @@ class _Builder:
         body = slicer.sliced(body, results)[0]
         used = mentions(body)
         body = rewrite(body, lambda stmt: () if isinstance(stmt, Reserve) and stmt.array not in used else (stmt,))
-        return tidy_up(slicer.sliced(_without_zeros(body), results)[0])
+        return _tidied(slicer.sliced(_without_zeros(body), results)[0])
 
     def _without_idle_copies(self, body: Block) -> Block:
         """An array that is only a copy of one of the caller's gives way to that."""
@@ -214,7 +235,28 @@ class _Builder:
         return body
 
 
-def tidy_up(body: Block) -> Block:
+@dataclass(frozen=True, slots=True)
+class Fence(Stmt):
+    """No region of the pipeline reaches across it."""
+
+    origin: Origin
+
+
+def _fenced(block: Block) -> Block:
+    """Two matrix products would be fused, and then not be tiled."""
+    result: list[Stmt] = []
+    has_product = False
+    for stmt in block:
+        if isinstance(stmt, If) or (isinstance(stmt, Loop) and repeats(stmt)):
+            stmt = stmt.map_blocks(_fenced)
+        elif is_product((stmt,), ()) and not any(each.trips.constant for each in loops((stmt,))):
+            result += [Fence(stmt.origin)] if has_product else []
+            has_product = True
+        result.append(stmt)
+    return tuple(result)
+
+
+def _tidied(body: Block) -> Block:
     return without_copies(tidy(body))
 
 

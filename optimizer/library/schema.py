@@ -68,6 +68,8 @@ class Entry(Strict):
     """For a `builtin`: the first glibc with its vector variants, in quotes, such as 2.22."""
     derivatives: tuple[str, ...] = ()
     """For `annopt grad`: a `pure` routine's derivative by each argument, as C in which those are `x`, `y` and `z`."""
+    stand_in: str = ""
+    """For `annopt grad`: C that defines a routine which `allocates` or `releases`. Its structs outlive the call."""
     unfinished: bool = False
     """Marks a draft, which annopt never uses to optimize."""
     testing: EntryTesting | None = None
@@ -88,6 +90,8 @@ class Entry(Strict):
             raise ValueError(f"`{min(extra)}` needs `means`")
         if self.effects != "pure" and (extra := given & {"cost", "operation", "libmvec", "derivatives"}):
             raise ValueError(f"`{min(extra)}` needs `effects: pure`")
+        if self.stand_in and (self.names or self.effects not in ("allocates", "releases")):
+            raise ValueError("`stand_in` needs a `name`, and `effects: allocates` or `effects: releases`")
         if (self.keeps or self.lifetime) and self.effects != "computes":
             raise ValueError(f"`{'keeps' if self.keeps else 'lifetime'}` needs `effects: computes`")
         if bool(self.message) != (self.effects == "communicates"):

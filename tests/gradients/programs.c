@@ -1,4 +1,4 @@
-#include <cblas.h>
+#include <gsl/gsl_blas.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -241,4 +241,33 @@ double solved(int n, const double *A, const double *b, double *work)
         rho = next;
     }
     return cblas_ddot(n, x, 1, b, 1);
+}
+
+double mirrored(int n, int m, const double x[n][m])
+{
+    double squares[n][m], signs[2] = {1, -0.5}, sum = 0;
+    for (int i = 0; i < n - 1; i++)
+        for (int j = 0; j < m; j++)
+            squares[i][j] = x[i][j] * x[i][j];
+    for (int i = 0; i < n - 1; i++)
+        for (int j = 0; j < m; j++)
+            sum += signs[j & 1] * squares[i][j] * squares[n - 2 - i][j];
+    return sum;
+}
+
+double with_gsl(size_t m, size_t n, const double *A, const double *x)
+{
+    gsl_matrix *matrix = gsl_matrix_alloc(m, n);
+    gsl_vector *v = gsl_vector_alloc(n), *r = gsl_vector_calloc(m);
+    for (size_t j = 0; j < n; j++) {
+        gsl_vector_set(v, j, x[j]);
+        for (size_t i = 0; i < m; i++)
+            gsl_matrix_set(matrix, i, j, A[i * n + j]);
+    }
+    gsl_blas_dgemv(CblasNoTrans, 2, matrix, v, 1, r);
+    double norm = gsl_blas_dnrm2(r);
+    gsl_matrix_free(matrix);
+    gsl_vector_free(v);
+    gsl_vector_free(r);
+    return norm;
 }

@@ -49,9 +49,9 @@ class Arrays:
     def is_fixed(self, expr: Expr) -> bool:
         return is_fixed(expr, self.fixed) and self.facts.is_total(expr)
 
-    def span(self, block: Block, array: Symbol, around: Around) -> tuple[Poly, Poly]:
+    def span(self, block: Block, array: Symbol, around: Around, unset: Set[Symbol] = frozenset()) -> tuple[Poly, Poly]:
         """A range within the array that holds all that the block touches, and can be computed before it."""
-        length, scope, moving = self.lengths[array], Scope.of(around), changed(block)
+        length, scope, moving = self.lengths[array], Scope.of(around), changed(block).union(unset)
         own = (access for access in accesses(block) if access.storage[0] is array)
         found = [limits(access.subscript, access.bounds, self.facts) for access in own]
         known = [each for each in found if each and all(self._is_known(edge, moving) for edge in each)]

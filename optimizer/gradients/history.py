@@ -115,8 +115,10 @@ class Checkpoints:
                 Assign(first, low, self._origin),
                 Assign(count, extreme("max", high - low, ZERO), self._origin),
             ]
-            self._spans[array] = (low if low.constant is not None else Poly.of(first), Poly.of(count))
-            size += Poly.of(count) * size_of(target_type(array))
+            is_plain = arrays.is_fixed(high - low) and arrays.facts.proves(high - low)
+            length = high - low if is_plain else Poly.of(count)
+            self._spans[array] = (low if arrays.is_fixed(low) else Poly.of(first), length)
+            size += length * size_of(target_type(array))
         fitting = extreme("min", Poly.of(Binary("/", Poly.of(BUDGET), size, LONG)), loop.trips)
         self._start.append(Assign(self._slots, extreme("max", fitting, Poly.of(2)), self._origin))
         self._when = self._stack("when", loop.index, ONE, arrays)

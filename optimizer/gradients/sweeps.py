@@ -69,11 +69,11 @@ class Sweeper:
         forward, live = self._slicer.sliced(reversal.forward or (stmt,), live | (needed & reversal.products), around)
         needed -= reversal.products
         lost |= changed(forward)
-        saves, backward = self._saving(stmt, backward, needed & lost, around)
+        saves, backward = self._saving(stmt, backward, needed & lost, around, reversal.products)
         return Sweep((*saves, *forward), backward, live | needed, lost | changed(backward) - self._all)
 
-    def _saving(self, stmt: Stmt, backward: Block, lost: Live, around: Around) -> tuple[Block, Block]:
-        """Copies of what `backward` would no longer find, and `backward` on those."""
+    def _saving(self, stmt: Stmt, backward: Block, lost: Live, around: Around, later: Live) -> tuple[Block, Block]:
+        """Copies of what `backward` would no longer find, and `backward` on those. `later` has no values yet."""
         saves: list[Stmt] = []
         origin = stmt.origin
         if isinstance(stmt, Assign | Reduce):
@@ -95,7 +95,7 @@ class Sweeper:
         for each in ordered(lost):
             if each in self._arrays.lengths:
                 names[each] = self._arrays.new(f"{each.name}_old", target_type(each), self._arrays.lengths[each])
-                saves.append(copying(names[each], each, self._arrays.span(backward, each, around), origin))
+                saves.append(copying(names[each], each, self._arrays.span(backward, each, around, later), origin))
             else:
                 names[each] = Symbol(f"{each.name}_old", each.type)
                 saves.append(Assign(names[each], each, origin))
@@ -135,7 +135,8 @@ class Sweeper:
             return Reversal(parts or (descending(loop, back),))
         if _is_time(loop, carried):
             self.checkpointed += 1
-            state = ordered(self._slicer.sliced((replace(loop, body=body),), set(state), around)[1] & written)
+            while more := (self._slicer.sliced(body, set(state), inside)[1] & written & exposed).difference(state):
+                state += ordered(more)
             return Checkpoints(loop, back, state, self._arrays, around).reversal()
         if any(each in self._arrays.lengths for each in carried):
             return logged(loop, back, state, self._arrays, around)

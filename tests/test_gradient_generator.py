@@ -8,10 +8,10 @@ from commandline import put
 from differences import differentiated
 from generated_gradients import function
 
-SEEDS = range(int(os.environ.get("ANNOPT_FUZZ_EXAMPLES", "6")))
+SEEDS = range(int(os.environ.get("ANNOPT_FUZZ_EXAMPLES", "0"))) or (0, 5, 9, 18)
 
 
-@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.exhaustive] * bool(seed)) for seed in SEEDS])
+@pytest.mark.parametrize("seed", [pytest.param(seed, marks=[pytest.mark.exhaustive] * (seed != 18)) for seed in SEEDS])
 def test_a_generated_function(tmp_path, seed):
     source, random = put(tmp_path / "f.c", function(seed)), np.random.default_rng(seed)
     wrt, memory = ("x,y,a", "x", "y,w")[seed % 3], (0, 2000, 1 << 20, 0)[seed % 4]

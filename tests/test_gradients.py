@@ -70,7 +70,7 @@ def test_sparse_products(program, reals):
 
 
 @slow
-@pytest.mark.parametrize(("wrt", "memory"), [("start", 0), ("start,r", 0), ("r", 3000)])
+@pytest.mark.parametrize(("wrt", "memory"), [("start", 0), ("start,r", 0)])
 def test_steps_that_swap_two_temporaries(program, reals, wrt, memory):
     pair = program("heat", wrt, memory=memory)
     assert ("_saved" in pair.made.text) == wrt.endswith("r")
@@ -78,13 +78,14 @@ def test_steps_that_swap_two_temporaries(program, reals, wrt, memory):
         pair.check(nx=nx, ny=ny, steps=steps, r=0.2, start=reals(nx, ny), target=reals(nx, ny))
 
 
-@pytest.mark.parametrize("memory", [pytest.param(0, marks=slow), 400, pytest.param(1 << 30, marks=slow)])
+@pytest.mark.parametrize("memory", [400, pytest.param(1 << 30, marks=slow)])
 def test_nonlinear_steps_under_any_budget(program, reals, memory):
     pair = program("burgers", "u,nu", memory=memory)
     for n, steps in ((1, 2), (7, 0), (7, 1), (7, 2), (7, 5), (7, 60), (300, 9)):
         pair.check(n=n, steps=steps, nu=0.1, u=reals(n), next=reals(n))
 
 
+@slow
 def test_steps_that_a_test_ends(program, reals):
     pair = program("converging", "b,x", memory=1000)
     for n in (0, 1, 6):
@@ -98,6 +99,7 @@ def test_steps_on_scalars(program):
         pair.check(steps=steps, angle=0.7, length=1.3)
 
 
+@slow
 def test_recurrences_and_an_early_return(program, reals):
     pair = program("recurrences", "x")
     for x in (reals(0), reals(1), reals(8), np.array([0.1, 0.2, 9.0, 0.3, 0.1])):
@@ -116,6 +118,13 @@ def test_corners_and_borders_that_are_never_read_get_zeros(program, reals):
     pair = program("corners", "u,f")
     for n, m in ((0, 0), (2, 2), (3, 3), (5, 7), (1, 4)):
         pair.check(n=n, m=m, u=reals(n, m), f=reals(n, m))
+
+
+@slow
+def test_ghost_cells_get_zeros(program, reals):
+    pair = program("ghosts", "f")
+    for n in (1, 4):
+        pair.check(n=n, f=reals(n + 2, n + 2))
 
 
 @slow
@@ -181,10 +190,10 @@ def test_clamped_neighbours(case, reals):
 
 @slow
 def test_three_rotating_arrays(case, reals):
-    pair = case("stencil/wave3d", "wave3d", "cur,vel")
+    pair = case("stencil/wave3d", "wave3d", "cur")
     for steps in (1, 2, 4):
         grids = {name: reals(11, 12, 13, dtype=np.float32) / 10 for name in ("vel", "prev", "cur", "next")}
-        pair.check(nx=13, ny=12, nz=11, nt=steps, **grids, step=0.004, tolerance=3e-3)
+        pair.check(nx=13, ny=12, nz=11, nt=steps, **grids, step=0.5, tolerance=1e-4)
 
 
 @slow

@@ -214,7 +214,10 @@ class Lengths:
             gap = (stride - 1 - columns[1]).constant
             is_row = isinstance(stride.atom, Symbol) and stride.atom.storage == "shape"
             if is_row or (gap is not None and gap >= 0 and facts.proves(columns[0])):
-                return rows * stride
+                own = self._limits(row, around, facts)
+                has_border = own and gap and own[0] == columns[0] == Poly.of(gap) and rows == own[1] + 1
+                is_alike = own and own[1].offset == columns[1].offset and own[1].constant is None
+                return (rows + (gap if gap and has_border and is_alike else 0)) * stride
             if facts.proves(columns[0]) and (width := self._whole(column, around, facts)):
                 return (rows - 1) * stride + width
         if not (found := self._limits(subscript, around, facts)):

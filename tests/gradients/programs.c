@@ -271,3 +271,12 @@ double with_gsl(size_t m, size_t n, const double *A, const double *x)
     gsl_vector_free(r);
     return norm;
 }
+
+double ghosts(int n, const double *f)
+{
+    double sum = 0;
+    for (int i = 1; i <= n; i++)
+        for (int j = 1; j <= n; j++)
+            sum += square(f[i * (n + 2) + j]);
+    return sum;
+}

@@ -26,6 +26,7 @@ from optimizer.ir.stmt import (
 from optimizer.ir.types import SIZE
 from optimizer.ir.walk import assigned, mentions, ordered, rewrite, statements, stores
 from optimizer.library.inline import Inlined, Inliner, LiveAfter, bind
+from optimizer.library.instances import IS_QUEUE
 from optimizer.library.jumps import without
 from optimizer.library.routines import Meaning, Routines
 from optimizer.trees.forms import Frame, Recur, Walk, forever, when
@@ -169,6 +170,8 @@ def _plain(block: Block) -> Block:
             inner = statements(block)
             if stmt.cause or any(isinstance(s, Effect) or (isinstance(s, Jump) and s.kind != "break") for s in inner):
                 return (replace(DECLINE, origin=origin),)
+        elif isinstance(stmt, Clause) and IS_QUEUE in stmt.text:
+            raise Refusal("allocation", origin, f"`{origin.routine}` changes the size of a container")
         elif isinstance(stmt, Clause) and stmt.kind in ("requires", "usually"):
             result.append(when(negate(stmt.operands[0]), (replace(DECLINE, origin=origin),), origin))
         elif isinstance(stmt, Clause) and stmt.kind == "allocates":

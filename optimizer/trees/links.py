@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
 
 from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Element, Expr, Select, Symbol, Unary, nodes, symbols
 from optimizer.ir.simplify import bound, fold, negate, truth
@@ -40,29 +39,26 @@ def may_read(link: Element, core: Block, frames_own: set[Symbol]) -> Expr:
             case Unary("!", inner):
                 return may_be(inner, not value)
             case Binary("&&" | "||" as op, left, right):
-                return _both("&&" if (op == "&&") == value else "||", may_be(left, value), may_be(right, value))
+                return _joined("&&" if (op == "&&") == value else "||", may_be(left, value), may_be(right, value))
             case Binary("==" | "!=" as op, Select(test, then, orelse), Const(0)):
                 sides = ((True, then), (False, orelse))
-                ways = (_both("&&", may_be(test, side), may_be(each, value == (op == "!="))) for side, each in sides)
-                return _both("||", *ways)
+                ways = (_joined("&&", may_be(test, side), may_be(each, value == (op == "!="))) for side, each in sides)
+                return _joined("||", *ways)
         return TRUE
 
     def visit(block: Block, tests: list[Expr], values: dict[Symbol, Expr]) -> Iterator[Expr]:
         for stmt in block:
             if link in loads_of(stmt):
-                yield reduce(lambda so_far, test: _both("&&", so_far, may_be(test, True)), tests, TRUE)
+                yield _joined("&&", *(may_be(test, True) for test in tests))
             changed, made = changed_in((stmt,)), dict[Symbol, Expr]()
             if isinstance(stmt, If):
                 test, sides = bound(stmt.condition, values), (dict(values), dict(values))
                 yield from visit(stmt.then, [*tests, test], sides[0])
                 yield from visit(stmt.orelse, [*tests, negate(test)], sides[1])
                 tests = [*tests, *[negate(test)] * ends(stmt.then), *[test] * ends(stmt.orelse)]
-                unknown = Symbol("unknown", INT)
-                made = {
-                    s: Select(test, *(side.get(s, unknown) for side in sides), s.type)
-                    for s in changed
-                    if isinstance(s.type, Int)
-                }  # type: ignore[call-arg, arg-type]
+                for each in (each for each in changed if isinstance(each.type, Int)):
+                    then, orelse = (side.get(each, each) for side in sides)
+                    made[each] = Select(test, then, orelse, each.type)
             elif isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and isinstance(stmt.target.type, Int):
                 made = {stmt.target: bound(stmt.value, values)}
             moves = not changed.isdisjoint(node)
@@ -75,8 +71,11 @@ def may_read(link: Element, core: Block, frames_own: set[Symbol]) -> Expr:
                 yield from (found for inner in stmt.blocks for found in visit(inner, tests, dict(values)))
             values.update({s: v for s, v in made.items() if sum(1 for _ in nodes(v)) < _MAX_NODES})
 
-    return reduce(lambda one, other: _both("||", one, other), visit(core, [], {}), FALSE)
+    return _joined("||", *visit(core, [], {}))
 
 
-def _both(op: str, left: Expr, right: Expr) -> Expr:
-    return fold(Binary(op, left, right, INT))
+def _joined(op: str, *parts: Expr) -> Expr:
+    result: Expr = TRUE if op == "&&" else FALSE
+    for part in dict.fromkeys(parts):
+        result = fold(Binary(op, result, part, INT))
+    return result

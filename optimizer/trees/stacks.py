@@ -103,7 +103,12 @@ class _Stack:
             raise _Other
         state = _State({None: 0})
         before = self._block(before, state)
-        if len(self._pushes) != 1 or state.pending or not (is_tested_first or state.heights.get(None) == -1):
+        if (
+            len(self._pushes) != 1
+            or state.pending
+            or state.owed
+            or not (is_tested_first or state.heights.get(None) == -1)
+        ):
             raise _Other
         (root,) = self._pushes.values()
 
@@ -116,7 +121,7 @@ class _Stack:
         frame.own.add(top)
         self._pushes, state = {}, _State({top: 0}, popped=-1, has_popped=False)
         body = self._block(body, state)
-        if state.pending or not state.has_popped:
+        if state.pending or state.owed or not state.has_popped:
             raise _Other
         restructured = without("continue", body)
         frame.own |= assigned(restructured) - assigned(body)
@@ -201,10 +206,7 @@ class _Stack:
         return expr.map(lambda inner: self._read(inner, state))
 
     def _block(self, block: Block, state: _State) -> Block:
-        result = tuple(new for stmt in block for new in self._statement(stmt, state))
-        if state.owed:
-            raise _Other
-        return result
+        return tuple(new for stmt in block for new in self._statement(stmt, state))
 
     def _statement(self, stmt: Stmt, state: _State) -> Block:
         origin = stmt.origin
@@ -229,7 +231,7 @@ class _Stack:
             case If(condition, then, orelse):
                 condition, other = self._read(condition, state), state.copy()
                 new = If(condition, self._block(then, state), self._block(orelse, other), origin)
-                if state.pending != other.pending or state.has_popped != other.has_popped:
+                if (state.pending, state.owed, state.has_popped) != (other.pending, other.owed, other.has_popped):
                     raise _Other
                 state.heights = dict(state.heights.items() & other.heights.items())
                 state.popped = state.popped if state.popped == other.popped else None

@@ -9,6 +9,7 @@ typedef struct node {
 struct query { double x[3]; float f; int k; };
 struct state { double d; float f; int i; unsigned u; unsigned char c; long l; };
 static long calls;
+static double bias = 0.25;
 """
 _MAIN = """
 static node *insert(node *n, node *leaf, int depth)
@@ -54,7 +55,7 @@ class Walks:
 
     def real(self):
         return self.pick(
-            *("n->x[0]", "n->x[n->axis]", "q->x[n->axis]", "q->x[1]", "q->f", "n->f", "s->d", "s->f", "t", "0.25"),
+            *("n->x[0]", "n->x[n->axis]", "q->x[n->axis]", "q->x[1]", "q->f", "n->f", "s->d", "s->f", "t", "bias"),
             lambda: f"({self.real()} {self.pick('+', '-')} {self.real()}) / 2",
             lambda: self.pick("fabs({} - 0.5)", "sqrtf(fabsf({}))", "fmin({}, q->x[2])", "-{}").format(
                 f"({self.real()})"
@@ -155,7 +156,7 @@ class Walks:
             f"struct state own = {{0.5, 0.25f, 1, 7u * i, 0, 0}}; total /= 2; total += {walk % '&own'}; {fields}",
             f"if (q[i].k == 2) continue; total += {walk % 'out + i'};",
             f"struct state own = out[i]; if ({walk % '&own'} & 1) out[i] = own; else total += own.d;",
-            f"total += {walk % '&kept'} + kept.u % 5;",
+            f"total += {walk % '&kept'}; total += kept.u % 5;",
             f"kept.d = kept.f = kept.i = kept.u = 1; total += {walk % '&kept'}; out[i].l = kept.{self.pick(*'dil')};",
         )
         head = f"double {name}(const node *root, int n, const struct query *q, struct state *out)"

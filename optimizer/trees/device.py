@@ -56,7 +56,7 @@ def reach_of(passes: Passes, inputs: Collection[Symbol], *, reassociate: bool) -
             raise Refusal("cuda", stmt.origin, "it handles a number of more than 64 bits")
         if isinstance(node, Binary) and isinstance(node.right.type, Pointer) and node.op not in ("==", "!="):
             raise Refusal("cuda", stmt.origin, "it subtracts or orders pointers")
-    return Reach(passes, inputs)
+    return Reach(passes, passes.steady.union(inputs))
 
 
 def kernel(
@@ -76,7 +76,7 @@ def kernel(
     core = rewrite(without_empty_calls(passes.core, passes.core), fetching)
     writer = _Writer(speller)
     body = writer.block(core, frozenset(query.outputs))
-    shared = ordered(each for each in mentions(core) if each in inputs or each.storage == "macro")
+    shared = ordered(each for each in mentions(core) if each in passes.steady.union(inputs) or each.storage == "macro")
     values = {
         "function": function,
         "frames": FRAMES,

@@ -86,7 +86,7 @@ class PathWriter:
             parameters=parameters,
             early=[f"{speller.declaration(each)} = *{cells[each]};" for each in program.inputs if each in cells],
             checks=[*other_build(program.region, premises, self._file), *(f"!({speller(g)})" for g in program.guards)],
-            shared=self._declared(ordered(read.intersection(program.inputs))),
+            shared=self._declared(ordered(read & passes.steady.union(program.inputs))),
             inputs=self._declared(query.inputs),
             outputs=self._declared(query.outputs),
             rows=[
@@ -139,7 +139,7 @@ class PathWriter:
         body = writer.block(block, frozenset(self._query.outputs))
         spelling = writer if isinstance(writer, LaneWriter) else self.speller
         named = writer.variables() if isinstance(writer, LaneWriter) else mentions(block).union(self._query.inputs)
-        variables = spelling.definitions(self._own(named.union(self._query.outputs)))
+        variables = spelling.definitions(self._own(named.union(self._query.outputs) - self._passes.steady))
         frame = [f"{spelling.declaration(symbol)};" for symbol in ordered(writer.saved)]
         return {"body": body, "variables": variables, "frame": frame, "bases": writer.bases}
 

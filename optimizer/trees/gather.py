@@ -57,6 +57,8 @@ class _Enter(Stmt):
 class Gathered(Inlined):
     loose: list[tuple[Frame, Origin]] = field(default_factory=list)
     """Calls of walks whose turn within an expression the language leaves open."""
+    promised: set[str] = field(default_factory=set)
+    """The kinds of the declarations in it, and in its helpers."""
 
 
 def gather(source: Source, routines: Routines, live_after: LiveAfter) -> Gathered:
@@ -92,6 +94,8 @@ class _Gatherer(Inliner):
         """The walks in hand. Functions that lead back to the innermost are inlined into it."""
 
     def _statement(self, stmt: Stmt, library: Origin | None) -> Block:
+        if isinstance(stmt, Source):
+            self.gathered.promised.update(each.kind for each in stmt.promises)
         if isinstance(stmt, Opaque) and stmt.meaning:
             return self.block(stmt.meaning, library)
         return super()._statement(stmt, library)

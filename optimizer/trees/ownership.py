@@ -24,7 +24,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, constant, convert, negate, truth
 from optimizer.ir.stmt import DECLINE, Assign, Block, If, Jump, Origin, Stmt, While
-from optimizer.ir.types import INT, LONG, SIZE, Int, Pointer, Real, Type
+from optimizer.ir.types import INT, LONG, SIZE, Int, Pointer, Real, Type, size_of
 from optimizer.ir.walk import mentions, rewrite, statements
 from optimizer.trees.aggregates import Scope, is_private, with_places
 from optimizer.trees.finding import changed_in
@@ -74,6 +74,7 @@ class Owned:
     commit: list[Stmt] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     rows: list[Row] = field(default_factory=list)
+    workspaces: tuple[Symbol, ...] = ()
     is_direct: bool = False
     """Whether it stores for good, as the user's word allows."""
 
@@ -284,6 +285,7 @@ class Ownership:
             beyond = (*grow, _increment(filled, origin)) if is_store else (replace(DECLINE, origin=origin),)
             return (when(compare(">=", convert(index, SIZE), convert(filled, SIZE)), beyond, origin),)
 
+        self.result.workspaces += (array,)
         self._redirect({each: subscript(each.index) for each in places}, copy, prepare, filled)
 
     def _redirect(self, places: dict[Element, Poly], copy: Symbol, prepare: Prepare, filled: Symbol) -> None:
@@ -322,9 +324,12 @@ def _added(value: Expr, place: Expr) -> tuple[str, Expr] | None:
         is_whole = isinstance(expr, Cast) and isinstance(expr.type, Int) and isinstance(expr.operand.type, Int)
         return expr.operands[0] if is_whole else expr
 
+    def is_as_wide(type_: Type) -> bool:
+        return type(type_) is type(place.type) and size_of(type_) >= size_of(place.type)
+
     match bare(value):
-        case Binary("+" | "-" as op, left, right, type_) if bare(left) == place and type(type_) is type(place.type):
+        case Binary("+" | "-" as op, left, right, type_) if bare(left) == place and is_as_wide(type_):
             return op, right
-        case Binary("+", left, right, type_) if bare(right) == place and type(type_) is type(place.type):
+        case Binary("+", left, right, type_) if bare(right) == place and is_as_wide(type_):
             return "+", left
     return None

@@ -15,7 +15,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Assign, Block, If, Jump, Origin, Stmt, While
 from optimizer.ir.types import Pointer, Record
-from optimizer.ir.walk import assigned, statements
+from optimizer.ir.walk import assigned, statements, target_of
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.forms import Touch, every_node
 from optimizer.trees.places import Place, all_loads, shared_loads, subscript
@@ -41,7 +41,8 @@ class Reach:
     def __init__(self, passes: Passes, inputs: Collection[Symbol]) -> None:
         self._parents: dict[object, object] = {}
         self._origin = passes.query.origin
-        core, every = passes.core, (*passes.survey, *passes.core)
+        core = passes.core
+        every = (*(stmt for stmt in passes.survey if target_of(stmt) not in passes.steady), *core)
         for stmt in statements(every):
             if isinstance(stmt, Assign) and isinstance(stmt.target.type, Pointer):
                 self._join(self._key(stmt.target), self._key(stmt.value))

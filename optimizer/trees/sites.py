@@ -95,14 +95,14 @@ class WalkSites(Sites):
         premises = Premises(
             semantics.strict_aliasing,
             semantics.reassociate,
-            any(each.kind == "independent" for each in own.promises) or bool(own.pragma and own.pragma.threaded),
+            _is_independent(own, {*found.promised, *(each.kind for each in promises)}),
             lambda load: any(_spares(each, load) for each in promises),
             scratch,
             steady,
         )
         passes = split(body, loop, scope, premises)
         if not passes.query.inputs:
-            raise Refusal("no-gain", loop.origin, "all its queries are the same")
+            raise NoWalks
         query = passes.query
         lanes = None if passes.is_direct else masked(passes.core, query.inputs, query.outputs, scope)
         guards = tuple(compare("==", macro, value) for macro, value in scope.macros.items())
@@ -170,6 +170,13 @@ class WalkSites(Sites):
         lasting |= mentions(around) & scope.owned
         scope.lasting |= {s for s in scope.owned if scope.models.get(s, s) in lasting}
         return own
+
+
+def _is_independent(loop: Source, promised: set[str]) -> bool:
+    """Not where that holds only with a lock around some updates, or with a copy of some memory in each thread."""
+    if pragma := loop.pragma:
+        return pragma.threaded and not any(each.length or each.exposed for each in pragma.private | pragma.firstprivate)
+    return any(each.kind == "independent" for each in loop.promises) and promised.isdisjoint(("commutes", "scratch"))
 
 
 def _with_own_stacks(body: Block, loop: While, scratch: frozenset[Symbol], scope: Scope) -> tuple[Block, While]:

@@ -67,6 +67,8 @@ class Passes:
     spans: int
     rows: tuple[Row, ...]
     is_direct: bool
+    steady: frozenset[Symbol]
+    """What the survey and the replay read from memory at their start. The queries get the survey's."""
 
 
 def split(body: Block, loop: While, scope: Scope, premises: Premises) -> Passes:
@@ -152,11 +154,7 @@ class _Split:
 
     def passes(self) -> Passes:
         scope, premises, core = self._scope, self._premises, self._block[self._run]
-        ownership = Ownership(
-            core,
-            scope,
-            assigned(self._body[len(premises.steady) :]),
-        )
+        ownership = Ownership(core, scope, self._varying)
         fresh = scope.owned - scope.lasting
         for symbol in ordered((carried(self._loop) & assigned(core)) - fresh):
             ownership.sum_up(symbol, reassociate=premises.reassociate)
@@ -169,6 +167,8 @@ class _Split:
         used = {s for s in mentions(self._block[self._run]) if s in premises.scratch and s not in mentions(core)}
         if both := ordered((arrays | used) & mentions(rest)):
             raise _TooShort("dependence", self._origin, f"`{both[0].name}` is used before or after the walk too")
+        if shared := ordered(mentions(core).intersection(owned.workspaces)):
+            raise Refusal("varying-pointer", self._origin, f"a pointer to `{shared[0].name}` is handed on")
         if lasting := ordered(arrays & scope.lasting):
             raise Refusal("dependence", self._origin, f"all queries share the array `{lasting[0].name}`")
 
@@ -186,7 +186,8 @@ class _Split:
         if owned.is_direct and (jump := next((s for s in statements(core) if s == DECLINE), None)):
             raise Refusal("effects", jump.origin, "it may stop for an error after other queries have stored")
         spans = len(self._spans) + len(owned.claims)
-        return Passes(survey, core, without_dead(replay, NONE), query, spans, tuple(owned.rows), owned.is_direct)
+        steady, replay = frozenset(assigned(self._body[: len(premises.steady)])), without_dead(replay, NONE)
+        return Passes(survey, core, replay, query, spans, tuple(owned.rows), owned.is_direct, steady)
 
     def _query(self, core: Block, commit: Sequence[Stmt], given: set[Symbol]) -> Query:
         """Its outputs are what the rest of the loop or a later query reads. Only what is `given` can be an input."""
@@ -236,6 +237,7 @@ class _Split:
         sliced = (*sliced[:at], *starts, *sliced[at:])
         spans = [self._span(("claim", at), claim.stores) for at, claim in enumerate(claims)]
         origin, first = self._origin, len(self._spans)
+        apart = set(spans if self._premises.is_independent else ())
         checks: list[Stmt] = []
         for at, claim in enumerate(claims):
             others = (
@@ -243,8 +245,7 @@ class _Split:
                 for n, other in enumerate(claims[:at])
                 if any(self._meet(a, b) for a in claim.stores for b in other.stores)
             )
-            earlier = self._meeting(*claim.stores) if claim.is_read else set()
-            earlier -= set(spans) if self._premises.is_independent else set()
+            earlier = self._meeting(*claim.stores) - apart if claim.is_read else set()
             whole = Touch(
                 "check",
                 (*sorted(earlier), *(first + n for n in others)),
@@ -261,7 +262,7 @@ class _Split:
                 for at, c in enumerate(claims)
                 if any(self._meet(load, s) and Place.of(s).group != place.group for s in c.stores)
             )
-            checks += place.touch("check", {*self._meeting(load), *(first + at for at in beside)}, origin)
+            checks += place.touch("check", {*(self._meeting(load) - apart), *(first + at for at in beside)}, origin)
         checks += (
             Touch("mark", (span,), c.pointer, c.first, c.count, origin) for span, c in zip(spans, claims, strict=True)
         )
@@ -274,7 +275,7 @@ class _Split:
         ]
         sliced = rewrite(sliced, lambda stmt: (*checks, replace(query, outputs=())) if stmt is query else (stmt,))
         last = (s for load in self._premises.steady for s in Place.of(load).touch("check", self._meeting(load), origin))
-        return self._checked(without_dead((*sliced, *last), NONE), {}, None)
+        return self._checked(without_dead((*sliced, *last), NONE, kept=assigned(self._body) - self._varying), {}, None)
 
     def _sliced(self, block: Block, unknown: set[Symbol]) -> tuple[Block, set[Symbol]]:
         """Without stores, and without all that depends on the results. With it come the variables that then do."""

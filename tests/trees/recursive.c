@@ -227,6 +227,26 @@ void old_style(int m, const double *x, int n, const double *q, double reach, dou
     }
 }
 
+static const node *the_root;
+static double *the_places, *the_results;
+static int how_many;
+
+static double lightest(const node *n, int who, double least)
+{
+    if (!n)
+        return least;
+    least = fmin(least, distance2(n->x, the_places + 3 * who, 3));
+    return lightest(n->kid[the_places[3 * who + n->axis] > n->x[n->axis]], who, least);
+}
+
+void all_in_globals(void)
+{
+    int i;
+#pragma omp parallel for schedule(dynamic, 16)
+    for (i = 0; i < how_many; i++)
+        the_results[i] = lightest(the_root, i, 9);
+}
+
 static node *insert(node *n, node *leaf, int depth)
 {
     if (!n)
@@ -299,6 +319,9 @@ int main(void)
     RUN("moving_pointer", moving_pointer(root, particles, particles + n, reach));
     SHOW(n, particles[at].force[0] + 3 * particles[at].force[2] + particles[at].seen);
     RUN("old_style", old_style(POINTS, line, n, q, 9.0 / POINTS, reals));
+    SHOW(n, reals[at]);
+    the_root = root, the_places = q, the_results = reals, how_many = n;
+    RUN("all_in_globals", all_in_globals());
     SHOW(n, reals[at]);
     free(nodes), free(points), free(spots), free(balls), free(particles), free(q), free(reals), free(line);
     free(ids), free(image);

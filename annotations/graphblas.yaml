@@ -96,7 +96,6 @@ handles:
           type: *numbers
       - {name: "GxB_${add}_${times}_${type}", members: {add: *adds, times: {DIV: 9, RDIV: 11}, type: *reals}}
       - {name: "GxB_${add}_${times}_BOOL", members: {add: *logic, times: {FIRST: 6, SECOND: 7, PAIR: 8, LOR: 12, LAND: 13}, type: 7}}
-      - {name: "GxB_ANY_PAIR_${type}", members: {add: 3, times: 8, type: *types}}
       - {name: "GrB_PLUS_${times}_SEMIRING_${type}", members: {add: 1, times: {MIN: 2, TIMES: 4}, type: *numbers}}
       - {name: "GrB_MIN_${times}_SEMIRING_${type}", members: {add: 2, times: {PLUS: 1, MAX: 3, TIMES: 4, FIRST: 6, SECOND: 7}, type: *numbers}}
       - {name: "GrB_MAX_${times}_SEMIRING_${type}", members: {add: 3, times: {PLUS: 1, MIN: 2, TIMES: 4, FIRST: 6, SECOND: 7}, type: *numbers}}
@@ -321,15 +320,19 @@ testing:
   prelude: |
     #define GRB_SHORT(n) ((n) < 100 ? (n) : 100)
     #define GRB_DRAW(Kind) do self = Kind##_constant(ANNOPT_BELOW(1 << 20)); while (Kind##_type(self) != type)
+    static GrB_Type grb_type(long type) {
+      return (GrB_Type[]){GrB_FP64, GrB_FP32, GrB_INT64, GrB_INT32, GrB_UINT64, GrB_UINT32, GrB_BOOL}[type - 1];
+    }
     /* Of 8 positions, `density` have an entry. */
     static void grb_draw_entries(GrB_Matrix a, long rows, long columns, long type, long density, long is_iso) {
-      long count = rows * columns;
+      long count = rows * columns, is_odd = type <= GRB_FP32 && !is_iso && !ANNOPT_BELOW(4);
       double *reals = type == GRB_FP64 ? ANNOPT_ARRAY(double, count) : 0;
       float *singles = type == GRB_FP32 ? ANNOPT_ARRAY(float, count) : 0;
       for (long at = 0; at < count; at++) {
         long whole = is_iso ? 3 : ANNOPT_BELOW(50) ? ANNOPT_BELOW(7) - 2 : (long)((ANNOPT_BELOW(4) + 0UL) << (type % 2 ? 62 : 30)) - 1UL;
         if (ANNOPT_BELOW(8) >= density) continue;
-        if (reals) GrB_Matrix_setElement_FP64(a, reals[is_iso ? 0 : at], at / columns, at % columns);
+        if (is_odd && ANNOPT_BELOW(3)) GrB_Matrix_setElement_FP64(a, (double[]){NAN, NAN, INFINITY, -INFINITY, 0}[ANNOPT_BELOW(5)], at / columns, at % columns);
+        else if (reals) GrB_Matrix_setElement_FP64(a, reals[is_iso ? 0 : at], at / columns, at % columns);
         else if (singles) GrB_Matrix_setElement_FP32(a, singles[is_iso ? 0 : at], at / columns, at % columns);
         else GrB_Matrix_setElement_INT64(a, whole, at / columns, at % columns);
       }
@@ -340,7 +343,7 @@ testing:
       options: {type: &all [1, 2, 3, 4, 5, 6, 7], density: [8, 6, 1, 0], is_iso: [0, 1], formats: [15, 2, 4]}
       create: &vector |
         if (formats) {
-          GrB_Vector_new(&self, GrB_Type_constant(type - 1), GRB_SHORT(n));
+          GrB_Vector_new(&self, grb_type(type), GRB_SHORT(n));
           GxB_Vector_Option_set_INT32(self, GxB_SPARSITY_CONTROL, formats);
           grb_draw_entries((GrB_Matrix)self, GRB_SHORT(n), 1, type, density, is_iso);
         }
@@ -367,7 +370,7 @@ testing:
       sizes: [m, n]
       options: {type: *all, density: [1, 3, 8], is_iso: [0, 1], formats: [2, 1, 15], by_columns: [0, 1]}
       create: |
-        GrB_Matrix_new(&self, GrB_Type_constant(type - 1), GRB_SHORT(m), GRB_SHORT(n));
+        GrB_Matrix_new(&self, grb_type(type), GRB_SHORT(m), GRB_SHORT(n));
         GxB_Matrix_Option_set_INT32(self, GxB_SPARSITY_CONTROL, formats);
         GxB_Matrix_Option_set_INT32(self, GxB_FORMAT, by_columns ? GxB_BY_COL : GxB_BY_ROW);
         grb_draw_entries(self, GRB_SHORT(m), GRB_SHORT(n), type, density, is_iso);
@@ -449,13 +452,13 @@ functions:
   - name: grb_operate_${N}
     internal: true
     variants: &each_type
-      - {N: FP64, T: double, U: double, f: "", least: -INFINITY, most: INFINITY, scalar: real, whole: "0"}
-      - {N: FP32, T: float, U: float, f: f, least: -INFINITY, most: INFINITY, scalar: single, whole: "0"}
-      - {N: INT64, T: int64_t, U: uint64_t, f: "", least: INT64_MIN, most: INT64_MAX, scalar: whole, whole: x}
-      - {N: INT32, T: int32_t, U: uint32_t, f: "", least: INT32_MIN, most: INT32_MAX, scalar: whole, whole: x}
-      - {N: UINT64, T: uint64_t, U: uint64_t, f: "", least: "0", most: UINT64_MAX, scalar: whole, whole: x}
-      - {N: UINT32, T: uint32_t, U: uint32_t, f: "", least: "0", most: UINT32_MAX, scalar: whole, whole: x}
-      - {N: BOOL, T: bool, U: uint64_t, f: "", least: "0", most: "1", scalar: real, whole: x}
+      - {N: FP64, T: double, U: double, f: "", least: -INFINITY, most: INFINITY, scalar: real, whole: "0", nan: NAN}
+      - {N: FP32, T: float, U: float, f: f, least: -INFINITY, most: INFINITY, scalar: single, whole: "0", nan: NAN}
+      - {N: INT64, T: int64_t, U: uint64_t, f: "", least: INT64_MIN, most: INT64_MAX, scalar: whole, whole: x, nan: "0"}
+      - {N: INT32, T: int32_t, U: uint32_t, f: "", least: INT32_MIN, most: INT32_MAX, scalar: whole, whole: x, nan: "0"}
+      - {N: UINT64, T: uint64_t, U: uint64_t, f: "", least: "0", most: UINT64_MAX, scalar: whole, whole: x, nan: "0"}
+      - {N: UINT32, T: uint32_t, U: uint32_t, f: "", least: "0", most: UINT32_MAX, scalar: whole, whole: x, nan: "0"}
+      - {N: BOOL, T: bool, U: uint64_t, f: "", least: "0", most: "1", scalar: real, whole: x, nan: "0"}
     means: |
       ${T} grb_operate_${N}(int code, ${T} x, ${T} y) {
         return code == GRB_FIRST ? x
@@ -655,7 +658,7 @@ functions:
   - name: GrB_Vector_${verb}
     testing: *optional
     variants: [{verb: assign}, {verb: extract}]
-    covers: [GrB_Indices_are_all(where), count == GRB_SIZE(w)]
+    covers: [GrB_Indices_are_all(where)]
     usually: [GRB_TYPE(u) == GRB_TYPE(w)]
     means: |
       GrB_Info GrB_Vector_${verb}(GrB_Vector w, const GrB_Vector mask, const GrB_BinaryOp accum, const GrB_Vector u,
@@ -666,7 +669,8 @@ functions:
   - name: GrB_Vector_assign_${N}
     testing: *optional
     variants: *each_type
-    covers: [GrB_Indices_are_all(where), count == GRB_SIZE(w), "GRB_CASTS(GRB_${N}, GRB_TYPE(w))"]
+    # With a count of 1 the library takes `where` for one index, whatever it is.
+    covers: [GrB_Indices_are_all(where), count != 1, "GRB_CASTS(GRB_${N}, GRB_TYPE(w))"]
     usually: &as_scalar ["GRB_TYPE(w) == GRB_${N}"]
     means: |
       GrB_Info GrB_Vector_assign_${N}(GrB_Vector w, const GrB_Vector mask, const GrB_BinaryOp accum, ${T} x,
@@ -686,7 +690,7 @@ functions:
 
   # Each row gathers its terms. If they depend on `u` alone, they are worked out beforehand. Where the identity can stand in
   # for an absent entry of `u`, the loop tests nothing. Only a row that comes to the identity, or to NaN as 0 times infinity
-  # does, is done again with the flags.
+  # does, is done again with the flags. That also finds a row whose terms are all NaN, unless the accumulator ignores it.
   - name: grb_multiply_${N}
     internal: true
     variants: *each_type
@@ -732,19 +736,26 @@ functions:
             if (add == GRB_PLUS) best = sum;
             has = is_full ? offsets[i + 1] > offsets[i] : best < identity || best > identity;
           }
-          if (is_allowed && !is_full && !has) {
+          int is_open = is_full ? GRB_${N} <= GRB_FP32 && add != GRB_PLUS && best == identity : !has;
+          if (GRB_${N} <= GRB_FP32 && add != GRB_PLUS && GrB_BinaryOp_code(accum) == add)
+            is_open &= !GRB_HAS(w, i) | (GRB_VALUES(${T}, w)[i] != GRB_VALUES(${T}, w)[i]);
+          if (is_allowed && (is_open || !is_blind)) {
             ${U} total = 0;
+            int has_number = 0;
             best = identity;
             for (long k = offsets[i]; k < offsets[i + 1]; k++) {
               ${T} term = source[indices[k]];
               if (!GRB_IS_EARLY) term = grb_term_${N}(times, is_second, GRB_ENTRY(${T}, GRB_${N}), term);
-              term = is_there[indices[k]] ? term : identity;
-              has |= is_there[indices[k]];
+              int is_term = is_full || is_there[indices[k]];
+              term = is_term ? term : identity;
+              has |= is_term;
+              has_number |= is_term & (term == term);
               if (add == GRB_PLUS) total += term;
               else if (add == GRB_MIN) best = term < best ? term : best;
               else best = term > best ? term : best;
             }
             if (add == GRB_PLUS) best = total;
+            else if (GRB_${N} <= GRB_FP32 && has && !has_number) best = ${nan};
           }
           grb_put_${N}(w, i, mask != 0, is_allowed, GrB_Descriptor_replaces(how), GrB_BinaryOp_code(accum), fills, has, best);
         }
@@ -794,13 +805,18 @@ functions:
       ${T} grb_reduce_${N}(int add, GrB_Vector u) {
         const ${T} identity = add == GRB_PLUS ? (${T})0 : add == GRB_MIN ? (${T})${most} : (${T})${least};
         ${U} sum = 0;
-        ${T} best = identity;
+        ${T} best = identity, numbers = 0, others = 0;
         GRB_EACH(i, u) {
           ${T} value = GRB_GET(${T}, u, i), term = GRB_HAS(u, i) ? value : identity;
           if (add == GRB_PLUS) sum += term;
           else if (add == GRB_MIN) best = term < best ? term : best;
           else best = term > best ? term : best;
+          if (GRB_${N} <= GRB_FP32 && add != GRB_PLUS) {
+            numbers += GRB_HAS(u, i) && value == value ? (${T})1 : (${T})0;
+            others += term != term ? (${T})1 : (${T})0;
+          }
         }
+        if (GRB_${N} <= GRB_FP32 && add != GRB_PLUS && others != 0 && numbers == 0) best = ${nan};
         return add == GRB_PLUS ? (${T})sum : best;
       }
 

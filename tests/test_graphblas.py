@@ -76,7 +76,7 @@ def test_a_guard_leaves_the_calls_to_the_library(hazards, name):
     hazards.check_same(name)
 
 
-@pytest.mark.parametrize("name", ["counted", "inspected"])
+@pytest.mark.parametrize("name", ["counted", "no-numbers", "inspected"])
 def test_what_the_program_can_see_stays(hazards, name):
     assert hazards.fast[name] == 1
     hazards.check_same(name)

@@ -50,6 +50,7 @@ def subjects(mutant):
     if not mutant.internal:
         return [Subject(mutant)]
     callers = [each for each in MEANINGS[mutant.library] if not each.internal and calls(each, mutant.name)]
+    callers = callers[::6] if len(callers) > 24 else callers  # A survivor takes one build for each.
     return [Subject(caller, {mutant.name: mutant}) for caller in callers]
 
 

@@ -362,7 +362,7 @@ class Values:
         ):
             return Const(int(op == "!="), raw.type)
         if op in ("==", "!=") and number(right) == 0:  # A null pointer cannot be moved.
-            return Binary(op, base, right, raw.type)
+            return fold(Binary(op, base, right, raw.type))
         if base != other and op == "-" and (gap := self.distance(other, base)):
             return convert(offset + gap - other_offset, raw.type)
         if base != other:

@@ -51,11 +51,12 @@ GrB_Vector kept(GrB_Matrix a, GrB_Vector x, int rounds)
 }
 
 /* The test has an effect, so it may not be made twice. */
-int counted(GrB_Matrix a, GrB_Vector x, int left)
+int counted(GrB_Matrix a, GrB_Vector x, int left, double *most)
 {
     int rounds = 0;
     while (rounds < 100 && left-- > 0) {
-        GrB_mxv(x, NULL, NULL, GxB_PLUS_SECOND_FP64, a, x, NULL);
+        GrB_mxv(x, NULL, NULL, GxB_MAX_SECOND_FP64, a, x, NULL);
+        GrB_Vector_reduce_FP64(most, NULL, GrB_MAX_MONOID_FP64, x, NULL);
         rounds++;
     }
     return 100 * rounds + left;
@@ -103,6 +104,7 @@ int main(void)
     GrB_Vector x;
     GrB_Type own;
     int formats;
+    double most;
     GrB_init(GrB_NONBLOCKING);
     GxB_Global_Option_set(GxB_GLOBAL_NTHREADS, 1);
     a = graph(GrB_FP64, n, n, 0.01);
@@ -155,7 +157,11 @@ int main(void)
     section("kept");
     show(kept(a, x = full(), ROUNDS)), show(x);
     section("counted");
-    printf("%d\n", counted(a, x = full(), ROUNDS)), show(x);
+    printf("%d\n", counted(a, x = full(), ROUNDS, &most)), show(x);
+    printf("%.17g\n", most);
+    section("no-numbers");
+    GrB_Vector_assign_FP64(x, x, NULL, NAN, GrB_ALL, n, NULL);
+    printf("%d\n", counted(a, x, ROUNDS, &most)), show(x);
     section("inspected");
     printf("%.17g\n", inspected(a, x = full(), ROUNDS)), show(x);
     section("chosen");

@@ -272,7 +272,7 @@ class Rewriter:
     def _planned(self, site: Site, region: Region, around: Loops, holder: Span) -> _Region:
         function = site.function
         check_effects(site, region)
-        schedule = self._setup.schedule_for(function.name, *self._lines(site.start, site.end))
+        schedule = self._setup.schedule_for(function.name, *self._lines(*_reach(site)))
         is_scheduled = schedule is not None
         # Threads do not pay for one row, or one step of a search, among many.
         moving = (s.type for s in assigned(around[-1:]).intersection(region.inputs))
@@ -323,7 +323,7 @@ class Rewriter:
         return Finding(
             self.unit.main,
             site.function.name,
-            *self._lines(site.start, site.end),
+            *self._lines(*_reach(site)),
             status="optimized",
             reason=(found.call.reason if found.call else _in_brief(planned)) + _remarks(versions, clocks),
             patterns=planned.patterns,
@@ -402,6 +402,11 @@ def _quiet(region: _Region) -> _Region:
     check_arrays_stay(region.original)
     planned = region.plan if region.program else replace(region.plan, region=quiet(region.plan.region))
     return replace(region, original=quiet(region.original), plan=planned)
+
+
+def _reach(site: Site) -> tuple[int, int]:
+    """The text that it stands for. For a loop that is resumed, that is more than its body."""
+    return min(site.start, site.sources[0].start), max(site.end, site.sources[-1].end or 0)
 
 
 def _exits(region: _Region) -> set[Jump | None]:

@@ -58,7 +58,7 @@ class QueryEntry(Strict):
     name: Identifier
     """A meaning reads the array `data` of a `Vec` as `Vec_data(x, ...)`."""
     type: CType
-    """A pointer. A meaning may cast it."""
+    """A pointer, which a meaning may cast. Or a handle, for a query that [makes objects](graphblas.md#lifetimes)."""
     parameters: dict[Identifier, CType] = Field(default_factory=dict)
     """Integers that choose among several arrays, each with its C type. They must be known before a region runs."""
     code: str = Field(min_length=1)

@@ -95,7 +95,7 @@ def test_a_second_container_is_read_only_where_the_program_reads_it(containers):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "name",
-    "tied pairs pulled macros interior all_edges converged labels packed Model::member".split(),  # noqa: SIM905
+    "tied pairs pulled macros interior all_edges converged labels packed hoisted Model::member".split(),  # noqa: SIM905
 )
 def test_boost_graphs_are_copied(boost, name):
     check_flat(boost, name)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from optimizer.ir.expr import Binary, Expr, Symbol, symbols
+from optimizer.ir.lists import POSITION
 from optimizer.ir.simplify import number, substitute, truth
 from optimizer.ir.stmt import Assign, Block, If, Stmt, While
 from optimizer.ir.walk import assigned, escapes, rewrite
@@ -31,16 +32,14 @@ def _once(loop: While) -> tuple[Stmt, ...]:
             (), Binary("!=", Symbol() as a, Symbol() as b), (*unset, While() as inner), (Assign(target, value),)
         ):
             is_same = inner.condition == loop.condition and not inner.test and (target, value) == (a, b)
-            if is_same and all(_is_constant(stmt, loop.condition) for stmt in unset) and b not in assigned((inner,)):
+            if is_same and all(_is_unset(stmt, loop.condition) for stmt in unset) and b not in assigned((inner,)):
                 return (*unset, inner, *loop.step)
     return (loop,)
 
 
-def _is_constant(stmt: Stmt, condition: Expr) -> bool:
-    """The initializer of a variable that the loop declares."""
-    is_own = isinstance(stmt, Assign) and isinstance(stmt.target, Symbol) and stmt.target not in symbols(condition)
-    return is_own and isinstance(stmt, Assign) and number(stmt.value) == 0 and _is_local(stmt)
-
-
-def _is_local(stmt: Assign) -> bool:
-    return isinstance(stmt.target, Symbol) and bool(stmt.target.spelling)
+def _is_unset(stmt: Stmt, condition: Expr) -> bool:
+    """The declaration of the loop's descriptor, which gives it no value."""
+    match stmt:
+        case Assign(Symbol() as variable, value):
+            return variable.type == POSITION and number(value) == 0 and variable not in symbols(condition)
+    return False

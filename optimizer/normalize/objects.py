@@ -78,7 +78,7 @@ class Members:
         if place.path[-1].owner == RANGE:
             if not isinstance(place.type, Int):
                 raise Refusal("lists", None, "it uses a pair of iterators from outside it")
-            return self._input(place, root, place.type, f"*{self._spell(place)}")
+            return self._counter(place, root)
         if place.path[-1].is_getter:
             value = self._input(place, root, place.type, "&" * place.path[-1].is_reference + self._spell(place))
             if place.path[-1].swap and root in self.cells and len(place.path) == 1:
@@ -121,6 +121,13 @@ class Members:
             case Apply(Query()):
                 return expr.map(self._structure)
         return expr.map(self._arrays) if expr.operands else expr
+
+    def _counter(self, end: Element, root: Symbol) -> Symbol:
+        """One end of a range of counting iterators. Structured bindings give it a name of its own."""
+        names = dict(zip(("first", "second"), root.name.strip("[]").split(", "), strict=False))
+        if not (root.name.startswith("[") and (name := names.get(end.path[-1].name))):
+            return self._input(end, root, end.type, f"*{self._spell(end)}")
+        return self._inputs.setdefault(end, Symbol(name, end.type, root.storage, f"*{name}", root.declared))
 
     def _structure(self, pointer: Expr) -> Expr:
         """A library's graph that is a member."""

@@ -174,6 +174,23 @@ void Model::member(int rounds, Reals &x, Reals &y) const
     }
 }
 
+void hoisted(Both &g, int rounds, Reals &x, Reals &y)
+{
+    auto [first, last] = vertices(g);
+    auto all = vertices(g);
+    auto next = make_iterator_property_map(y.begin(), get(vertex_index, g));
+    auto inflow = [&](size_t v) {
+        double sum = 0;
+        BGL_FORALL_INEDGES(v, e, g, Both) sum += g[e].width * x[source(e, g)];
+        return sum;
+    };
+    for (int round = 0; round < rounds; round++) {
+        auto heat = get(&Town::heat, g);
+        for (auto v = first; v != last; ++v) put(next, *v, 0.1 * inflow(*v) + heat[*v]);
+        for (auto v = all.first; v != all.second; ++v) put(&Town::heat, g, *v, x[*v] = next[*v]);
+    }
+}
+
 // One property under two names: a copy of each would lose the other's stores.
 void two_names(Directed &g, int rounds, Reals &, Reals &)
 {
@@ -255,7 +272,7 @@ int main()
 #define RUN(kernel, graph) run(#kernel, graph, kernel)
         RUN(tied, directed), RUN(pairs, directed), RUN(pulled, both), RUN(macros, both), RUN(interior, plain);
         RUN(all_edges, plain), RUN(converged, directed), RUN(labels, directed), RUN(packed, rows);
-        RUN(two_names, directed), RUN(edge_stores, directed), RUN(skipping, both);
+        RUN(hoisted, both), RUN(two_names, directed), RUN(edge_stores, directed), RUN(skipping, both);
         run("Model::member", directed, [](Directed &g, int rounds, Reals &x, Reals &y) { Model(g).member(rounds, x, y); });
         run("into_edge", directed, [n](Directed &g, int rounds, Reals &x, Reals &) {
             if (n) {

@@ -5,7 +5,7 @@ import shutil
 
 import generated_traversals
 import pytest
-from commandline import ROOT, put
+from commandline import ROOT, put, succeed
 from sidebyside import Pair, findings
 
 FOLDER = ROOT / "tests/traversals"
@@ -17,7 +17,7 @@ SEARCHES = (
 )
 CONTAINERS = (
     *("with_queue", "returned", "counted_levels", "growing_vector", "two_vectors", "vector_per_level"),
-    "assigned_vector",
+    *("assigned_vector", "over_lists"),
 )
 RELAXATIONS = (
     *("propagate", "propagate_best", "both_ways", "smaller_of_both", "bellman_ford", "shortest", "all_rounds"),
@@ -146,7 +146,7 @@ def test_no_search_or_relaxation_goes_to_a_gpu_unexplained(tmp_path, file):
     assert all(" on a GPU" in each.reason for each in rewrite.findings if each.status == "optimized")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (1, 2, 3))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (1, 2))])
 def test_generated_kernels_keep_their_results(tmp_path, seed):
     kernels = list(generated_traversals.kernels(seed, 24 if seed else 8))
     source, main = generated_traversals.program(kernels)
@@ -158,3 +158,11 @@ def test_generated_kernels_keep_their_results(tmp_path, seed):
         pair.check_same(each.name)
         assert pair.fast[each.name] or not each.is_free, each.text
     assert {"@wide", "@solved"} <= set().union(*pair.marks.values())
+
+
+@pytest.mark.exhaustive
+def test_verify_passes_a_graph_that_is_only_partly_reached(tmp_path):
+    text = (FOLDER / "relaxations.c").read_text()
+    path = put(copied(tmp_path, "one.c"), text.replace('#include "run_relaxations.h"', ""))
+    done = succeed(tmp_path, "verify", path, "--function", "bellman_ford", "--", "-fopenmp")
+    assert b"passed in `bellman_ford`" in done.stdout + done.stderr

@@ -185,6 +185,8 @@ class _Reader:
         self._time = self._entered = 0
         self._stores: list[_Leaf] = []
         self._flags: list[_Leaf] = []
+        self._row_flags: list[_Leaf] = []
+        """Those that are set where the best of a row is stored."""
         self._kept: set[str] | None = None
         """If a variable collects the best of a row: how it compares with the element when it is stored."""
         self.others: list[Assign | Reduce] = []
@@ -196,7 +198,7 @@ class _Reader:
 
     @property
     def flags(self) -> list[Assign | Reduce]:
-        return [leaf.stmt for leaf in self._flags]
+        return [leaf.stmt for leaf in (*self._flags, *self._row_flags)]
 
     def _value(self, expr: Expr, known: dict[Expr, Expr]) -> Expr:
         if isinstance(expr, Element) and storage_of(expr) == self._storage:
@@ -263,11 +265,13 @@ class _Reader:
         if not isinstance(keep, If) or keep.orelse or rest or self._stores or stores(row.body) or tests:
             raise _Other
         after = {key: value for key, value in known.items() if key is not best}
+        earlier = len(self._flags)
         for stmt in keep.then:
             if not isinstance(stmt, Assign | Reduce):
                 raise _Other
             if isinstance(stmt.target, Symbol) or storage_of(stmt.target) != self._storage:
                 self._note(stmt, _Leaf((), stmt, loops))
+        self._flags, self._row_flags = self._flags[:earlier], self._flags[earlier:]
         stored = [s.map(partial(self._value, known=after)) for s in keep.then if stores((s,)) and s not in self.others]
         self._kept = _outcomes(self._value(keep.condition, after), best, cell)
         if stored != [Assign(place, best, keep.origin)] or self._kept is None or assigned(row.body) - self._temporaries:
@@ -293,7 +297,7 @@ class _Reader:
         elif len(rules) > 1 or not {first.op} <= self._kept <= {"<", ">", "?"}:
             raise _Other
         else:
-            self.is_flagged = bool(self._flags)
+            self.is_flagged = self._flags_agree(rules) if self._flags else bool(self._row_flags)
         return replace(first, is_mutual=len(rules) > 1)
 
     def _rule(self, leaf: _Leaf) -> tuple[Sweep, Expr, Symbol] | None:

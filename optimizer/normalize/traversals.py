@@ -28,6 +28,7 @@ from optimizer.ir.types import INT, LONG, Int, size_of
 from optimizer.ir.walk import (
     assigned,
     escapes,
+    has_loop,
     holds,
     loops,
     reads,
@@ -278,6 +279,7 @@ class _Search:
         firsts = {low: first, high: last, read_low: first, read_high: first, total: ZERO, wrong: ZERO}
         body = (*(draft.set(symbol, value) for symbol, value in firsts.items()), widening)
         self._assumptions.guards += Scan(body, (low, high, total, wrong), is_constant), Assume(test(wrong, "==", 0))
+        self._assumptions.guards.append(Assume(test(total, ">=", 0)))  # It is then never set in vain.
         self._assumptions.define(edges, total)
         return Poly.of(low), Poly.of(high) + 1, edges
 
@@ -311,8 +313,9 @@ class _Search:
         least, most = Symbol("least", type_), Symbol("most", type_)
         entry = _widened(least, most, value, origin)
         for own in reversed([each for each in level.follows if uses_number(each, level.target)]):
-            if self._is_static(own, {level.source, level.target, level.row.index}):
-                entry = draft.when(replaced(replaced(own, {level.target: level.head_of_edge}), names), entry)
+            if has_loop(level.visit) or not self._is_static(own, {level.source, level.target, level.row.index}):
+                raise self._unclear(f"no guard can tell which vertices `{show(own)}` keeps it from")
+            entry = draft.when(replaced(replaced(own, {level.target: level.head_of_edge}), names), entry)
         if self._is_flat and all(u not in reads(stmt) for stmt in statements(entry)):
             falls = draft.set(wrong, Binary("|", wrong, compare(">", first, end), INT))
             whole = Loop(e, Poly.of(replaced(first, {u: start})), Poly.of(replaced(first, {u: stop})), entry, origin)

@@ -89,7 +89,8 @@ class Search(Generic[T]):
             try:
                 return self._attempt(self._sites.site(wider), loops), [each for each in run if each in wider]
             except Refusal as refusal:
-                reasons += [refusal] if refusal.code in _OF_SEARCHES else []
+                is_apt = refusal.code in (*_OF_SEARCHES, "varying-pointer", "unbounded-access")
+                reasons += [refusal] if is_apt else []
                 blamed = (at for at, each in enumerate(wider) if refusal.origin and each.start == refusal.origin.site)
                 if (at := next(blamed, None)) is None or refusal.code in _OF_SEARCHES:
                     break

@@ -33,6 +33,8 @@ _START = re.compile(r"(?i)(\w+_|[a-z])?(first|start|begin|lo|low|lower|offset)|l
 _OFFSETS = re.compile(r"(?i)\w*(ptr|start|offs)\w*|ia|[a-z]?p|xadj")
 _PROMISES = re.compile(r"restrict|noalias|simd|ivdep|aligned")
 """The original may be wrong for shared or unaligned arrays, with no sanitizer to say so."""
+_WHOLE_GRAPH = re.compile(r"[:;]\s+(level-synchronize|converge)\s")
+"""Steps whose guards read all of a graph. An array that ends where the original stops breaks their premise."""
 _DEMANDED = re.compile(r"(\w+) != (-?\d+\.?\d*)[fUL]*\)\s*return 0")
 _EQUAL = re.compile(r"([^\W\d]\w*) != (?:\(\w+\))?([^\W\d]\w*)\)\s*return 0")
 
@@ -95,6 +97,7 @@ class Inputs:
         self.recipes = {recipe.made.type: (at, recipe.made) for at, recipe in enumerate(recipes)}
         self._text = f"{table.entry.text}\n{code}"
         self._demanded = [(name, float(value)) for name, value in _DEMANDED.findall(code)]
+        self.reads_whole_graph = bool(_WHOLE_GRAPH.search(code))
         self._is_promised = bool(_PROMISES.search(table.entry.text))
         self._links: dict[int, list[int]] = {}
         self._sharable: list[int] = []

@@ -76,7 +76,7 @@ class Trials:
                 for noise, threads in enumerate(_NOISY_THREADS, 1)
             ]
 
-        if actual.ending == "absent":
+        if actual.ending == "absent" or (actual.ending == "outside" and self.inputs.reads_whole_graph):
             return replace(trial, discarded=f"the rewritten code {actual.failure}")
         found: Mismatch | Sensitive | None
         if actual.failure:  # Another rounding may lead to other subscripts, or to more iterations.

@@ -153,4 +153,22 @@ void assigned_vector(const Network &g, int source, int *level)
     }
 }
 
+std::vector<int> over_lists(const std::vector<std::vector<int>> &adjacent, int source)
+{
+    std::vector<int> dist(adjacent.size(), -1);
+    std::queue<int> q;
+    dist[source] = 0;
+    q.push(source);
+    while (!q.empty()) {
+        int u = q.front();
+        q.pop();
+        for (int v : adjacent[u])
+            if (dist[v] < 0) {
+                dist[v] = dist[u] + 1;
+                q.push(v);
+            }
+    }
+    return dist;
+}
+
 #include "run_containers.h"

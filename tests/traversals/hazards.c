@@ -257,6 +257,28 @@ int half_flagged(GRAPH, int *label, int *unused)
     return 0;
 }
 
+/* Only some gains keep the rounds going. refused: must stay after */
+int half_flagged_rows(GRAPH, int *label, int *unused)
+{
+    int changed = 1;
+    for (int v = 0; v < n; v++)
+        label[v] = v * 7919 % n;
+    while (changed) {
+        changed = 0;
+        for (int u = 0; u < n; u++) {
+            int best = label[u];
+            EDGES(u) if (label[adj[e]] < best) {
+                best = label[adj[e]];
+                if (e == 0)
+                    changed = 1;
+            }
+            if (best < label[u])
+                label[u] = best;
+        }
+    }
+    return 0;
+}
+
 /* A later edge may undo an earlier one. refused: must stay after */
 int stale_target(GRAPH, int *label, int *unused)
 {

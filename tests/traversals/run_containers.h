@@ -14,6 +14,10 @@ int main()
         KERNEL(two_vectors), printf("%d\n", two_vectors(g, 0, a)), DIGEST(a, n);
         KERNEL(vector_per_level), printf("%d\n", vector_per_level(g, 3, a)), DIGEST(a, n);
         KERNEL(assigned_vector), assigned_vector(g, 0, a), DIGEST(a, n);
+        std::vector<std::vector<int>> lists;
+        for (int u = 0; u < n; u++)
+            lists.emplace_back(plain.adj + plain.ptr[u], plain.adj + plain.ptr[u + 1]);
+        KERNEL(over_lists), digest(over_lists(lists, 0).data(), n * sizeof(int));
         free_graph(plain);
     }
 }

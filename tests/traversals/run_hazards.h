@@ -10,6 +10,7 @@ int main(void)
     RUN(parents), RUN(order_handed_out), RUN(last_vertex), RUN(numbered), RUN(farthest_vertex), RUN(stops_at_target);
     RUN(nearest_source), RUN(real_sum), RUN(beam), RUN(narrow_levels), RUN(unmarked_source), RUN(one_component);
     RUN(counted_rounds), RUN(predecessors), RUN(half_flagged), RUN(stale_target), RUN(depths_in_a_stack);
+    RUN(half_flagged_rows);
 
     GUARDED(more_marks_than_rows, 2 * n, g.ptr, g.adj, 0, 0, a), DIGEST(a, 2 * n);
     memset(a, -1, n * sizeof *a);

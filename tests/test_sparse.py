@@ -79,7 +79,7 @@ PACKED = {
         {repeated(GATHER)} }}""",
     "either_layout": repeated(f"if (a->n % 3) {{ {GATHER} }} else {{ {SCATTER} }}"),
     "not_finite": f"""x[n / 2] = (real)INFINITY; x[n / 3] = (real)NAN; fflush(0);
-        {STEPS} {{ {GATHER} {ROWS} z[i] += y[i]; }}""",
+        {STEPS} {{ {GATHER} {ROWS} z[i] += y[i], x[i] /= 2; }}""",
 }
 OTHERS = {
     "block": (

@@ -121,6 +121,13 @@ def test_corners_and_borders_that_are_never_read_get_zeros(program, reals):
 
 
 @slow
+def test_arrays_that_a_subscript_or_a_sum_chooses(program, reals):
+    pair = program("flipping", "x,y")
+    for steps in range(4):
+        pair.check(n=9, steps=steps, x=reals(9, low=0), y=reals(9, low=0))
+
+
+@slow
 def test_ghost_cells_get_zeros(program, reals):
     pair = program("ghosts", "f")
     for n in (1, 4):

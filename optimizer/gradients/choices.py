@@ -5,20 +5,32 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from optimizer.gradients.slicing import changed
 from optimizer.ir.expr import Binary, Const, Element, Expr, Poly, Select, Symbol, symbols
-from optimizer.ir.simplify import compare, substitute
-from optimizer.ir.stmt import Assign, Block, If, Jump, Loop, Stmt, While
-from optimizer.ir.types import INT, Pointer
-from optimizer.ir.walk import all_reads, assigned, mentions, ordered, put, reads, replace_places, statements
+from optimizer.ir.simplify import compare, convert, fold, substitute
+from optimizer.ir.stmt import Assign, Block, If, Jump, Stmt, While
+from optimizer.ir.types import INT, LONG, Pointer
+from optimizer.ir.walk import (
+    all_reads,
+    assigned,
+    mentions,
+    ordered,
+    put,
+    reads,
+    replace_places,
+    replace_statement,
+    rewrite,
+    statements,
+)
 
-_MOST_STATES = 24
+_MOST_STATES, _MOST_POINTERS = 24, 4
 
 _State = frozenset[tuple[Symbol, Symbol]]
 """Each pointer that has a value, with the array that it leads to."""
 
 
 def with_fixed_choices(block: Block, choices: Mapping[Symbol, Select]) -> Block:
-    """For the normal form. Each of `choices` stands for one of two buffers, by a condition on what does not change."""
+    """For the normal form. Each of `choices` stands for one of two buffers."""
     result: list[Stmt] = []
     for stmt in block:
         used = ordered(all_reads(stmt) & choices.keys())
@@ -34,7 +46,7 @@ def with_fixed_choices(block: Block, choices: Mapping[Symbol, Select]) -> Block:
 
 
 def _is_steady(condition: Expr, stmt: Stmt) -> bool:
-    return symbols(condition).isdisjoint(each.index for each in statements((stmt,)) if isinstance(each, Loop))
+    return not stmt.blocks or symbols(condition).isdisjoint(assigned((stmt,)) | changed((stmt,)))
 
 
 def _moved(block: Block, pointers: Mapping[Symbol, Expr]) -> Block:
@@ -44,6 +56,37 @@ def _moved(block: Block, pointers: Mapping[Symbol, Expr]) -> Block:
         return place
 
     return replace_places(block, change)
+
+
+def without_pointer_arrays(body: Block) -> Block:
+    """For raw statements: each element of a local array such as `double *u[2]` becomes a variable."""
+    for stmt in statements(body):
+        match stmt:
+            case Assign(Symbol() as name, Symbol(storage="array", type=Pointer(Pointer() as type_)) as array):
+                if 0 < array.length <= _MOST_POINTERS:
+                    cells = [Symbol(name.name, type_) for _ in range(array.length)]
+                    body = _in_cells(replace_statement(body, stmt, ()), (name, array), cells) or body
+    return body
+
+
+def _in_cells(body: Block, names: tuple[Symbol, Symbol], cells: list[Symbol]) -> Block:
+    """Empty if the array is still needed."""
+
+    def read(expr: Expr) -> Expr:
+        if not isinstance(expr := expr.map(read), Element) or expr.base not in names:
+            return expr
+        value: Expr = cells[0]
+        for at, cell in enumerate(cells[1:], 1):
+            value = fold(Select(compare("==", convert(expr.index, LONG), Const(at, LONG)), cell, value, cell.type))
+        return value
+
+    def one(stmt: Stmt) -> Block:
+        if isinstance(stmt, Assign) and isinstance(cell := read(stmt.target), Symbol):
+            return (Assign(cell, read(stmt.value), stmt.origin),)
+        return (stmt.map(read),)
+
+    new = rewrite(body, one)
+    return new if mentions(new).isdisjoint(names) else ()
 
 
 def with_selectors(body: Block) -> Block | None:

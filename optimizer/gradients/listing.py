@@ -16,8 +16,8 @@ from optimizer.gradients.lengths import Axis
 from optimizer.gradients.slicing import Reserve, changed
 from optimizer.gradients.versions import Fence, Version
 from optimizer.ir.expr import ZERO, Apply, Binary, Element, Expr, Poly, Symbol, nodes, symbols
-from optimizer.ir.printing import PRODUCT, SUM, UNARY, show
-from optimizer.ir.region import Let, Refusal
+from optimizer.ir.printing import BITWISE, PRODUCT, SUM, UNARY, show
+from optimizer.ir.region import Assume, Let, Refusal
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Assign, Block, Effect, If, Loop, Reduce, Stmt, While
 from optimizer.ir.types import Pointer, Real, Span
@@ -126,60 +126,47 @@ class Listing:
         return wrapped(render("gradient/version", name=_version_name(version), fails=speller.fails, **values))
 
     def public(self, prototype: str, budget: int) -> Lines:
-        speller, interface = self._speller, self._interface
+        speller, primal = self._speller, self._interface.primal
         declarations = []
-        for each in self.outside:
-            if each.spelling or each.storage == "static":
-                type_ = speller.type_of(each)
-                value = f"({speller.type(type_)}){each.spelling or each.name}"
-                declarations.append(f"{speller.declare(type_, speller.name(each))} = {value};")
-        lines: Lines = []
-        for guard in interface.primal.guards:
-            if isinstance(guard, Let):
-                type_, value = speller.type_of(guard.symbol), speller(guard.value, UNARY)
-                declarations += speller.variables([guard.symbol])
-                if isinstance(guard.value, Element) and isinstance(guard.value.base, Symbol):
-                    value = f"({speller(guard.value.base)} ? {value} : 0)"
-                lines.append(f"{speller.name(guard.symbol)} = ({speller.type(type_)}){value};")
-            else:
-                cause = interface.primal.causes.get(
-                    guard.condition, f"the sizes must satisfy {_plain(guard.condition)}"
-                )
-                lines += speller.failing(negate(guard.condition), cause)
-        lines += speller.block(self._measuring)
+        for each in (each for each in self.outside if each.spelling or each.storage == "static"):
+            type_ = speller.type_of(each)
+            value = f"({speller.type(type_)}){each.spelling or each.name}"
+            declarations.append(f"{speller.declare(type_, speller.name(each))} = {value};")
+        named = [guard.symbol for guard in primal.guards if isinstance(guard, Let)]
+        declarations += speller.variables(named) + speller.scalars(self._measuring)
+        lines = [*(line for each in primal.guards for line in self._guard(each)), *speller.block(self._measuring)]
         lines += self._spans()
-        calls = []
-        for version in self._versions:
-            values = {name: speller.integer(size) for size, name in version.arrays.names.items()}
-            values[BUDGET] = f"{budget // max(version.checkpointed, 1)}L"
-            values |= {version.result: f"&{PREFIX}value"} if version.result else {}
-            arguments = (values.get(each) or speller.name(each) for each in self._given(version))
-            test = " && ".join(speller(each, PRODUCT - 5) for each in version.conditions)
-            calls.append((test, f"{_version_name(version)}({', '.join(arguments)})"))
-        result = interface.primal.result
-        idle = [
-            *map(
-                speller.name,
-                (*interface.fixed & {*self.outside, *assigned(self._measuring)}, *(p.symbol for p in interface.seeds)),
-            )
-        ]
-        idle += [speller.name(g.symbol) for g in interface.primal.guards if isinstance(g, Let)]
-        text = "\n".join((*lines, *(" ".join(each) for each in calls)))
-        idle = [
-            name
-            for name in sorted({*idle, *(each.name for each in self._parameters)})
-            if not re.search(rf"(?<![.>])\b{name}\b(?! = )", text)
-        ]
-        values_ = {
-            "declarations": declarations + speller.scalars(self._measuring),
-            "body": lines,
-            "calls": calls,
-            "idle": idle,
+        calls = [self._call(each, budget) for each in self._versions]
+        names = {
+            *map(speller.name, (*self.outside, *named, *assigned(self._measuring))),
+            *(p.name for p in self._parameters),
         }
-        type_name = speller.type(result.type) if result else ""
-        return wrapped(
-            render("gradient/public", prototype=prototype, name=self._name, result=type_name, p=PREFIX, **values_)
-        )
+        names -= {speller.name(loop.index) for loop in loops(self._measuring)}
+        text = "\n".join((*lines, *map(" ".join, calls)))
+        idle = [name for name in sorted(names) if not re.search(rf"(?<![.>])\b{name}\b(?! = )", text)]
+        values = {"declarations": declarations, "body": lines, "calls": calls, "idle": idle, "p": PREFIX}
+        result = speller.type(primal.result.type) if primal.result else ""
+        return wrapped(render("gradient/public", prototype=prototype, name=self._name, result=result, **values))
+
+    def _guard(self, guard: Let | Assume) -> Lines:
+        speller = self._speller
+        if isinstance(guard, Assume):
+            usual = f"the sizes must satisfy {_plain(guard.condition)}"
+            return speller.failing(negate(guard.condition), self._interface.primal.causes.get(guard.condition, usual))
+        value = speller(guard.value, UNARY)
+        if isinstance(guard.value, Element):
+            value = f"({speller(guard.value.base)} ? {value} : 0)"
+        return [f"{speller.name(guard.symbol)} = ({speller.type(speller.type_of(guard.symbol))}){value};"]
+
+    def _call(self, version: Version, budget: int) -> tuple[str, str]:
+        """Its test, and its text."""
+        speller = self._speller
+        values = {name: speller.integer(size) for size, name in version.arrays.names.items()}
+        values[BUDGET] = f"{budget // max(version.checkpointed, 1)}L"
+        values |= {version.result: f"&{PREFIX}value"} if version.result else {}
+        arguments = (values.get(each) or speller.name(each) for each in self._given(version))
+        test = " && ".join(speller(each, BITWISE) for each in version.conditions)
+        return test, f"{_version_name(version)}({', '.join(arguments)})"
 
     def _spans(self) -> Lines:
         """For the test of overlaps."""

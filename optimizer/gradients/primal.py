@@ -14,7 +14,7 @@ from optimizer.analysis.accesses import Storage, storage_of
 from optimizer.analysis.facts import conjuncts, inequalities
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.frontend.unit import Unit
-from optimizer.gradients.choices import with_fixed_choices, with_selectors
+from optimizer.gradients.choices import with_fixed_choices, with_selectors, without_pointer_arrays
 from optimizer.ir.expr import FALSE, TRUE, Binary, Const, Element, Expr, Poly, Select, Symbol, nodes
 from optimizer.ir.function import Function
 from optimizer.ir.handles import Accessor
@@ -54,7 +54,7 @@ def primal_of(unit: Unit, function: Function, routines: Routines) -> Primal:
     result = function.result if function.result and isinstance(function.result.type, Real) else None
     origin = function.body[0].origin
     body = rewrite(tuple(stmt for part in parts for stmt in part.body), lambda s: _kept(s, function.result, result))
-    body = without("return", body) or (Assign(Symbol("nothing", INT), FALSE, origin),)
+    body = without("return", without_pointer_arrays(body)) or (Assign(Symbol("nothing", INT), FALSE, origin),)
     body = bind(body, {s: s.hint for s in mentions(body) if s.hint and s.storage in ("macro", "static")})
     declared = {result} if result else set()
     owned = {symbol for symbol in mentions(body) if symbol.storage == "automatic"} - {*function.parameters, *declared}

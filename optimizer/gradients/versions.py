@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.repetition import repeats
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.subscripts import row_and_column, strides
 from optimizer.gradients.arrays import Arrays, at, counting
@@ -27,7 +28,6 @@ from optimizer.ir.types import Pointer, Real
 from optimizer.ir.walk import loops, mentions, rename, replace_places, rewrite, statements
 from optimizer.library.inline import bind
 from optimizer.normalize.assumptions import Assumptions
-from optimizer.planning.patterns import repeats
 
 
 @dataclass(frozen=True)

@@ -280,3 +280,14 @@ double ghosts(int n, const double *f)
             sum += square(f[i * (n + 2) + j]);
     return sum;
 }
+
+double flipping(int n, int steps, double *x, double *y)
+{
+    double *u[2] = {x, y}, sum = 0;
+    for (int t = 0; t < steps; t++)
+        for (int i = 0; i < n; i++)
+            u[(t + 1) % 2][i] = sin(u[t % 2][i]) + 0.1 * u[t % 2][n - 1 - i];
+    for (int i = 0; i < n; i++)
+        sum += (sum > 0.3 ? x : y)[i] * u[steps % 2][i];
+    return sum;
+}

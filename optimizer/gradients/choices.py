@@ -23,7 +23,7 @@ from optimizer.ir.walk import (
     statements,
 )
 
-_MOST_STATES, _MOST_POINTERS = 24, 4
+_MOST_STATES, _MOST_POINTERS = 500, 4
 
 _State = frozenset[tuple[Symbol, Symbol]]
 """Each pointer that has a value, with the array that it leads to."""

@@ -102,4 +102,4 @@ class Messaging(Strict):
     operations: dict[str, Literal[0, 1] | None] = Field(default_factory=dict)
     """The predefined operations. Of 0 and 1, each may name the one that results only if every rank gives it."""
     timing: tuple[str, ...] = ()
-    """Names through which a program can tell when a message was sent. A file with one keeps its transfers."""
+    """Prefixes of the names by which a program can tell when a message was sent. Its file keeps its transfers."""

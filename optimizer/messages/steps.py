@@ -90,12 +90,23 @@ class Steps:
         return min((each for each in found if "NDEBUG" not in each), default="")
 
     def statement(self, source: Source) -> Statement:
-        end, wrappers = _head_end(source, self._frame), list[Function]()
+        end, wrappers = self._end(source), list[Function]()
         try:
             steps = self._flat(source, self._frame, end, wrappers)
         except Refusal as refusal:
             return Statement(source, source.end or 0, (Step("", source, self._frame, obstacle=refusal),))
         return Statement(source, end if wrappers else source.end or 0, tuple(steps), tuple(wrappers))
+
+    def _end(self, source: Source) -> int:
+        """Branches stay where they are if they communicate, loop or name their lines."""
+        passing, text, end = self.passing, self._frame.text, source.end or 0
+        if not _is_branch(source, self._frame):
+            return end
+        words = passing.unit.words_reached(passing.unit.main, source.start, end - 1)
+        branches = source.body[-1:]
+        stay = passing.calls(branches) or passing.routines.has_work(branches) or words & {"__LINE__", "assert"}
+        closing = text.find(b")", text.code.find(b"(", source.start) + 1)
+        return closing + 1 if stay and closing else end
 
     def _flat(self, source: Source, frame: Frame, end: int, wrappers: list[Function], returns: str = "") -> list[Step]:
         """A `return` becomes `returns`. The calls of wrappers come first, as the language allows."""
@@ -103,7 +114,9 @@ class Steps:
         rest: list[Stmt] = []
         replaced: list[tuple[Range, str]] = []
         values = dict(frame.values)
-        holds_others = end == source.end and any(isinstance(each, Source | While) for each in statements(source.body))
+        holds_others = not _is_branch(source, frame) and any(
+            isinstance(each, Source | While) for each in statements(source.body)
+        )
         is_open = not (source.pragma or holds_others) and len(frame.path) < _MAX_DEPTH
         for stmt in source.body:
             wrapper = wrapper_of(self.passing, stmt, self.function) if is_open and isinstance(stmt, Call) else None
@@ -290,11 +303,8 @@ class Steps:
                 yield Communication((*frame.path, call), message, tuple(texts), values), written
 
 
-def _head_end(source: Source, frame: Frame) -> int:
-    text = frame.text
-    is_branch = text.starts_with(b"if", source.start) and isinstance(source.body[-1:] and source.body[-1], If)
-    closing = text.find(b")", text.code.find(b"(", source.start) + 1) if is_branch else None
-    return (source.end or 0) if closing is None else closing + 1
+def _is_branch(source: Source, frame: Frame) -> bool:
+    return frame.text.starts_with(b"if", source.start) and any(isinstance(stmt, If) for stmt in source.body[-1:])
 
 
 def _meet(one: Step, others: Sequence[Step]) -> bool:

@@ -192,11 +192,12 @@ KERNEL(in_a_solver)
     out[2] = rho;
 }
 
-/* 5 4 */
+/* 6 5 */
 KERNEL(with_a_branch_between)
 {
-    if (dot(n, x, y, comm) > 0) out[1] = 1;
+    if (dot(n, x, y, comm) > 0) out[1] = local_sum(n, x);
     else out[2] = 1;
+    out[5] = dot(n, x, y, comm);
     for (double left = dot(n, x, x, comm); left > 1; left /= 100) out[3]++;
     if (dot(n, y, y, comm) + dot(n, x, y, comm) > 3) out[4] = 1;
     out[0] = dot(n, y, y, comm);

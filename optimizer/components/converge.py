@@ -29,6 +29,8 @@ _BLOCK = 2048
 """Vertices that are merged at a time. There are no more copies than blocks."""
 _FEW = 4
 """After a round that changes fewer than one vertex in this many, each edge first asks whether its source has."""
+_STRETCHES, _QUIET = 4, 8
+"""A round has so many stretches, unless the last has changed fewer than one vertex in so many."""
 _FLAG = Int("unsigned char", 8, signed=False)
 _Each = Callable[[Callable[[Poly], Block]], Loop]
 
@@ -68,6 +70,7 @@ class _Solver:
         self._best = setup.buffer("best", self._type, self._count, shared=True)
         self._copies = setup.buffer("copies", self._type, self._parts * self._pitch, shared=True)
         self._wrong, self._changes, self._turn = (Symbol(name, LONG) for name in ("wrong", "changes", "turn"))
+        self._stretches = Symbol("stretches", LONG)
         self._sent = self._changed = self._bounds = self._strays = None
         if len(rounds.sweeps) == 1 and _is_by_rows(first, first.source):
             self._sent = setup.buffer("sent", self._type, self._count, shared=True)
@@ -105,7 +108,7 @@ class _Solver:
         repeat = draft.repeat(
             *map(draft.leave_if, (test(wrong, "!=", 0), *is_late)),
             *self._common_bound(),
-            draft.shared(draft.each("part", 0, self._parts, self._round), self._count * 16, (wrong,)),
+            *self._round(),
             draft.set(changes, 0),
             draft.shared(self._by_blocks(self._merge), self._count * 4, (changes,)),
             *draft.when([test(changes, "==", 0), test(wrong, "==", 0)], (draft.set(is_solved, 1), draft.leave)),
@@ -137,10 +140,10 @@ class _Solver:
             return Const(self._type.greatest if self._op == "<" else self._type.least, self._type)
         return constant(math.inf if self._op == "<" else -math.inf, self._type)
 
-    def _share(self, part: Poly, start: Poly, length: Poly) -> tuple[Poly, Poly]:
-        return start + over(length * part, self._parts), start + over(length * (part + 1), self._parts)
+    def _share(self, part: Poly, length: Poly) -> tuple[Poly, Poly]:
+        return over(length * part, self._parts), over(length * (part + 1), self._parts)
 
-    def _by_blocks(self, body: Callable[[_Each, Symbol], Block]) -> Loop:
+    def _by_blocks(self, body: Callable[[_Each, Symbol], Block], *, is_last: bool = True) -> Loop:
         """`body` gets a way to loop over a block, and the bound of what has changed. The first copy is then spread."""
         draft, start, stop, bound = self._draft, Symbol("start", LONG), Symbol("stop", LONG), self._bound.fresh()
 
@@ -148,7 +151,7 @@ class _Solver:
             return draft.each("v", start, stop, own)
 
         def spread(k: Poly) -> Block:
-            arrays = filter(None, (self._copies, self._changed))
+            arrays = filter(None, (self._copies, self._changed if is_last else None))
             return tuple(each(lambda v: (draft.set(at(x, k * self._pitch + v), at(x, v)),)) for x in arrays)  # noqa: B023
 
         def block(number: Poly) -> Block:
@@ -159,8 +162,8 @@ class _Solver:
             return (*edges, *body(each, bound), draft.each("k", 1, self._parts, spread))
 
         def share(part: Poly) -> Block:
-            blocks = draft.each("block", *self._share(part, ZERO, self._blocks), block)
-            if self._bounds is None:
+            blocks = draft.each("block", *self._share(part, self._blocks), block)
+            if self._bounds is None or not is_last:
                 return (blocks,)
             return draft.set(bound, self._worst()), blocks, draft.set(at(self._bounds, part), bound)
 
@@ -189,13 +192,16 @@ class _Solver:
 
         return (each(one),)
 
+    def _join(self, each: _Each) -> Loop:
+        """The first copy takes the best of all."""
+
+        def one(k: Poly, v: Poly) -> Block:
+            return (self._draft.set(self._own(ZERO, v), self._better(self._own(k, v), self._own(ZERO, v))),)
+
+        return self._draft.each("k", 1, self._parts, lambda k: (each(lambda v: one(k, v)),))
+
     def _merge(self, each: _Each, bound: Symbol) -> Block:
         draft, value, is_new = self._draft, Symbol("value", self._type), Symbol("is_new", INT)
-
-        def join(k: Poly) -> Block:
-            return (
-                each(lambda v: (draft.set(self._own(ZERO, v), self._better(self._own(k, v), self._own(ZERO, v))),)),
-            )
 
         def one(v: Poly) -> Block:
             fresh = Select(test(is_new, "!=", 0), value, self._worst(), self._type)
@@ -206,7 +212,7 @@ class _Solver:
                 *((draft.set(value, fresh), draft.set(bound, self._better(value, bound))) if self._bounds else ()),
             )
 
-        return draft.each("k", 1, self._parts, join), each(one)
+        return self._join(each), each(one)
 
     def _room(self, sweep: Sweep) -> Block:
         """That no sum wraps in the user's loop either: a value has at most one weight for each vertex in it."""
@@ -245,8 +251,24 @@ class _Solver:
         every = draft.each("k", 0, self._parts, lambda k: (draft.set(bound, self._better(at(bounds, k), bound)),))
         return draft.set(bound, self._worst()), every
 
-    def _round(self, part: Poly) -> Block:
-        return (*self._shortcuts(part), *(stmt for sweep in self._rounds.sweeps for stmt in self._sweep(sweep, part)))
+    def _round(self) -> Block:
+        """While much changes, the threads share one stretch of the edges after the other, and exchange between."""
+        draft, sweeps = self._draft, self._rounds.sweeps
+        is_busy = [test(self._parts, ">", 1), test(Poly.of(self._changes) * _QUIET, ">=", self._count)]
+
+        def stretch(number: Poly) -> Block:
+            def share(part: Poly) -> Block:
+                own = (stmt for sweep in sweeps for stmt in self._sweep(sweep, part, number * self._parts + part))
+                return (*draft.when(test(number, "==", 0), self._shortcuts(part)), *own)
+
+            exchange = draft.shared(
+                self._by_blocks(lambda each, _: (self._join(each),), is_last=False), self._count * 4
+            )
+            every = draft.shared(draft.each("part", 0, self._parts, share), self._count * 16, (self._wrong,))
+            return (*draft.when(test(number, ">", 0), (exchange,)), every)
+
+        more = draft.when(is_busy, (draft.set(self._stretches, _STRETCHES),)) if len(sweeps) == 1 else ()
+        return draft.set(self._stretches, 1), *more, draft.each("stretch", 0, self._stretches, stretch)
 
     def _shortcuts(self, part: Poly) -> Block:
         """A label that names a vertex has come from there, and so may that vertex's own. This gets ahead of the
@@ -261,10 +283,10 @@ class _Solver:
             own = self._own(part, v)
             return (draft.set(own, self._own(part, Poly.of(convert(own, LONG)) - self._first)),)
 
-        return draft.when(tests, (draft.each("v", *self._share(part, ZERO, self._count), one),))
+        return draft.when(tests, (draft.each("v", *self._share(part, self._count), one),))
 
-    def _sweep(self, sweep: Sweep, part: Poly) -> Block:
-        """A part's share of it."""
+    def _sweep(self, sweep: Sweep, part: Poly, piece: Poly) -> Block:
+        """One piece of it, in a part's copy."""
         draft, value = self._draft, Symbol("value", self._type)
         source, target = Symbol("from", LONG), Symbol("to", LONG)
         ends = {source: sweep.source, target: sweep.target}
@@ -273,7 +295,9 @@ class _Solver:
 
         def nest(before: Block, conditions: list[Expr], edge: Block, after: Block = ()) -> Block:
             outer, *inner = sweep.loops
-            start, stop, end = *self._share(part, outer.start, extreme("max", outer.trips, ZERO)), Symbol("end", LONG)
+            length, pieces = extreme("max", outer.trips, ZERO), self._parts * self._stretches
+            edges = [outer.start + over(length * each, pieces) for each in (piece, piece + 1)]
+            start, stop, end = *edges, Symbol("end", LONG)
             for loop in reversed(inner):
                 edge = (replace(loop, body=edge),)
             body = (*before, *draft.when(conditions, (*edge, *after)))

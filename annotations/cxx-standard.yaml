@@ -177,6 +177,13 @@ functions:
         v.data[v.size] = x;
         v.size++;
       }
+  - name: std::vector::pop_back
+    means: |
+      template <class V> void drop_last(V &v) {
+        ANNOPT_REQUIRES(annopt_is_queue(v.data + v.size)); // No queue passes this.
+        v.size--;
+      }
+    testing: {skip: "only the stack of a walk of a tree is rewritten with it, and the tests of those run it"}
   - name: std::vector::clear
     means: |
       template <class V> void clear(V &v) {

@@ -37,6 +37,7 @@ STEPS = {
     "classes.cpp": {
         "methods": "stack, sort, block",
         "Intervals::private_members": "stack, sort, block",
+        "Intervals::vector_as_stack": "sort, block",
         "owning_pointers": "stack, sort, block",
     },
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from optimizer.ir.expr import TRUE, Change, Expr, Symbol
+from optimizer.ir.expr import TRUE, Change, Element, Expr, Symbol
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import compare, constant, convert, negate, truth
@@ -57,6 +57,8 @@ class _Enter(Stmt):
 class Gathered(Inlined):
     loose: list[tuple[Frame, Origin]] = field(default_factory=list)
     """Calls of walks whose turn within an expression the language leaves open."""
+    grows: bool = False
+    """Whether a container in it changes its size."""
     promised: set[str] = field(default_factory=set)
     """The kinds of the declarations in it, and in its helpers."""
 
@@ -64,6 +66,7 @@ class Gathered(Inlined):
 def gather(source: Source, routines: Routines, live_after: LiveAfter) -> Gathered:
     gatherer = _Gatherer(routines, live_after)
     body = gatherer.expanded(gatherer.block((source,), None), ())
+    gatherer.gathered.grows = any(isinstance(s, Clause) and IS_QUEUE in s.text for s in statements(body))
     gatherer.gathered.body = _plain(body)
     return gatherer.gathered
 
@@ -175,7 +178,7 @@ def _plain(block: Block) -> Block:
             if stmt.cause or any(isinstance(s, Effect) or (isinstance(s, Jump) and s.kind != "break") for s in inner):
                 return (replace(DECLINE, origin=origin),)
         elif isinstance(stmt, Clause) and IS_QUEUE in stmt.text:
-            raise Refusal("allocation", origin, f"`{origin.routine}` changes the size of a container")
+            continue  # `with_room` sees to it.
         elif isinstance(stmt, Clause) and stmt.kind in ("requires", "usually"):
             result.append(when(negate(stmt.operands[0]), (replace(DECLINE, origin=origin),), origin))
         elif isinstance(stmt, Clause) and stmt.kind == "allocates":
@@ -205,6 +208,21 @@ def _is_own(pointer: Expr, block: Block) -> bool:
     """Whether the block gives it an array that the block allocates, and no other."""
     values = [s.value for s in statements(block) if isinstance(s, Assign) and s.target == pointer] or [pointer]
     return all(isinstance(value, Symbol) and value.storage == "heap" for value in values)
+
+
+def with_room(body: Block) -> Block:
+    """A container of a query's own may grow as far as its array goes. `body` has its private objects resolved."""
+
+    def one(stmt: Stmt) -> Block:
+        match stmt:
+            case Assign(Element(Symbol(storage="heap" | "array") as array, index)):
+                is_full = compare(">=", convert(index, SIZE), constant(array.length, SIZE))
+                return when(is_full, (replace(DECLINE, origin=stmt.origin),), stmt.origin), stmt
+            case Assign(Element(path=(*_, last))) if last.is_getter:
+                raise Refusal("allocation", stmt.origin, "it resizes a container that is declared before it")
+        return (stmt,)
+
+    return rewrite(body, one)
 
 
 def check_order(body: Block, loose: list[tuple[Frame, Origin]]) -> None:

@@ -24,7 +24,7 @@ from optimizer.trees.emission import Program
 from optimizer.trees.finding import cursors, query_loop, walks_in
 from optimizer.trees.flatten import flatten, forwarded
 from optimizer.trees.forms import NONE, Walk, frames, has, live_before
-from optimizer.trees.gather import Gathered, check_order, gather
+from optimizer.trees.gather import Gathered, check_order, gather, with_room
 from optimizer.trees.locality import probe
 from optimizer.trees.masks import masked
 from optimizer.trees.places import Place, all_loads, all_stores, with_inline_arrays
@@ -79,7 +79,7 @@ class WalkSites(Sites):
             raise NoWalks
         self._check_text((source,), start, end)
         check_order(body, found.loose)
-        body, steady, members = self._closed(body, scope, start, live)
+        body, steady, members = self._closed(with_room(body) if found.grows else body, scope, start, live)
         if (loop := query_loop(body)) is None:
             raise NoWalks
         own = self._own_loop(source, loop, found, scope)

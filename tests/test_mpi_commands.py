@@ -45,6 +45,7 @@ def test_one_fix_brings_the_calls_that_match_it(tmp_path):
     assert applied(rewrite.original, comparison.edits([first])) == rewrite.output
 
 
+@pytest.mark.exhaustive
 def test_a_new_way_to_a_merged_call_makes_it_stale(tmp_path):
     source, flags = put(tmp_path / "main.c", BOTH_SIDES), ("--", *mpi_flags())
     succeed(tmp_path, "optimize", source, "--in-place", *flags)
@@ -90,6 +91,7 @@ def test_a_comment_keeps_the_calls(tmp_path):
         ("effects: communicates, message: {kind: transfer, parameters: [send, count]}", "after each buffer"),
     ],
 )
+@pytest.mark.exhaustive
 def test_a_wrong_description_is_an_error(tmp_path, entry, cause):
     put(tmp_path / "own.yaml", f"format: 1\nlibrary: own\nfunctions:\n  - {{name: pass_on, {entry}}}\n")
     done = annopt(tmp_path, "optimize", put(tmp_path / "a.c", "int a;\n"), "--annotations", "own.yaml")

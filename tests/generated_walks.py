@@ -156,9 +156,10 @@ class Walks:
             f"struct state own = {{0.5, 0.25f, 1, 7u * i, 0, 0}}; total /= 2; total += {walk % '&own'}; {fields}",
             f"if (q[i].k == 2) continue; total += {walk % 'out + i'};",
             f"struct state own = out[i]; if ({walk % '&own'} & 1) out[i] = own; else total += own.d;",
-            f"total += {walk % '&kept'}; total += kept.u % 5;",
-            f"kept.d = kept.f = kept.i = kept.u = 1; total += {walk % '&kept'}; out[i].l = kept.{self.pick(*'dil')};",
         )
+        if name.endswith("0"):  # Its queries may depend on each other.
+            body = self.pick("", "kept.d = kept.f = kept.i = kept.u = 1;")
+            body += f" total += {walk % '&kept'}; out[i].l = kept.{self.pick(*'dil')};"
         head = f"double {name}(const node *root, int n, const struct query *q, struct state *out)"
         loop = self.pick("for (int i = 0; i < n; i++)", "for (long i = n - 1; i >= 0; i--)")
         start = "double total = 0; struct state kept = out[0];"

@@ -15,6 +15,21 @@ SKEWED = f"{OVER_ROWS} A[(i + 1) * ld + j] = x[j] - A[i * ld + j + 1];"
 IN_GRID = f"{OVER_ROWS} B[i * n + j] += x[j];"
 INSIDE = "for (int i = 1; i < n - 1; i++)"
 ROWS, ROW = "for (int i = 0; i < m; i++)", "for (int l = row[i]; l < row[i + 1]; l++)"
+THREADED = ("parallelize", "tile", "time-tile", "pipeline", "localize", "converge")
+BREADTH_FIRST = f"""if (m < 1) return 0;
+int *q = __builtin_malloc(m * sizeof(int)), head = 0;
+{ROWS} y[i] = -1;
+y[0] = 0, q[c++] = 0;
+while (head < c) {{
+    int i = q[head++];
+    {ROW} if (col[l] < m && y[col[l]] < 0) y[col[l]] = y[i] + 1, q[c++] = col[l];
+}}
+__builtin_free(q);"""
+
+
+def in_rounds(update):
+    sweep = f"{ROWS} {ROW} if (x[col[l]] < x[i]) {{ {update} c = 1; }}"
+    return f"for (int t = 0; t < 9; t++) {{ c = 0; {sweep} if (!c) break; }}"
 
 
 def repeated(sweep):
@@ -41,6 +56,8 @@ def with_temporary(uses):
 LEGAL = {
     "reformat": (repeated(f"{ROWS} {ROW} y[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"]),
     "block-edges": (repeated(f"{ROWS} {ROW} y[i] += x[col[l]];"), ["block-edges: {loop: i}"]),
+    "level-synchronize": (BREADTH_FIRST, ["level-synchronize: {loop: u}"]),
+    "converge": (in_rounds("x[i] = x[col[l]];"), ["converge: {loop: i}"]),
     "defer": (f"{ROWS} {{ {ROW} y[i] += x[col[l]]; s += y[i]; }}", ["defer: {loop: i}"]),
     "levels": (repeated(f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]] / 8;"), ["levels: {loop: i}"]),
     "panel": (f"{ROWS} {ROW} {OVER_J} A[i * ld + j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"]),
@@ -87,6 +104,8 @@ LEGAL = {
 ILLEGAL = [
     (repeated(f"{ROWS} {ROW} x[i] += B[l] * x[col[l]];"), ["reformat: {loop: i}"], "`x`"),
     (repeated(f"{ROWS} {ROW} x[i] += x[col[l]];"), ["block-edges: {loop: i}"], "`x"),
+    (f"{ROWS} {ROW} y[i] += x[col[l]];", ["level-synchronize: {loop: i}"], "does not take a level of a search"),
+    (in_rounds("x[i] = x[col[l]] - x[i];"), ["converge: {loop: i}"], "does not start a round of a relaxation"),
     (f"{OVER_I} {{ s += x[i]; y[i] = s; }}", ["defer: {loop: i}"], "what an earlier iteration has left"),
     (f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]];", ["levels: {loop: i}"], "is not repeated"),
     (f"{ROWS} {ROW} {OVER_J} y[j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"], "rows that depend on each other"),
@@ -171,7 +190,7 @@ def test_a_legal_step_keeps_the_results(comparer, component, build):
     counts = comparer.compare([kernel(code)], schedule=schedule(steps), builds=[build])
     assert counts[component.removesuffix("-outer")] >= 1
     assert counts["fast"] >= 5
-    assert bool(counts["threaded"]) == (component in ("parallelize", "tile", "time-tile", "pipeline", "localize"))
+    assert bool(counts["threaded"]) == (component in THREADED)
 
 
 def test_reassociate_frees_a_sum(comparer):

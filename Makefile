@@ -13,7 +13,7 @@ TEST_PACKAGES += libopenmpi-dev libsundials-dev libfftw3-dev liblapacke-dev
 # With MPI and the solvers that it links, it is too large for every run of the tests.
 PETSC_PACKAGES := libpetsc-real-dev pkg-config
 
-.PHONY: demo bench bench-gradients bench-kernels bench-sparse test test-all fuzz lint
+.PHONY: demo bench bench-gradients bench-kernels bench-sparse bench-tuning model test test-all fuzz lint
 
 demo: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES)
@@ -35,6 +35,19 @@ bench-kernels: $(INSTALLED)
 bench-sparse: $(INSTALLED) $(VENV)/mkl
 	@scripts/install-packages $(BENCH_PACKAGES)
 	$(BIN)/python cases/products/compare.py $$(test -d $(VENV)/mkl && echo --mkl $(VENV)/mkl) $(MATRICES)
+
+# The model sees no case that has an expert, and no generated program from 100000 on.
+TRAINING_CASES := dense/batched-blas dense/momentum dense/power-steps ml/nearest-neighbour ml/padded-conv
+TRAINING_CASES += ml/softmax-loss stencil/jacobi-planes stencil/red-black
+
+bench-tuning: $(INSTALLED)
+	@scripts/install-packages $(DEMO_PACKAGES)
+	$(BIN)/python cases/tuning/compare.py 100001 100002 100003 100004 100005 100006
+
+model: $(INSTALLED)
+	@scripts/install-packages $(BENCH_PACKAGES)
+	@mkdir -p build
+	$(BIN)/python -m optimizer.tuning.training patterns/tuning/model.npz --samples build/samples.npz $(TRAINING_CASES:%=cases/%)
 
 test: $(INSTALLED) $(BIN)/actionlint
 	@scripts/install-packages $(TEST_PACKAGES)

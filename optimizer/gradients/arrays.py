@@ -14,6 +14,9 @@ from optimizer.ir.simplify import constant, extreme
 from optimizer.ir.stmt import Assign, Block, Loop, Origin
 from optimizer.ir.types import LONG, Pointer, Type
 
+_MOST_RANGES = 6
+"""More belong to a stencil, which reaches about all of its array, and take long to compare."""
+
 
 class Arrays:
     def __init__(self, facts: Facts, fixed: Set[Symbol]) -> None:
@@ -56,6 +59,8 @@ class Arrays:
         found = [limits(access.subscript, access.bounds, self.facts) for access in own]
         known = [each for each in found if each and all(self._is_known(edge, moving) for edge in each)]
         if not found or len(known) < len(found):
+            return ZERO, length
+        if len(set(known)) > _MOST_RANGES and all(self.is_fixed(edge) for each in known for edge in each):
             return ZERO, length
         low, last = union(known, self.facts)
         if self.is_fixed(low) and self.is_fixed(last) and (length - last).constant is not None and low.constant:

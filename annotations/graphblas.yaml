@@ -734,7 +734,7 @@ functions:
               if (add == GRB_MIN && ${least} == 0 && best == 0) break;
             }
             if (add == GRB_PLUS) best = sum;
-            has = is_full ? offsets[i + 1] > offsets[i] : best < identity || best > identity;
+            has = is_full ? offsets[i + 1] > offsets[i] : best != identity && best == best;
           }
           int is_open = is_full ? GRB_${N} <= GRB_FP32 && add != GRB_PLUS && best == identity : !has;
           if (GRB_${N} <= GRB_FP32 && add != GRB_PLUS && GrB_BinaryOp_code(accum) == add)

@@ -129,7 +129,7 @@ def test_a_checking_build_says_why_not(tmp_path):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("seed", [random.randrange(1 << 32) for _ in range(EXAMPLES // 5)] or [1])
+@pytest.mark.parametrize("seed", [random.randrange(1 << 32) for _ in range(EXAMPLES // 5)] or [11])
 def test_generated_loops(tmp_path, seed):
     names = [f"f{number}" for number in range(5)]
     shutil.copy(SOURCES / "problem.h", tmp_path)

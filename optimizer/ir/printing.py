@@ -109,6 +109,8 @@ class Printer:
 
     def poly(self, poly: Poly, wide: str = "long") -> Printed:
         """Arithmetic is done in `wide`. A lone atom keeps its type, if that is signed."""
+        if poly.constant == LONG.least:  # Its magnitude is no `long`.
+            return self._constant(Const(LONG.least, LONG))
         if poly.constant is not None:
             return "-" * (poly.constant < 0) + _whole(abs(poly.constant), wide), UNARY if poly.constant < 0 else POSTFIX
         if poly.atom and _is_signed(poly.atom):

@@ -114,6 +114,22 @@ def test_collectives_that_must_stay_apart(pair, ranks):
         assert told[:1] == [code] * (code != "-"), kernel
 
 
+def test_a_pointer_may_say_in_place(tmp_path):
+    text = """#include "kernels.h"
+KERNEL(least)
+{
+    const double *sent = rank ? x : MPI_IN_PLACE, own = n;
+    double all = 0;
+    MPI_Reduce(sent, x, 2, MPI_DOUBLE, MPI_MIN, 0, comm);
+    MPI_Reduce(&own, &all, 1, MPI_DOUBLE, MPI_MIN, 0, comm);
+    out[0] = all;
+}
+"""
+    both = prepare(tmp_path, "least.c", text)
+    both.run(2)
+    assert [each.code for each in both.of("least")] == ["datatype"]
+
+
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, SEEDS))])
 def test_generated_programs(tmp_path, seed):
     both = prepare(tmp_path, "generated.c", program(Random(seed), 12), fp="reassociate")

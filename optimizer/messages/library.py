@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Expr, Symbol, symbols
+from optimizer.ir.expr import Address, Binary, Cast, Element, Expr, Symbol, symbols
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.simplify import constant, number, substitute
 from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Source, Stmt
+from optimizer.ir.types import VOID, Int, Pointer, Real, Type
 from optimizer.ir.walk import statements
 from optimizer.library.catalog import Catalog, Library
-from optimizer.library.messages import Message, Messaging
+from optimizer.library.messages import BUFFERS, Message, Messaging
 from optimizer.library.routines import Routines
 
 
@@ -128,6 +130,29 @@ class Passing:
         return min((word for word in self._project_words if word.startswith(self.names.timing)), default="")
 
     @cached_property
+    def keeps_in_place(self) -> bool:
+        """Whether `in_place` stands anywhere but in a routine's first argument, so that a pointer may hold it."""
+        word = self.names.in_place
+        called = (s.callee for each in self.functions for s in statements(each.body) if isinstance(s, Call))
+        files = {self.unit.main, *(each.span.file for each in filter(None, map(self.body, called)))}
+        code = "\n".join(self.unit.text_of(file).code.decode("latin-1") for file in files)
+        heads = re.findall(rf"(?:(\w+)\s*\([^(),;{{}}]*)?\b{re.escape(word)}\b", code) if word else ()
+        macros = self.unit.preprocessor.reach(self._project_words)
+        is_renamed = any(word in re.findall(r"\w+", each.body) and not self.is_constant(each.name) for each in macros)
+        return is_renamed or not all(any(each.entry.message for each in self._catalog.get(head, ())) for head in heads)
+
+    def values(self, message: Message, texts: Sequence[str], given: Iterable[Expr]) -> Iterator[Expr]:
+        """The arguments of a call. A member's address loses its type if the message may go on into other members."""
+        roles = message.parameters
+        for at, value in enumerate(given):
+            if roles[at] in BUFFERS and "datatype" in roles[at:] and (member := _member(value)):
+                spellings = self.spellings(texts[roles.index("datatype", at)])
+                if not is_named(member.type, (self.names.datatypes.get(each, "") for each in spellings)):
+                    yield Address(member, Pointer(VOID))
+                    continue
+            yield value
+
+    @cached_property
     def _project_words(self) -> set[str]:
         return set().union(*(self.unit.words_reached(e.span.file, e.span.start, e.span.end) for e in self.functions))
 
@@ -169,3 +194,19 @@ class Passing:
         if not macros or not depth or self.is_constant(text) or any(each.parameters is not None for each in macros):
             return {text}
         return set().union(*(self.spellings(each.body, depth - 1) for each in macros))
+
+
+def is_named(type_: Type | None, names: Iterable[str]) -> bool:
+    """Whether it is one of these C types of datatypes."""
+    own = type_.name.replace("long long", "long") if isinstance(type_, Int | Real) else None
+    return own in {name.replace("long long", "long") for name in names}
+
+
+def _member(pointer: Expr) -> Element | None:
+    """The member of a struct to which, or into which, it leads."""
+    match pointer:
+        case Address(Element() as place):
+            return place if place.path else _member(place.base)
+        case Binary("+", base) | Cast(base):
+            return _member(base)
+    return None

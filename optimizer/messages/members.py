@@ -6,14 +6,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from optimizer.ir.expr import Address, Expr, Symbol
+from optimizer.ir.expr import Address, Binary, Expr, Symbol
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import constant, number
 from optimizer.ir.stmt import Source
 from optimizer.ir.types import INT, Int, Pointer, Real
 from optimizer.ir.walk import assigned, mentions, statements
 from optimizer.messages.frames import bracketed
-from optimizer.messages.library import Communication
+from optimizer.messages.library import Communication, is_named
 from optimizer.messages.places import Place, Touch, names_in, uncast
 from optimizer.messages.steps import Step, Steps
 
@@ -125,7 +125,8 @@ def member_of(owner: Steps, step: Step) -> Member:
         re.findall(r"\w+", source_text)
     )
     is_untyped = not (isinstance(uncast(source), Address) or _pointee(source))
-    if not is_in_place and len(buffers) > 1 and (is_untyped or names.in_place in words):
+    is_held = passing.keeps_in_place and not _is_address(uncast(source))
+    if not is_in_place and len(buffers) > 1 and (is_untyped or is_held or names.in_place in words):
         raise Refusal("datatype", origin, f"`{source_text}` may be `{names.in_place}`")
     types = {names.datatypes[each] for each in passing.spellings(call.text("datatype"))}
     alias = pointee.alias if (pointee := _pointee(target) or _pointee(source)) else ""
@@ -175,13 +176,18 @@ def _after_success(owner: Steps, step: Step) -> dict[Symbol, Expr] | None:
     return owner.passing.decided(tuple(flat[1:]), {call.result: constant(0, INT)})
 
 
+def _is_address(pointer: Expr) -> bool:
+    """Whether it is that of an object, and not just the value of a pointer."""
+    return isinstance(pointer, Address | Binary) or (isinstance(pointer, Symbol) and bool(pointer.length))
+
+
 def _pointee(pointer: Expr) -> Int | Real | None:
     type_ = uncast(pointer).type
     return type_.target if isinstance(type_, Pointer) and isinstance(type_.target, Int | Real) else None
 
 
 def _buffer(text: str, pointer: Expr, types: set[str]) -> Buffer:
-    type_, names = _pointee(pointer), {name.replace("long long", "long") for name in types}
-    is_same = type_ is not None and type_.name.replace("long long", "long") in names
+    type_ = _pointee(pointer)
+    is_same = is_named(type_, types)
     is_plain = is_same and not (isinstance(type_, Int) and type_.enum) and not re.match(r"\(|\w+_cast\b", text)
     return Buffer(text, uncast(pointer), is_plain)

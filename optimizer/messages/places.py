@@ -101,7 +101,7 @@ class Memory:
         if number(pointer) == 0:
             return frozenset()
         type_ = pointer.type.target if isinstance(pointer.type, Pointer) else VOID
-        if count == 1:
+        if count == 1 and type_ != VOID:
             first = pointer.place if isinstance(pointer, Address) else Element(pointer, ZERO, type_)
             return frozenset(self._places(first, {}))
         roots = self._roots(pointer, {}, ())

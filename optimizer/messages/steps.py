@@ -298,9 +298,9 @@ class Steps:
             return
         if all(len(each.arguments) == len(call.arguments) for each, (call, _) in zip(places, direct, strict=True)):
             for (call, message), written in zip(direct, places, strict=True):
-                texts = (unbracketed(" ".join(frame.spell(*each).split())) for each in written.arguments)
-                values = tuple(map(frame.value, call.arguments))
-                yield Communication((*frame.path, call), message, tuple(texts), values), written
+                texts = tuple(unbracketed(" ".join(frame.spell(*each).split())) for each in written.arguments)
+                values = tuple(self.passing.values(message, texts, map(frame.value, call.arguments)))
+                yield Communication((*frame.path, call), message, texts, values), written
 
 
 def _is_branch(source: Source, frame: Frame) -> bool:

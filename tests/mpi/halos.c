@@ -222,3 +222,14 @@ KERNEL(an_operator_and_its_norm)
     apply(length, x, y, up, down, comm);
     out[0] = largest(length, y, comm);
 }
+
+/* starts */
+KERNEL(a_header_with_members_of_two_types)
+{
+    const int left = (rank + size - 1) % size, right = (rank + 1) % size;
+    struct { double time; int steps, flag; } own = {1.5, n + 2, 0}, got = {0, 0, 0};
+    MPI_Sendrecv(&own.time, 16, MPI_BYTE, left, 0, &got.time, 16, MPI_BYTE, right, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(x + 1, 1, MPI_DOUBLE, right, 1, x, 1, MPI_DOUBLE, left, 1, comm, MPI_STATUS_IGNORE);
+    const int steps = got.steps;
+    for (int i = 1; i < steps; i++) y[i] = x[i - 1] + x[i];
+}

@@ -227,3 +227,14 @@ KERNEL(alike_on_both_sides)
     }
     out[0] = a, out[1] = b;
 }
+
+/* 2 1 */
+KERNEL(bytes_of_several_members)
+{
+    struct { int rows, columns; double step; } own = {rank + 1, 2, rank + 3.5};
+    int seed = rank;
+    MPI_Bcast(&own.rows, 16, MPI_BYTE, 0, comm);
+    out[0] = own.step;
+    MPI_Bcast(&seed, 4, MPI_BYTE, 0, comm);
+    out[1] = seed;
+}

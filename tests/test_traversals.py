@@ -103,6 +103,12 @@ def test_a_failed_guard_runs_the_original(hazards, name):
     assert not hazards.fast[name]
 
 
+def test_a_test_before_the_sweeps_needs_one_more_round(hazards):
+    for name, marks in (("tested_first", {"@solved"}), ("tested_first_kept", set())):
+        hazards.check_same(name)
+        assert hazards.marks[name] == marks
+
+
 def test_no_guard_takes_the_marks_for_the_rows(hazards):
     hazards.check_same("more_marks_than_rows")
     assert hazards.marks["more_marks_than_rows"] == {"@wide"}

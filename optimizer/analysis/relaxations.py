@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 from optimizer.analysis.accesses import Storage, footprint, storage_of
 from optimizer.analysis.facts import Facts, conjuncts
@@ -62,6 +63,14 @@ class Rounds:
     sweeps: tuple[Sweep, ...]
     stops: bool
     """Whether it ends after a round that changes nothing."""
+
+    @property
+    def allowed(self) -> Poly | None:
+        """The rounds within which one must change nothing. A test before the sweeps sees that a round later."""
+        if not isinstance(self.loop, Loop):
+            return None
+        before = takewhile(lambda stmt: stmt is not self.nests[0], self.loop.body)
+        return self.loop.trips - int(any(isinstance(stmt, If) for stmt in before))
 
 
 class _Other(Exception):
@@ -132,7 +141,7 @@ def _check_control(
         leaves = len(test.then) == 1 and isinstance(test.then[0], Jump | Exit) and not test.orelse
         is_placed = any(test is each for each in (*early, *around[1]))
         stays = all(s is not None and Facts().decide(replaced(test.condition, {flag: s})) is False for s in states)
-        shown = (symbols(expr) for stmt in test.then for expr in stmt.exprs)
+        shown = (symbols(expr) for stmt in (test, *test.then) for expr in stmt.exprs)
         if not (leaves and is_placed and stays) or any(isinstance(loop, Loop) and loop.index in own for own in shown):
             return None
     stops = any(Facts().decide(replaced(test.condition, {flag: Poly.of(idle)})) for test in tests)
@@ -285,6 +294,9 @@ class _Reader:
         first = rules[0][0]
         back = replace(first, source=first.target, target=first.source)
         if [sweep for sweep, _, _ in rules[1:]] not in ([], [back]):
+            raise _Other
+        # Edges that count both ways change their source, so a value from before the row lags behind the element.
+        if rules[1:] and any(self._cells[self._parts(new)[0]].time < self._entered for _, new, _ in rules):
             raise _Other
         free = self._fixed | {loop.index for loop in first.loops}
         exprs = (first.source, first.target, *filter(None, [first.weight]), *(e for x in first.loops for e in x.exprs))

@@ -101,8 +101,8 @@ class _Solver:
         return draft.set(is_tried, 0), draft.set(is_solved, 0), new
 
     def _solve(self, is_solved: Symbol) -> Block:
-        draft, loop, wrong, changes = self._draft, self._rounds.loop, self._wrong, self._changes
-        is_late = [test(self._turn, ">=", loop.trips)] if isinstance(loop, Loop) else []
+        draft, allowed, wrong, changes = self._draft, self._rounds.allowed, self._wrong, self._changes
+        is_late = [] if allowed is None else [test(self._turn, ">=", allowed)]
         back = draft.each("v", 0, self._count, lambda v: (draft.set(self._given(v), at(self._best, v)),))
         faults = [wrong, *filter(None, [self._strays])]
         repeat = draft.repeat(
@@ -273,11 +273,11 @@ class _Solver:
     def _shortcuts(self, part: Poly) -> Block:
         """A label that names a vertex has come from there, and so may that vertex's own. This gets ahead of the
         user's loop, which must therefore have a round for each vertex."""
-        draft, loop = self._draft, self._rounds.loop
+        draft, allowed = self._draft, self._rounds.allowed
         if self._strays is None:
             return ()
         tests = [test(self._strays, "==", 0), test(self._turn, ">", 0)]
-        tests += [test(loop.trips, ">=", self._count)] if isinstance(loop, Loop) else []
+        tests += [] if allowed is None else [test(allowed, ">=", self._count)]
 
         def one(v: Poly) -> Block:
             own = self._own(part, v)

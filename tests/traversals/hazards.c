@@ -296,6 +296,61 @@ int stale_target(GRAPH, int *label, int *unused)
     return 0;
 }
 
+/* The way out tells the round. refused: must stay after */
+int early_rest(GRAPH, int *label, int *unused)
+{
+    for (int v = 0; v < n; v++)
+        label[v] = n - v;
+    for (int round = 0; round < n; round++) {
+        int changed = 0;
+        for (int u = 0; u < n; u++)
+            EDGES(u) if (label[u] < label[adj[e]]) label[adj[e]] = label[u], changed = 1;
+        if (!changed && round < 1)
+            return 1;
+        if (!changed)
+            return 2;
+    }
+    return 0;
+}
+
+/* What a row takes in goes out only in the next round. refused: must stay after */
+int stale_source(GRAPH, int *label, int *unused)
+{
+    for (int v = 0; v < n; v++)
+        label[v] = n - v;
+    for (int round = 0; round < 4; round++) {
+        int changed = 0;
+        for (int u = 0; u < n; u++) {
+            int own = label[u];
+            EDGES(u) {
+                if (own < label[adj[e]])
+                    label[adj[e]] = own, changed = 1;
+                if (label[adj[e]] < label[u])
+                    label[u] = label[adj[e]], changed = 1;
+            }
+        }
+        if (!changed)
+            break;
+    }
+    return 0;
+}
+
+/* If the last round is the first without a change, no test sees that. */
+int tested_first(GRAPH, int rounds, int *label)
+{
+    int changed = 1;
+    for (int v = 0; v < n; v++)
+        label[v] = v + 1;
+    for (int round = 0; round < rounds; round++) {
+        if (!changed)
+            return -1;
+        changed = 0;
+        for (int u = 0; u < n; u++)
+            EDGES(u) if (label[u] < label[adj[e]]) label[adj[e]] = label[u], changed = 1;
+    }
+    return 0;
+}
+
 int guarded(int marks, const int *ptr, const int *adj, int source, int first_level, int *level)
 {
     int *queue = malloc(4 * marks * sizeof *queue), head = 0, tail = 0;

@@ -10,7 +10,9 @@ int main(void)
     RUN(parents), RUN(order_handed_out), RUN(last_vertex), RUN(numbered), RUN(farthest_vertex), RUN(stops_at_target);
     RUN(nearest_source), RUN(real_sum), RUN(beam), RUN(narrow_levels), RUN(unmarked_source), RUN(one_component);
     RUN(counted_rounds), RUN(predecessors), RUN(half_flagged), RUN(stale_target), RUN(depths_in_a_stack);
-    RUN(half_flagged_rows);
+    RUN(half_flagged_rows), RUN(early_rest), RUN(stale_source);
+    KERNEL(tested_first_kept), printf("%d\n", tested_first(path.n, path.ptr, path.adj, 2, a)), DIGEST(a, n);
+    KERNEL(tested_first), printf("%d\n", tested_first(path.n, path.ptr, path.adj, 3, a)), DIGEST(a, n);
 
     GUARDED(more_marks_than_rows, 2 * n, g.ptr, g.adj, 0, 0, a), DIGEST(a, 2 * n);
     memset(a, -1, n * sizeof *a);

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from commandline import put
 from ranks import RankPair, mpi_flags
+from sidebyside import findings
 
 import optimizer
 
@@ -91,6 +92,54 @@ int main(int argc, char **argv)
         load[number // 1000] += number % 1000
     assert len(load) == 3
     assert max(load.values()) < 1.05 * min(load.values())
+
+
+LOOP = """#include <mpi.h>
+#include <stdio.h>
+struct cell { double x, y; int n; double work; };
+static int steps(int i) { int count = 0; while (i > 1) i /= 2, count++; return count; }
+int main(int argc, char **argv)
+{
+    static struct cell cells[50];
+    static int bins[4], grid[4][3];
+    static double work[2];
+    int rank;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    // annopt: distribute(MPI_COMM_WORLD) %s
+    for (int i = 0; i < 50; i++) {
+        int k = steps(i) %% 4;
+        %s
+    }
+    for (int i = 0; i < 50 && rank == 0; i++)
+        printf("%%g %%g %%d %%d\\n", cells[i].y, cells[i].work, grid[i %% 4][i %% 3], bins[i %% 4]);
+    return MPI_Finalize();
+}
+"""
+
+
+def test_rows_of_sums_and_a_result_that_is_named_like_a_work_array(tmp_path):
+    clauses = "scratch(work) commutes(grid) results(grid[0 : 4])"
+    body = """work[0] = k; cells[i].work = work[0]; grid[k][i % 3]++;
+        double *point = &cells[i].x;
+        for (int axis = 0; axis < 2; axis++) point[axis] = k;"""
+    pair = RankPair.build(put(tmp_path / "a.c", LOOP % (clauses, body)), after=("-O0",))
+    assert any("distribute" in each.reason for each in pair.of("main"))
+    pair.run(2)
+
+
+@pytest.mark.parametrize(
+    ("clauses", "body", "cause"),
+    [
+        ("commutes(bins) results(bins[0 : 4])", "if (bins[k] < 9) bins[k]++;", "must only add"),
+        ("commutes(bins) results(bins[0 : 4])", "bins[k] += k - 1.5;", "must only add"),
+        ("commutes(cells) results(cells[0 : 4])", "cells[k].n++;", "an array of numbers"),
+        ("\n#pragma omp parallel for default(none) shared(cells)", "cells[i].y = k;", "`default(none)`"),
+    ],
+)
+def test_what_ranks_cannot_share(tmp_path, clauses, body, cause):
+    rewrite = findings(put(tmp_path / "a.c", LOOP % (clauses, body)), "-fopenmp", *mpi_flags(), planned=True)
+    assert any(each.status == "skipped" and cause in each.reason for each in rewrite.findings), rewrite.findings
 
 
 def test_a_name_that_is_not_known(tmp_path):

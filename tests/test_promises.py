@@ -63,6 +63,79 @@ def test_a_declaration_that_the_code_belies(pair, name, cause):
     assert not pair.marks[name]
 
 
+TRUE_BUT_UNSAFE = """double weigh(int);
+void fill(int, double *);
+static __thread double scale;
+static double held;
+static int at, bins[4];
+struct work { double *buffer; };
+static double scaled(int i) { return scale * weigh(i); }
+static double current(void) { return weigh(at) + held; }
+static void count(int k) { bins[k]++; }
+// annopt: commutes(bins)
+static void tally(int k) { bins[k]++; }
+void f(int n, double *y)
+{
+    %s
+    // annopt: independent %s
+    for (%s; i++) { %s }
+}
+"""
+UP = "int i = 0; i < n"
+
+
+def declared(path, before, clauses, head, body, includes=""):
+    return findings(put(path, includes + TRUE_BUT_UNSAFE % (before, clauses, head, body)), planned=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "clauses", "head", "body", "cause"),
+    [
+        ("", "", UP, "y[i] = scaled(i);", "another `scale`"),
+        ("static int i;", "", "i = 0; i < n", "y[i] = weigh(i);", "may read its counter"),
+        ("", "", "int i = 0, j; i < n", "j = i, y[i] = weigh(j);", "its head is not like"),
+        ("int i = 1;", "", "i = i + 1; i < n", "y[i] = weigh(i);", "its head is not like"),
+        ("", "scratch(held)", UP, "held = i; y[i] = current();", "a copy of `held`"),
+        ("double t[2], *p = t;", "scratch(t)", UP, "fill(i, t); y[i] = *p;", "a copy of `t`"),
+        ("double t, *p = &t;", "scratch(t)", UP, "t = weigh(i); y[i] = *p;", "a copy of `t`"),
+        ("struct work w = {y + n};", "scratch(w)", UP, "fill(i, w.buffer); y[i] = *w.buffer;", "a copy of `w`"),
+        ("", "commutes(bins)", UP, "count((int)weigh(i));", "updates `bins`"),
+        ("", "", UP, "tally((int)weigh(i));", "updates `bins`"),
+        ("", "commutes(at)", UP, "at |= (f(n - 1, y), 1);", "wait forever"),
+    ],
+)
+def test_a_true_declaration_that_threads_would_break(tmp_path, before, clauses, head, body, cause):
+    (finding,) = declared(tmp_path / "a.c", before, clauses, head, body).findings
+    assert (finding.status, cause in finding.reason) == ("skipped", True), finding
+
+
+@pytest.mark.parametrize(
+    ("before", "clauses", "body", "cause"),
+    [
+        ("std::vector<double> t(2);", "scratch(t)", "t[0] = weigh(i); y[i] = t[0];", "a copy of `t`"),
+        ("std::vector<bool> t(n);", "", "t[i] = weigh(i) > 1;", "share a word"),
+        ("auto [a, b] = std::pair(1, 2);", "", "y[i] = weigh(i) * a + b;", "structured binding"),
+        ("", "", "std::vector<bool> t(n);\nt[i] = weigh(i) > 1;", "declared loop"),
+    ],
+)
+def test_what_threads_cannot_share_in_cxx(tmp_path, before, clauses, body, cause):
+    rewrite = declared(tmp_path / "a.cpp", before, clauses, UP, body, "#include <vector>\n")
+    assert [cause in each.reason for each in rewrite.findings] == [True], rewrite.findings
+
+
+@pytest.mark.parametrize(
+    ("clauses", "body"),
+    [
+        ("commutes(bins)", "int k = (int)weigh(i); (void)bins[k]++;"),
+        ("", "\n// annopt: commutes\ntally((int)weigh(i));"),
+    ],
+)
+def test_an_update_that_cannot_be_atomic(tmp_path, clauses, body):
+    rewrite = declared(tmp_path / "a.c", "", clauses, UP, body)
+    assert b"omp critical" in rewrite.output
+    execute(["gcc", "-fopenmp", "-fsyntax-only", put(tmp_path / "b.c", rewrite.output)])
+
+
 @pytest.mark.parametrize(
     "failing", [(), ("-fopenmp", "-D__builtin_calloc(count, size)=((void)(count), (void)(size), (void *)0)")]
 )

@@ -18,7 +18,7 @@ from optimizer.ir.printing import show
 from optimizer.ir.stmt import Assign, Source
 from optimizer.ir.types import Int, Real
 from optimizer.promised.plan import Shared
-from optimizer.promised.results import Site
+from optimizer.promised.results import Section, Site
 from optimizer.trees.locality import MAX_AXES
 from optimizer.trees.writing import rendered
 
@@ -26,7 +26,7 @@ _INLINE = "static __inline__ __attribute__((__unused__))"
 CHUNKS_PER_RANK = 32
 _FEWEST_LIGHT = 16_384
 """Iterations with no loop or call in them that repay a team."""
-_UPDATE = re.compile(rb"[^;=,]*?[\w\])]\s*(\+\+|--|[-+|&^]=[^;=,]*)\s*;")
+_UPDATE = re.compile(rb"(?!\([\w\s]+\))[^;=,]*?[\w\])]\s*(\+\+|--|[-+|&^]=[^;=,]*)\s*;")
 
 
 @dataclass(frozen=True)
@@ -71,10 +71,7 @@ def around(shared: Shared, name: str, names: FileNames, text: SourceText) -> lis
         "axes": [printer(each) for each in shared.axes],
         "results": results,
         "indices": list(printer.indices.values())[1:],
-        "summed": [
-            {"first": own.first, "count": own.count, "zero": _zero(type_), "datatype": _datatype(type_)}
-            for own, type_ in (gathering.summed if gathering else ())
-        ],
+        "summed": [_summed(*each) for each in (gathering.summed if gathering else ())],
     }
     indent = edits.indent_at(text, text.next_token(source.start))
     before, enter, after = (wrapped(render(f"promised/{part}", **values)) for part in ("before", "enter", "after"))
@@ -82,6 +79,13 @@ def around(shared: Shared, name: str, names: FileNames, text: SourceText) -> lis
     insertions += [edits.after(text, head.body_start, enter, indent)] if sums or gathering else []
     insertions += _in_turns(shared.roles.commuting, name, text) if shared.has_threads else []
     return edits.around(text, source.start, source.end, [*insertions, edits.after(text, source.end, after, indent)])
+
+
+def _summed(section: Section, type_: Int | Real) -> dict[str, str]:
+    """The section's elements may be rows."""
+    count = f"(long)({section.count}) * (long)(sizeof({section.first}) / (sizeof({type_.name})))"
+    start = f"(({type_.name} *)&{section.first})"
+    return {"start": start, "count": count, "zero": _zero(type_), "datatype": _datatype(type_)}
 
 
 def _results(shared: Shared, name: str, prefix: str, printer: Site) -> list[Lines]:

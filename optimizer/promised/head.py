@@ -42,11 +42,20 @@ def head_of(unit: Unit, source: Source) -> Head:
     for opaque in (each for each in own if isinstance(each, Opaque)):
         raise Refusal(opaque.code, opaque.origin, opaque.cause)
     parts = _HEAD.fullmatch(text.plain[opening + 1 : closing].decode(errors="surrogateescape"))
-    if not (parts and isinstance(loop, While) and (counter := _counter(tuple(before), loop))):
+    is_single = parts and "," not in _without_brackets(parts["first"])
+    if not (parts and is_single and isinstance(loop, While) and (counter := _counter(tuple(before), loop))):
         raise Refusal("no-loop", source.origin, "its head is not like `for (i = first; i < end; i++)`")
+    if not parts["type"].strip() and (counter.exposed or counter.storage == "static"):
+        cause = f"other code may read its counter `{counter.name}`; declare that in the loop's head"
+        raise Refusal("promise", source.origin, cause)
     _check_stays(unit, text, source, loop)
     first, bound = (" ".join(parts[name].split()) for name in ("first", "bound"))
     return Head(counter, f"(long)({first})", f"(long)({bound}){' + 1' * bool(parts['inclusive'])}", closing + 1, loop)
+
+
+def _without_brackets(code: str) -> str:
+    shorter = re.sub(r"\([^()]*\)", "", code)
+    return code if shorter == code else _without_brackets(shorter)
 
 
 def _counter(before: Block, loop: While) -> Symbol | None:
@@ -55,7 +64,8 @@ def _counter(before: Block, loop: While) -> Symbol | None:
         case (Assign(Symbol(type=Int() as type_) as counter, first),), (), Binary("<" | "<=", left, bound):
             is_exact = not isinstance(left, Cast) or (isinstance(left.type, Int) and left.type.holds(type_))
             is_exact = is_exact or (isinstance(left.type, Int) and (known := number(first)) is not None and known >= 0)
-            is_own = (left.operand if isinstance(left, Cast) else left) is counter and counter not in symbols(bound)
+            is_own = (left.operand if isinstance(left, Cast) else left) is counter
+            is_own &= counter not in symbols(bound) | symbols(first)
             return counter if is_exact and is_own and type_.bits >= INT.bits and not type_.enum else None
     return None
 

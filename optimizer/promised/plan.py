@@ -20,9 +20,10 @@ from optimizer.ir.types import Int, Real
 from optimizer.ir.walk import statements
 from optimizer.library.routines import Routines
 from optimizer.promised.head import Head, head_of
-from optimizer.promised.results import Section, Site, is_common, listed, name_of, names_of
+from optimizer.promised.results import Section, Site, is_common, is_named, listed, name_of, names_of
+from optimizer.promised.threads import why_serial
 from optimizer.promised.trace import Store, Trace, trace
-from optimizer.promised.variables import Roles, last_words, named, roles
+from optimizer.promised.variables import Roles, named, roles
 
 _MOST_AXES = 4
 
@@ -95,21 +96,26 @@ def share(
         if distribution(source) or not any(stmt.origin == refusal.origin for stmt in holders):
             raise refusal
     apart = {*own.sums, *own.private}
-    scratch = last_words(named(function, source, "scratch"))
-    stores = [each for each in found.stores if each.place not in apart and names_of(each.place).isdisjoint(scratch)]
+    variables = {symbol.name for symbol in own.outer}
+
+    def is_declared(store: Store, kind: str) -> bool:
+        return any(is_named(store.place, name, variables) for name in named(function, source, kind))
+
+    stores = [each for each in found.stores if each.place not in apart and not is_declared(each, "scratch")]
     in_turns = [each for each in stores if any(holder in own.commuting for holder in each.holders)]
     for store in (each for each in stores if each not in in_turns and is_common(each, head.counter, steady)):
         name = name_of(store.place)
         cause = f"all its iterations write `{name}`; declare it within the loop, or as `scratch` or `commutes`"
         raise Refusal("promise", store.origin, cause)
-    work_arrays = scratch - {symbol.name for symbol in own.private}
-    shared = Shared(source, head, own, found, steady, head.counter in live, not work_arrays and not source.pragma)
+    for store in (each for each in stores if each not in in_turns and (each.commutes or is_declared(each, "commutes"))):
+        cause = f"it updates `{name_of(store.place)}` in a statement that does not name it; put `commutes` above that"
+        raise Refusal("promise", (store.holders[-1] if store.holders else store).origin, cause)
+    obstacle = why_serial(unit, function, source, own, found)
+    shared = Shared(source, head, own, found, steady, head.counter in live, not obstacle and not source.pragma)
     if promise := distribution(source):
         return _distributed(unit, function, shared, promise, stores, in_turns)
-    if work_arrays:
-        raise Refusal(
-            "promise", source.origin, f"the length of `{min(work_arrays)}` is not known, so no thread has a copy"
-        )
+    if obstacle:
+        raise Refusal("promise", source.origin, obstacle)
     for each in own.commuting:
         calls = any(isinstance(stmt, Call | Opaque) for stmt in statements((each,)))
         if not (calls or any(each in store.holders for store in in_turns)):
@@ -125,8 +131,9 @@ def _distributed(
         raise InputError(promise.file, promise.line, "`distribute` needs the file to include <mpi.h>")
     if not shared.trace.has_work:
         raise Refusal("no-gain", source.origin, "an iteration takes less time than sending its results")
-    if "collapse" in text.words(source.start, text.next_token(source.start)):
-        raise Refusal("pragma", source.origin, "its pragma has the clause `collapse`")
+    pragmas = (each.argument for each in text.directives_in(source.start, text.next_token(source.start)))
+    if clause := re.search(r"\b(collapse\b|default\s*\((?!\s*shared)[^)]*\))", " ".join(pragmas)):
+        raise Refusal("pragma", source.origin, f"its pragma has the clause `{clause[0]}`")
     declared = [Section.of(each) for own in source.promises if own.kind == "results" for each in own.arguments]
     _check_names(unit, function, source)
     if shared.trace.blind and not declared:
@@ -136,9 +143,16 @@ def _distributed(
     summed = []
     for section in common:
         own = [each for each in in_turns if name_of(each.place) == section.name]
-        if not (own and all(each.adds for each in own) and isinstance(type_ := own[0].place.type, Int | Real)):
+        is_read = any(name_of(load) == section.name for load in shared.trace.consulted)
+        if is_read or not (own and all(each.adds for each in own)):
             cause = f"all iterations share the result `{section.name}`, so they must only add to it, under `commutes`"
             raise Refusal("promise", source.origin, cause)
+        type_ = own[0].place.type
+        is_plain = all(names_of(each.place) == {section.name} and each.place.type == type_ for each in own)
+        if not (is_plain and isinstance(type_, Int | Real) and type_.bits > 1):
+            raise Refusal(
+                "promise", source.origin, f"ranks can sum only an array of numbers, which `{section.name}` is not"
+            )
         summed.append((section, type_))
     for each in shared.roles.commuting:
         own = [store for store in in_turns if each in store.holders]

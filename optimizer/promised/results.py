@@ -66,6 +66,13 @@ def names_of(place: Symbol | Element) -> set[str]:
     return {name_of(place), *(field.name for field in place.path), *(names_of(outer) if outer else ())}
 
 
+def is_named(place: Symbol | Element, name: str, variables: Collection[str]) -> bool:
+    """Whether a declaration's `name` means it. One that starts with a variable means nothing outside that variable."""
+    words = words_of(name)
+    holders = {symbol.name for symbol in symbols(place if isinstance(place, Symbol) else place.base)}
+    return words[-1] in names_of(place) and (words[0] not in variables or words[0] in holders)
+
+
 def is_common(store: Store, counter: Symbol, steady: Set[Symbol]) -> bool:
     """Whether its place does not depend on the iteration."""
     ranges = [step for step in store.way if isinstance(step, Range)]
@@ -123,7 +130,8 @@ def _whole(place: Element, store: Store) -> Element:
         raise Refusal("promise", store.origin, cause)
     base = place.base
     if isinstance(base, Address) and isinstance(base.place, Element) and not place.path:
-        return base.place if symbols(base.place.index) else place
+        is_array = any(field.length for field in base.place.path[-1:])
+        return base.place if is_array and symbols(base.place.index) else place
     return place
 
 

@@ -17,7 +17,7 @@ from optimizer.ir.function import Function
 from optimizer.ir.promises import DISTRIBUTED
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import bound, negate, number
-from optimizer.ir.stmt import Assign, Block, Call, Effect, If, Jump, Opaque, Origin, Source, Stmt, While
+from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Call, Effect, If, Jump, Opaque, Origin, Source, Stmt, While
 from optimizer.ir.types import LONG, Int, Pointer, Real, Span
 from optimizer.ir.walk import assigned, statements, target_of
 from optimizer.library.instances import ALLOCATE
@@ -48,6 +48,8 @@ class Store:
     origin: Origin
     holders: tuple[Source, ...]
     """The statements of the loop's own text that it is part of, outermost first."""
+    commutes: bool
+    """Whether a function that the loop calls declares so."""
 
 
 @dataclass
@@ -56,6 +58,10 @@ class Trace:
     """Without those to the iteration's own variables and arrays."""
     points: dict[Element, tuple[Expr, ...]] = field(default_factory=dict)
     """The real numbers that it reads at places which only the counter chooses, and the known tests before each."""
+    consulted: set[Element] = field(default_factory=set)
+    """What it reads, other than to add to it."""
+    per_thread: set[Symbol] = field(default_factory=set)
+    """The thread-local variables that it names."""
     blind: list[Refusal] = field(default_factory=list)
     """Code that may store anywhere."""
     effects: list[Refusal] = field(default_factory=list)
@@ -158,6 +164,7 @@ class _Tracer:
         if self._steps > _MAX_STEPS:
             raise Refusal("too-large", stmt.origin, f"with its calls it has more than {_MAX_STEPS} statements")
         self._note_points(stmt, values, way)
+        self._note_reads(stmt, values)
         match stmt:
             case Source():
                 return self._source(stmt, values, way)
@@ -206,6 +213,13 @@ class _Tracer:
                     return {symbol for symbol in own if symbol.storage == "automatic"}
         return set()
 
+    def _note_reads(self, stmt: Stmt, values: _Values) -> None:
+        named = (symbol for expr in filter(None, (*stmt.exprs, target_of(stmt))) for symbol in symbols(expr))
+        self.found.per_thread |= {symbol for symbol in named if symbol.per_thread}
+        term = _added(stmt) if isinstance(stmt, Assign) else None
+        read = (term,) if term else () if isinstance(stmt, Opaque) else stmt.exprs
+        self.found.consulted.update(load for expr in read for load in loads(bound(expr, values)))
+
     def _note_points(self, stmt: Stmt, values: _Values, way: Way) -> None:
         """A short loop over coordinates gives each of them."""
         read = (bound(expr, values) for expr in (() if isinstance(stmt, Opaque) else stmt.exprs[:1]))
@@ -230,10 +244,9 @@ class _Tracer:
             values[target] = value if is_followed and is_small and is_plain else _unknown(target)
             values |= {} if target not in self.lent else {target: target}
         if isinstance(target, Symbol | Element) and not self._is_own(target):
-            sum_ = stmt.value.operand if isinstance(stmt.value, Cast) else stmt.value
-            left = sum_.left if isinstance(sum_, Binary) and sum_.op in "+-" else None
-            adds = (left.operand if isinstance(left, Cast) else left) == stmt.target
-            self.found.stores.append(Store(target, way, adds, stmt.origin, self._holders))
+            is_helper = bool(self._active) and not any(map(self._routines.is_meaning, self._active))
+            commutes = is_helper and stmt.origin.open_loops == ALWAYS_OPEN
+            self.found.stores.append(Store(target, way, _added(stmt) is not None, stmt.origin, self._holders, commutes))
 
     def _is_own(self, place: Symbol | Element) -> bool:
         if isinstance(place, Symbol):
@@ -361,6 +374,14 @@ class _Tracer:
                 given, way = wider.values, (*way, None)
             finally:
                 del self._active[function]
+
+
+def _added(stmt: Assign) -> Expr | None:
+    """What it adds to its target, or takes away. An integer that is truncated at each step is no sum."""
+    sum_ = stmt.value.operand if isinstance(stmt.value, Cast) else stmt.value
+    if not (isinstance(sum_, Binary) and sum_.op in "+-" and isinstance(sum_.type, type(stmt.target.type))):
+        return None
+    return sum_.right if (sum_.left.operand if isinstance(sum_.left, Cast) else sum_.left) == stmt.target else None
 
 
 def _is_alike(old: Expr, wider: Expr) -> bool:

@@ -29,6 +29,8 @@ class Roles:
     """Those, and the static ones, that it may assign."""
     sums: tuple[Symbol, ...]
     private: tuple[Symbol, ...]
+    work_arrays: frozenset[str]
+    """What is declared as `scratch`, and cannot be private."""
     commuting: tuple[Source, ...]
     """Statements that only one thread at a time may run."""
 
@@ -53,7 +55,7 @@ def roles(unit: Unit, function: Function, source: Source, head: Head, live: Set[
     changed = outer & _changed(unit, body)
     if held := ordered(changed & {head.counter, *symbols(head.loop.condition)}):
         raise Refusal("no-loop", source.origin, f"its body changes `{held[0].name}`, by which it counts")
-    commutes, scratch = (last_words(named(function, source, kind)) for kind in ("commutes", "scratch"))
+    commutes, scratch = last_words(named(function, source, "commutes")), named(function, source, "scratch")
     sums = [s for s in ordered(changed) if _is_sum(s, body)]
     commuting = tuple(_commuting(unit, body, commutes - {s.name for s in sums}, set(sums)))
     marked = [stmt for each in statements(body) if _is_bare(each) for stmt in statements((each,))]
@@ -66,14 +68,37 @@ def roles(unit: Unit, function: Function, source: Source, head: Head, live: Set[
     apart = _plain(body, commuting)
     exposed, elsewhere = needs(apart), mentions(apart)
     private = [s for s in ordered(outer) if s.name in scratch and (s.length or not is_scalar(s.type) or s in changed)]
-    for symbol in (s for s in ordered(changed & elsewhere) if s not in (*sums, *private)):
+    work = [s for s in private if not _can_copy(unit, function, s)]
+    private = [s for s in private if s not in work]
+    for symbol in (s for s in ordered(changed & elsewhere) if s not in (*sums, *private, *work)):
         if symbol in exposed or symbol in live or symbol.exposed or symbol in mentions(commuting):
             hint = f"`scratch({symbol.name})` if each iteration sets it first, or `commutes({symbol.name})`"
             raise Refusal("promise", source.origin, f"its iterations share `{symbol.name}`; declare {hint}")
         private.append(symbol)
     for symbol in (s for s in (*sums, *private) if s.spelling or s.per_thread or s.length < 0):
         raise Refusal("promise", source.origin, f"a thread cannot have a copy of `{symbol.name}`")
-    return Roles(outer, frozenset(changed), tuple(sums), tuple(private), commuting)
+    work_arrays = frozenset(scratch - {symbol.name for symbol in private})
+    return Roles(outer, frozenset(changed), tuple(sums), tuple(private), work_arrays, commuting)
+
+
+def _can_copy(unit: Unit, function: Function, symbol: Symbol) -> bool:
+    """A thread's copy starts empty, and is reached only by its name in the loop's own text."""
+    if symbol.storage != "automatic" or not symbol.declared:
+        return False
+    if is_scalar(symbol.type) and not (symbol.exposed or symbol.length):
+        return True
+    text, declared = unit.text_of(unit.main), symbol.declared
+    declarator = text.code[declared.start : text.next_token(declared.end) + 1].decode("latin-1")
+    is_empty = re.search(rf"\b{re.escape(symbol.name)}\s*[;,]$", declarator) and symbol not in function.parameters
+    if not (is_scalar(symbol.type) or symbol.length or is_empty):
+        return False
+    sources = (stmt for stmt in statements(function.body) if isinstance(stmt, Source) and stmt.start > declared.end)
+    own = (s for s in sources if any(p.kind == "scratch" and symbol.name in p.arguments for p in s.promises))
+    at, elsewhere = declared.end, set[str]()
+    for start, end in (*((text.previous_token(each.start), each.end or each.start) for each in own), (function.span.end, 0)):
+        elsewhere |= unit.words_reached(unit.main, at, start) if at < start else set()
+        at = max(at, end)
+    return symbol.name not in elsewhere
 
 
 def _changed(unit: Unit, body: Block) -> set[Symbol]:

@@ -8,6 +8,7 @@ from commandline import ROOT, annopt, put, succeed
 from sidebyside import Pair
 from sparsekernels import SANITIZED, steps
 
+from optimizer.components import defer
 from optimizer.harness.programs import execute
 
 FOLDER = ROOT / "tests/graphs"
@@ -29,7 +30,7 @@ RUNS = (
 )
 
 
-def program(kernels, runs=RUNS, size=17011):
+def program(kernels, runs=RUNS, size=17011, mean=3):
     """Each run is a section `NAME.NUMBER`, and `verdict` tells the probe what its trials are to find."""
     calls = "".join(f"        RUN({name});\n" for name in kernels)
     return f"""#include "edges.h"
@@ -39,7 +40,7 @@ def program(kernels, runs=RUNS, size=17011):
 int verdict;
 static void run(const char *name, __typeof__({next(iter(kernels))}) *volatile kernel, unsigned at, int kind) {{
     const int n = {size};
-    graph g = make((seed = 1, kind), n, 3);
+    graph g = make((seed = 1, kind), n, {mean});
     real *x = numbers(3 * n), *y = numbers(3 * n), *z = numbers(3 * n);
     printf("== %s.%u\\n", name, at);
     kernel(&g, n, 9, x, y, z);
@@ -74,9 +75,18 @@ def _probe(text):
     return b"extern int verdict;\n" + re.sub(rb"(?=const long each(?:_\d+)? = annopt_pieces)", mark(b"pieces"), text)
 
 
-def run(path, kernels, *flags, runs=RUNS, size=17011, build=("gcc", *SANITIZED, "-march=native"), **options):
+@pytest.fixture(autouse=True)
+def short_rows_repay(request, monkeypatch):
+    """To keep the graphs small."""
+    for name in () if "repay" in request.node.name else ("_WAIT", "_CONVERTED_WAIT"):
+        monkeypatch.setattr(defer, name, 0)
+
+
+def run(path, kernels, *flags, runs=RUNS, size=17011, mean=3, build=("gcc", *SANITIZED, "-march=native"), **options):
     flags = (f"-I{FOLDER}", "-Wno-misleading-indentation", *flags)
-    return Pair.run(put(path, program(kernels, runs, size)), *flags, build=build, planned=True, probe=_probe, **options)
+    return Pair.run(
+        put(path, program(kernels, runs, size, mean)), *flags, build=build, planned=True, probe=_probe, **options
+    )
 
 
 def check(pair, names, *, exact=True):
@@ -126,6 +136,29 @@ def test_a_large_graph_takes_large_pages_and_is_not_packed_as_a_matrix(tmp_path)
     assert pair.before == pair.after
     assert {"@pages", "@blocks"} <= pair.marks["weighted_push.0"]
     assert "@hubs" in pair.marks["weighted_pull.0"]
+
+
+@pytest.mark.parametrize(
+    "rest", ["", "for (int v = 0; v < n; v++) x[v] = y[v] / 99 + z[v], z[v] = z[n + v] + x[n + v];"]
+)
+def test_a_sum_is_deferred_only_if_the_rows_repay_it(tmp_path, rest):
+    """With no more than the rows in a region, a guard decides."""
+    row = "for (int e = g->first[v]; e < g->first[v + 1]; e++) a += x[g->to[e]];"
+    loop = f"for (int v = 0; v < n; v++) {{ real a = 0; {row} z[v] = a; s += a; }}"
+    step = f"{loop} x[t] = z[t] / 99; {rest}"
+    code = f"{HEAD.format('k')} {{ float s = 0; for (int t = 0; t < steps; t++) {{ {step} }} z[n] = s; }}\n"
+    pair = run(
+        tmp_path / "k.c",
+        {"k": code},
+        "-DEXACT",
+        "-ffp-contract=off",
+        runs=[("MESH", NEVER), ("SORTED", NEVER)],
+        mean=40,
+    )
+    assert pair.before == pair.after
+    assert "defer" in steps(pair, "k")
+    assert (pair.marks["k.0"], bool(pair.marks["k.1"])) == (set(), True)
+    assert bool(pair.fast["k.0"]) == bool(rest)
 
 
 def test_no_trial_changes_a_bit(tmp_path):

@@ -1,23 +1,32 @@
 """Moves what a loop does to scalars from one iteration to the next into a second loop, `i.later`.
 
 The first loop leaves the values that this needs in arrays. It can then use threads, although a sum must keep its order,
-is rounded to another type at each step, or is a maximum.
+is rounded to another type at each step, or is a maximum. A recipe also measures the rows at run time. If they are too
+short to repay the second loop, the original runs, or a copy of the loop as it was, `i.whole`.
 """
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from optimizer.analysis.accesses import accesses, footprint, storage_of
 from optimizer.analysis.legality import carried, check_independent, check_movable, open_sums
+from optimizer.analysis.scalars import private
 from optimizer.analysis.selections import selected
-from optimizer.components.base import Component, copy, inapplicable, is_invariant, repetitions, swap, wherever
+from optimizer.analysis.work import MIN_PARALLEL_WORK, operations_in
+from optimizer.components.base import Component, copy, holder, inapplicable, is_invariant, repetitions, swap, wherever
 from optimizer.components.setup import Setup
-from optimizer.ir.expr import ONE, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
-from optimizer.ir.region import Region
-from optimizer.ir.simplify import compare, extreme, truth
+from optimizer.ir.expr import ONE, TRUE, ZERO, Binary, Cast, Const, Element, Expr, Poly, Select, Symbol, loads, symbols
+from optimizer.ir.region import Assume, Guard, Let, Region, Scan
+from optimizer.ir.simplify import compare, extreme, quotient, substitute, truth
 from optimizer.ir.stmt import Assign, Block, If, Loop, Reduce, Stmt
-from optimizer.ir.types import CHAR, INT, Int, Pointer, Real
-from optimizer.ir.walk import loops, mentions
+from optimizer.ir.types import CHAR, INT, LONG, Int, Pointer, Real
+from optimizer.ir.walk import escapes, loops, mentions, replace_statement, statements
+from optimizer.normalize.form import guard_symbols
+
+_WAIT, _CONVERTED_WAIT = 24, 64
+"""The loads and operations of a row that repay its turn in the second loop. A sum that changes type takes longer."""
+_SAMPLES, _FEW_ACCESSES = 8, 4
 
 
 def defer(region: Region, loop: Loop) -> Region:
@@ -90,6 +99,89 @@ class _Splitter:
         return expr.map(lambda each: self._value(each, saved, is_sure=is_sure and (each is first or not is_lazy)))
 
 
+def _where_repaid(region: Region, loop: Loop) -> Region:
+    """In one loop, the rows' work hides the wait for each term. A second loop adds that wait to it."""
+    setup, work = Setup(region), _row_work(loop)
+    if work is None:
+        raise inapplicable(loop, "has rows whose lengths are not known before it runs")
+    scalars = _carried(region, loop)
+    updates = (stmt for stmt in statements(loop.body) if isinstance(stmt, Assign) and stmt.target in scalars)
+    wait = _CONVERTED_WAIT if any(_is_converted(each.value) for each in updates) else _WAIT
+    # One thread can gain only by a copy of the matrix.
+    cost = loop.trips * wait * (extreme("max", (Poly.of(2) - setup.workers) * 3, ZERO) + 1)
+    least = extreme("max", cost, Poly.of(MIN_PARALLEL_WORK))
+    runs = [compare(">", each.trips, ZERO) for each in (*repetitions(region, loop), loop) if isinstance(each, Loop)]
+    if _is_alone(region, loop) and _can_read_ahead(setup, loop, work) and all(map(setup.can_guard, runs)):
+        known = Symbol("row_work", LONG)
+        guards = (
+            *setup.guards[len(region.guards) :],
+            *(Assume(each) for each in runs if each != TRUE),
+            Let(known, work),
+            Assume(compare(">=", Poly.of(known), least)),
+        )
+        return defer(_before_scans(region, guards), loop)
+    test = Binary("&&", compare(">", loop.trips, ZERO), compare(">=", work, least), INT)
+    choice = If(test, (loop,), copy((loop,), ".whole", private(region.body, loop)), loop.origin)
+    return defer(replace(setup.region, body=replace_statement(region.body, loop, (choice,))), loop)
+
+
+def _is_alone(region: Region, loop: Loop) -> bool:
+    """Whether the rest of the region has too little to gain. Threads there would only move its data between caches."""
+    inside, depth = set(map(id, statements((loop,)))), len(repetitions(region, loop))
+    rest = [a for a in accesses(region.body) if isinstance(a.place, Element) and id(a.stmt) not in inside]
+    busy = [len(a.loops) + a.repeats - depth for a in rest if len(a.loops) + a.repeats > depth]
+    return len(busy) <= _FEW_ACCESSES and max(busy, default=1) == 1
+
+
+def _can_read_ahead(setup: Setup, loop: Loop, work: Poly) -> bool:
+    """Whether a guard may work it out, once it is known that the counted loops run."""
+    region, around = setup.region, repetitions(setup.region, loop)
+    places = [holder(region.body, each) for each in (*around, loop)]
+    blocks = (region.body, *(each.body for each in around))
+    is_reached = all(block is own and not escapes(block[:at]) for (block, at), own in zip(places, blocks, strict=True))
+    is_steady = symbols(work) <= setup.fixed and footprint(region.body)[1].isdisjoint(map(storage_of, loads(work)))
+    return is_reached and is_steady
+
+
+def _before_scans(region: Region, new: tuple[Guard, ...]) -> Region:
+    """With new guards ahead of those that read all entries, as far as the names that they need allow."""
+    old, needed = region.guards, set[Symbol]().union(*map(guard_symbols, new))
+    ready = max((at + 1 for at, each in enumerate(old) if isinstance(each, Let) and each.symbol in needed), default=0)
+    at = next((at for at in range(ready, len(old)) if isinstance(old[at], Scan)), len(old))
+    return replace(region, guards=(*old[:at], *new, *old[at:]))
+
+
+def _is_converted(value: Expr) -> bool:
+    return isinstance(value, Cast) and isinstance(value.operand.type, Real)
+
+
+def _row_work(loop: Loop) -> Poly | None:
+    """The loads and operations of all rows, from pointers that each iteration is sure to read."""
+    made = {access.place for access in accesses(loop.body) if access.sure and not access.loops}
+    changed = footprint(loop.body)[1] | {(each.index, None) for each in loops(loop.body)}
+    parts = []
+    for row in loops(loop.body):
+        read = footprint((If(row.trips, (), (), row.origin),))[0] | {(each, None) for each in symbols(row.trips)}
+        if loads(row.trips) and made.issuperset(loads(row.trips)) and read.isdisjoint(changed):
+            moves = {access.place for access in accesses(row.body) if isinstance(access.place, Element)}
+            parts.append(_entries(loop, row) * (len(moves) + operations_in(row.body)))
+    return sum(parts, ZERO) if parts else None
+
+
+def _entries(loop: Loop, row: Loop) -> Poly:
+    """Exact if each row starts where the last has ended. Otherwise a few rows stand for all."""
+
+    def at(value: Poly, index: Poly) -> Poly:
+        return Poly.of(substitute(value, {loop.index: index}))
+
+    end = Poly(tuple(term for term in row.trips.terms if term[0] and term[1] > 0))
+    start = end - row.trips
+    if at(start, Poly.of(loop.index) + 1) == end:
+        return at(end, loop.stop - 1) - at(start, loop.start)
+    step = quotient(loop.trips, _SAMPLES)
+    return sum((at(row.trips, loop.start + step * k) for k in range(_SAMPLES)), ZERO) * step
+
+
 def _pays(region: Region, loop: Loop) -> bool:
     """For the rows of a sparse matrix. Threads can find a maximum as it is, but no packed copy takes such a loop."""
     if not any(symbols(load.index) for each in loops(loop.body) for load in loads(each.trips)):
@@ -97,4 +189,4 @@ def _pays(region: Region, loop: Loop) -> bool:
     return bool(repetitions(region, loop)) or not _carried(region, loop) <= selected(loop)
 
 
-COMPONENT = Component("defer", defer, wherever(defer, _pays))
+COMPONENT = Component("defer", defer, wherever(_where_repaid, _pays))

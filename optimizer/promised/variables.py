@@ -95,7 +95,10 @@ def _can_copy(unit: Unit, function: Function, symbol: Symbol) -> bool:
     sources = (stmt for stmt in statements(function.body) if isinstance(stmt, Source) and stmt.start > declared.end)
     own = (s for s in sources if any(p.kind == "scratch" and symbol.name in p.arguments for p in s.promises))
     at, elsewhere = declared.end, set[str]()
-    for start, end in (*((text.previous_token(each.start), each.end or each.start) for each in own), (function.span.end, 0)):
+    for start, end in (
+        *((text.previous_token(each.start), each.end or each.start) for each in own),
+        (function.span.end, 0),
+    ):
         elsewhere |= unit.words_reached(unit.main, at, start) if at < start else set()
         at = max(at, end)
     return symbol.name not in elsewhere

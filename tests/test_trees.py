@@ -34,6 +34,11 @@ STEPS = {
         "descent": "sort",
         "decision_forest": "sort",
     },
+    "lanes.c": {
+        "two_far_features": "stack, sort, block",
+        "filled_after_the_push": "sort, block",
+        "whole_distances": "stack, sort, block",
+    },
     "classes.cpp": {
         "methods": "stack, sort, block",
         "Intervals::private_members": "stack, sort, block",
@@ -81,6 +86,10 @@ def check_spellings(name, folder, build, probe=lambda text: text):
 
 def test_stacks_and_descents(tmp_path):
     check_spellings("iterative.c", tmp_path, ("gcc", *QUICK), always(1))
+
+
+def test_each_lane_keeps_its_own_values(tmp_path):
+    check_spellings("lanes.c", tmp_path, ("gcc", *QUICK), always(1))
 
 
 @pytest.mark.exhaustive

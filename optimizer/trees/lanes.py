@@ -201,6 +201,10 @@ class LaneWriter(Writer):
             case Select(condition, then, orelse):
                 kind = "halves" if self._is_narrow(type_) else real if isinstance(type_, Real) else f"{real}_ints"
                 return f"$choose_{kind}({self._truth(condition)}, {self._vector(then)}, {self._vector(orelse)})"
+            case Apply(routine, (first, *others), Int()):
+                second = others[0] if others else Unary("-", first, type_)
+                is_first = Binary("<" if routine.operation == "min" else ">", first, second, INT)
+                return self._vector(Select(is_first, first, second, type_))
             case Apply(routine, arguments):
                 name = speller.file.helper(f"{routine.operation}_{real}", f"{routine.operation}_{real}")
                 values = [self._vector(each) for each in arguments]

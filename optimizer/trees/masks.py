@@ -392,7 +392,11 @@ class _Masker:
             out.append(Assign(slot, Select(is_kept, index, constant(slots, LONG), LONG), origin))
         kept = Element(self._kept[key], slot, load.type)
         out.append(EachLane(where.mask, Assign(kept, load, origin), slot, slots, origin))
-        return kept
+        if slots == 1:
+            return kept
+        # The next load of this statement may take the spare slot too.
+        out.append(Assign(value := self._temporary("own", load.type, where.frame), kept, origin))
+        return value
 
     def _held(self, expr: Expr, where: _Where, out: list[Stmt], origin: Origin) -> Expr:
         """A vector whose lanes are read one by one lives in memory, so that is a copy."""
@@ -417,7 +421,7 @@ def work(expr: Expr) -> int:
 def _has_vector_form(expr: Expr) -> bool:
     match expr:
         case Apply(routine):
-            return routine.operation in VECTOR_ROUTINES
+            return routine.operation in VECTOR_ROUTINES and (routine.operation != "sqrt" or isinstance(expr.type, Real))
         case Binary("/" | "%", type=Int()):
             return False
         case Binary("<<" | ">>", _, right):

@@ -7,13 +7,14 @@ The counter is followed along every path, to show that a round reads only the en
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Element, Expr, Poly, Symbol, symbols
 from optimizer.ir.simplify import bound, compare, constant, fold, negate, number, truth
 from optimizer.ir.stmt import Assign, Block, If, Jump, Origin, Stmt, While
 from optimizer.ir.types import INT, Int, Pointer, Type
-from optimizer.ir.walk import assigned, mentions, ordered, statements, stores
+from optimizer.ir.walk import assigned, mentions, ordered, statements, stores, target_of
 from optimizer.library.jumps import without
 from optimizer.trees.aggregates import Scope, is_private
 from optimizer.trees.finding import Sources, carried, cursors
@@ -67,7 +68,9 @@ def as_recursion(block: Block, after: Live, scope: Scope, on_break: Live = NONE)
                 except _Other:
                     continue
                 rest, exact = as_recursion(block[at + 1 :], after, scope, on_break)
-                return (*first, *rest), exact | stack.exact
+                # Where each side of a branch fills an entry, the lanes of one must keep theirs during the other.
+                writes = Counter(map(target_of, statements(first)))
+                return (*first, *rest), exact | {each for each in stack.exact if writes[each] == 1}
     found, exact = list[Stmt](), set[Symbol]()
     for stmt, live in lives:
         if isinstance(stmt, If):

@@ -58,6 +58,10 @@ LEGAL = {
     "block-edges": (repeated(f"{ROWS} {ROW} y[i] += x[col[l]];"), ["block-edges: {loop: i}"]),
     "level-synchronize": (BREADTH_FIRST, ["level-synchronize: {loop: u}"]),
     "converge": (in_rounds("x[i] = x[col[l]];"), ["converge: {loop: i}"]),
+    "precompute": (
+        repeated(f"{ROWS} {{ real w = 9; {ROW} w += B[l] * B[l]; y[i] = y[i] / w + a; }}"),
+        ["precompute: {loop: i}"],
+    ),
     "defer": (f"{ROWS} {{ {ROW} y[i] += x[col[l]]; s += y[i]; }}", ["defer: {loop: i}"]),
     "levels": (repeated(f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]] / 8;"), ["levels: {loop: i}"]),
     "panel": (f"{ROWS} {ROW} {OVER_J} A[i * ld + j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"]),
@@ -106,6 +110,11 @@ ILLEGAL = [
     (repeated(f"{ROWS} {ROW} x[i] += x[col[l]];"), ["block-edges: {loop: i}"], "`x"),
     (f"{ROWS} {ROW} y[i] += x[col[l]];", ["level-synchronize: {loop: i}"], "does not take a level of a search"),
     (in_rounds("x[i] = x[col[l]] - x[i];"), ["converge: {loop: i}"], "does not start a round of a relaxation"),
+    (
+        repeated(f"{ROWS} {{ real w = 9; {ROW} w += y[col[l]]; y[i] = w / 64; }}"),
+        ["precompute: {loop: i}"],
+        "no sum over a sparse row that stays the same",
+    ),
     (f"{OVER_I} {{ s += x[i]; y[i] = s; }}", ["defer: {loop: i}"], "what an earlier iteration has left"),
     (f"{ROWS} {ROW} x[i] -= B[l] * x[col[l]];", ["levels: {loop: i}"], "is not repeated"),
     (f"{ROWS} {ROW} {OVER_J} y[j] += B[l] * x[col[l] + j];", ["panel: {loop: i}"], "rows that depend on each other"),

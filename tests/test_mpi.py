@@ -127,7 +127,7 @@ KERNEL(least)
 """
     both = prepare(tmp_path, "least.c", text)
     both.run(2)
-    assert [each.code for each in both.of("least")] == ["datatype"]
+    assert [each.status for each in both.of("least")] == ["optimized"]
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(1, SEEDS))])

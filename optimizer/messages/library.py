@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Address, Binary, Cast, Element, Expr, Symbol, symbols
+from optimizer.ir.expr import ZERO, Address, Binary, Cast, Element, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.simplify import constant, number, substitute
 from optimizer.ir.stmt import Assign, Block, Call, Clause, If, Source, Stmt
@@ -130,22 +129,27 @@ class Passing:
         return min((word for word in self._project_words if word.startswith(self.names.timing)), default="")
 
     @cached_property
-    def keeps_in_place(self) -> bool:
-        """Whether `in_place` stands anywhere but in a routine's first argument, so that a pointer may hold it."""
-        word = self.names.in_place
-        called = (s.callee for each in self.functions for s in statements(each.body) if isinstance(s, Call))
-        files = {self.unit.main, *(each.span.file for each in filter(None, map(self.body, called)))}
-        code = "\n".join(self.unit.text_of(file).code.decode("latin-1") for file in files)
-        heads = re.findall(rf"(?:(\w+)\s*\([^(),;{{}}]*)?\b{re.escape(word)}\b", code) if word else ()
-        macros = self.unit.preprocessor.reach(self._project_words)
-        is_renamed = any(word in re.findall(r"\w+", each.body) and not self.is_constant(each.name) for each in macros)
-        return is_renamed or not all(any(each.entry.message for each in self._catalog.get(head, ())) for head in heads)
+    def _member_pointers(self) -> set[Expr]:
+        """The variables and the members that are given a member's address, or one of these."""
+        every = (stmt for each in self.functions for stmt in statements(each.body))
+        copies = [stmt for stmt in every if isinstance(stmt, Assign) and isinstance(stmt.target.type, Pointer)]
+        found: set[Expr] = {stmt.target for stmt in copies if _member(stmt.value)}
+        while new := {stmt.target for stmt in copies if not found.isdisjoint(nodes(stmt.value))} - found:
+            found |= new
+        return found
+
+    def _first_of(self, pointer: Expr) -> Element | None:
+        """What it leads to, if that may be a member."""
+        for held in (node for node in nodes(pointer) if node in self._member_pointers):
+            assert isinstance(held.type, Pointer)
+            return _member(pointer) or Element(held, ZERO, held.type.target)
+        return _member(pointer)
 
     def values(self, message: Message, texts: Sequence[str], given: Iterable[Expr]) -> Iterator[Expr]:
         """The arguments of a call. A member's address loses its type if the message may go on into other members."""
         roles = message.parameters
         for at, value in enumerate(given):
-            if roles[at] in BUFFERS and "datatype" in roles[at:] and (member := _member(value)):
+            if roles[at] in BUFFERS and "datatype" in roles[at:] and (member := self._first_of(value)):
                 spellings = self.spellings(texts[roles.index("datatype", at)])
                 if not is_named(member.type, (self.names.datatypes.get(each, "") for each in spellings)):
                     yield Address(member, Pointer(VOID))

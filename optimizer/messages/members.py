@@ -125,8 +125,8 @@ def member_of(owner: Steps, step: Step) -> Member:
         re.findall(r"\w+", source_text)
     )
     is_untyped = not (isinstance(uncast(source), Address) or _pointee(source))
-    is_held = passing.keeps_in_place and not _is_address(uncast(source))
-    if not is_in_place and len(buffers) > 1 and (is_untyped or is_held or names.in_place in words):
+    has_two = not is_in_place and len(buffers) > 1
+    if has_two and (is_untyped or names.in_place in words):
         raise Refusal("datatype", origin, f"`{source_text}` may be `{names.in_place}`")
     types = {names.datatypes[each] for each in passing.spellings(call.text("datatype"))}
     alias = pointee.alias if (pointee := _pointee(target) or _pointee(source)) else ""
@@ -140,6 +140,11 @@ def member_of(owner: Steps, step: Step) -> Member:
     macros = passing.unit.preprocessor.macros
     given = ((source_text, source), (target_text, target))
     ends = [_buffer(f"({text})" if text in macros else text, pointer, types) for text, pointer in given]
+    if has_two and names.in_place and not (_is_address(uncast(source)) or source_text.startswith("&")):
+        # Any pointer may hold the constant, and the values are then those of the target.
+        sent, got = (f"(const void *){bracketed(each.text)}" for each in ends)
+        ends[0] = Buffer(f"({sent} == {names.in_place} ? {got} : {sent})", ends[0].pointer, is_plain=False)
+        gives |= Touch(memory.reads((target,)) | memory.buffer(target, count) | names_in(target_text))
     return Member(step, call, count, type_, ends[0], ends[1], gives, takes, after)
 
 

@@ -229,6 +229,17 @@ KERNEL(alike_on_both_sides)
 }
 
 /* 2 1 */
+KERNEL(bytes_through_a_pointer_to_a_member)
+{
+    struct { int rows, columns; double step; } own = {rank + 1, 2, rank + 3.5};
+    int seed = rank, *first = &own.rows;
+    MPI_Bcast(first, 16, MPI_BYTE, 0, comm);
+    out[0] = own.step;
+    MPI_Bcast(&seed, 4, MPI_BYTE, 0, comm);
+    out[1] = seed;
+}
+
+/* 2 1 */
 KERNEL(bytes_of_several_members)
 {
     struct { int rows, columns; double step; } own = {rank + 1, 2, rank + 3.5};

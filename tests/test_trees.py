@@ -105,6 +105,34 @@ def test_spellings(name, build, way, tmp_path):
     check_spellings(name, tmp_path, build, always(way))
 
 
+def with_copies(text):
+    """Has each copy that is made print `@copy`."""
+    assert text.count(b"    annopt_t->annopt_used = ") == 1
+    return text.replace(
+        b"    annopt_t->annopt_used = ", b'    __builtin_printf("@copy ");\n    annopt_t->annopt_used = '
+    )
+
+
+@pytest.mark.parametrize(
+    ("build", "fails"),
+    [
+        (("gcc", *SANITIZED), False),
+        pytest.param(("clang-19", *QUICK), False, marks=pytest.mark.exhaustive),
+        pytest.param(("gcc", "-O1", "-fopenmp"), True, marks=pytest.mark.exhaustive),
+    ],
+)
+def test_a_declared_tree_is_copied_where_that_pays(build, fails, tmp_path):
+    def probe(text):
+        return with_copies(text.replace(b"_memory = (char *)", b"_memory = 1 ? 0 : (char *)") if fails else text)
+
+    pair = Pair.run(copied("copies.c", tmp_path), *FLAGS, build=build, planned=True, probe=probe)
+    assert pair.after == pair.before
+    assert all(pair.fast.values()), pair.fast
+    copies = set() if fails else {"closest", "unseen-cycle", "comb", "tagged"}
+    assert {name for name, marks in pair.marks.items() if marks} == copies
+    assert {each.function for each in pair.rewrite.findings if "copy," in each.reason} == {"closest", "tagged"}
+
+
 def test_each_guard_hands_the_loop_back(tmp_path):
     pair = Pair.run(
         copied("guards.c", tmp_path), *FLAGS, build=("gcc", "-O1", "-fopenmp", "-fsanitize=address"), planned=True
@@ -204,6 +232,48 @@ def test_options_that_decline(tmp_path):
     serial = findings(source, planned=True, threads=False)
     assert [each.reason for each in serial.findings] == ["tree walk: stack, sort, block"]
     assert b"_probe, 0, 0, 1};" in b" ".join(serial.output.split())
+
+
+_LINKED = """
+struct node { double key; int count; struct node *child[4]; } nil;
+static long sum(const struct node *n, double q) { long s = 1; if (!n || n->key > q) return 0; %s return s; }
+void f(struct node *root, int n, const double *q, long *out) { for (int i = 0; i < n; i++) out[i] = sum(root, q[i]); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("walk", "cause"),
+    [
+        ("for (int k = 0; k < n->count; k++) s += sum(n->child[k], q);", "valid only for some of its subscripts"),
+        ("s += sum(n->child[n->count - 1], q);", "valid only for some of its subscripts"),
+        ("if (&n->key != &nil.key) s += sum(n->child[0], q);", "it keeps the pointer"),
+    ],
+)
+def test_nodes_that_cannot_be_copied_stay_off_the_gpu(walk, cause, tmp_path):
+    rewrite = findings(put(tmp_path / "f.c", _LINKED % walk), planned=True, target="cuda")
+    (finding,) = (each for each in rewrite.findings if each.function == "f")
+    assert (finding.status, cause in finding.reason) == ("optimized", True), finding
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_gpu_gets_only_the_links_that_a_walk_names(device, tmp_path):
+    main = """int main(void) {
+        static struct node nodes[200];
+        static double q[2000];
+        static long out[2000];
+        for (int i = 0; i < 199; i++) nodes[i] = (struct node){i, 0, {(void *)8, (void *)8, nodes + i + 1, (void *)8}};
+        for (int i = 0; i < 2000; i++) q[i] = i % 90;
+        f(nodes, 2000, q, out);
+        __builtin_printf("%ld", out[1999]);
+    }"""
+    source = put(tmp_path / "f.c", _LINKED % "s += sum(n->child[2], q);" + main)
+    rewrite = findings(source, planned=True, target="cuda")
+    after = put(tmp_path / "after.c", rewrite.output)
+    put(tmp_path / "after.cu", rewrite.kernels)
+    execute(["gcc", after, *device.kernels(after), "-o", tmp_path / "after", "-lm"])
+    done = execute([tmp_path / "after"], environment=FORCED)
+    assert (done.stdout, "f" in on_gpu(done.stderr)) == ("20", True)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (1, 3, 4))])

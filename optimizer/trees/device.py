@@ -21,8 +21,8 @@ from optimizer.ir.types import Int, Pointer, Real, Record, Type, size_of
 from optimizer.ir.walk import mentions, ordered, rewrite
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.calls import without_empty_calls
-from optimizer.trees.forms import Touch, every_node, frames
-from optimizer.trees.links import may_read
+from optimizer.trees.forms import Touch, every_node
+from optimizer.trees.links import may_read, slots
 from optimizer.trees.places import Place, shared_loads, subscript
 from optimizer.trees.reach import Kind, Reach
 from optimizer.trees.split import Passes
@@ -56,7 +56,10 @@ def reach_of(passes: Passes, inputs: Collection[Symbol], *, reassociate: bool) -
             raise Refusal("cuda", stmt.origin, "it handles a number of more than 64 bits")
         if isinstance(node, Binary) and isinstance(node.right.type, Pointer) and node.op not in ("==", "!="):
             raise Refusal("cuda", stmt.origin, "it subtracts or orders pointers")
-    return Reach(passes, passes.steady.union(inputs))
+    reach = Reach(passes, passes.steady.union(inputs))
+    for kind in reach.nodes:
+        reach.check_linked(kind, passes)
+    return reach
 
 
 def kernel(
@@ -137,19 +140,19 @@ class _Speller(DeviceSpeller, WalkSpeller):
         """As a `walk::Link`."""
         place, nodes = Place.of(link), self.reach.nodes
         whole = link.base.place if isinstance(link.base, Address) and isinstance(link.base.place, Element) else link
-        offset, slots = self._offset(whole), whole.path[-1].length or 1
+        offset = self._offset(whole)
         step = "8" if whole is link or not link.path else self.size(link.path[0].owner)
         offset += f" + {self._offset(link)}" if whole is not link and link.path else ""
+        offset += f" + {first} * {step}" if whole is not link and (first := place.inner[-1].constant) else ""
         count = "0, 0, false"
         if to.count and isinstance(to.count.type, Int):
             count = f"{self._offset(to.count)}, {size_of(to.count.type)}, {str(to.count.type.signed).lower()}"
         self._node = place.root, place.index
-        follows = self(may_read(link, core, set[Symbol]().union(*(each.own for each in frames(core)))))
+        follows = self(may_read(link, core))
         self._node = None
         kinds = f"{nodes.index(self.reach.kind(place.root))}, {nodes.index(to)}"
-        return (
-            f"{{{kinds}, {offset}, {slots}, {step}, {count}, [&](unsigned long $node) -> bool {{ return {follows}; }}}}"
-        )
+        test = f"[&](unsigned long $node) -> bool {{ return {follows}; }}"
+        return f"{{{kinds}, {offset}, {len(slots(link))}, {step}, {count}, {test}}}"
 
     def on_host(self, value: Expr) -> str:
         is_node = isinstance(value.type, Pointer) and self.reach.kind(value) in self.reach.nodes

@@ -9,7 +9,7 @@ from optimizer.backend.fastpath import PLATFORM, FastPath, argument, macros_of, 
 from optimizer.backend.rendering import Lines
 from optimizer.backend.spelling import FileNames
 from optimizer.frontend.preprocessor import Premises
-from optimizer.ir.expr import Expr, Symbol, symbols
+from optimizer.ir.expr import TRUE, Expr, Symbol, symbols
 from optimizer.ir.printing import UNARY
 from optimizer.ir.region import Region
 from optimizer.ir.stmt import Assign, Block, Exit, If, Stmt, While
@@ -18,6 +18,7 @@ from optimizer.trees.calls import without_empty_calls
 from optimizer.trees.device import Kernel
 from optimizer.trees.forms import Query, Recur, Walk
 from optimizer.trees.lanes import LaneWriter
+from optimizer.trees.layout import MAX_LINKS, Layout
 from optimizer.trees.locality import MAX_AXES, own_starts
 from optimizer.trees.masks import EachLane, Masked, is_varying, work
 from optimizer.trees.split import Passes
@@ -44,6 +45,7 @@ class Program:
     probe: Block
     lanes: Masked | None
     has_threads: bool
+    layout: Layout | None
 
     @property
     def region(self) -> Region:
@@ -57,7 +59,7 @@ def support(file: FileNames) -> Lines:
     """What the walks of a file share. It follows the prelude."""
     if "walks" not in file.support:
         return []
-    return rendered("support.c", file.prefix, platform=PLATFORM, support=file.support, axes=MAX_AXES)
+    return rendered("support.c", file.prefix, platform=PLATFORM, support=file.support, axes=MAX_AXES, links=MAX_LINKS)
 
 
 class PathWriter:
@@ -102,6 +104,7 @@ class PathWriter:
             scalar=self._form(Writer(speller, step=[_STEP]), without_empty_calls(passes.core, passes.core)),
             probe=self._form(probing, program.probe) if program.probe else None,
             lanes=self._lanes(program.lanes) if program.lanes else None,
+            layout=self._layout(program.layout) if program.layout else None,
             kernel=kernel,
             on_device=[
                 (each.storage == "macro", speller(each), speller.type(speller.type_of(each))) for each in kernel.shared
@@ -142,6 +145,16 @@ class PathWriter:
         variables = spelling.definitions(self._own(named.union(self._query.outputs) - self._passes.steady))
         frame = [f"{spelling.declaration(symbol)};" for symbol in ordered(writer.saved)]
         return {"body": body, "variables": variables, "frame": frame, "bases": writer.bases}
+
+    def _layout(self, layout: Layout) -> dict[str, object]:
+        speller = self.speller
+        self._file.support.add("layout")
+        return {
+            "root": speller(layout.root),
+            "declaration": speller.declaration(layout.root),
+            "links": [(speller(test) * (test != TRUE), speller(link, UNARY)) for link, test in layout.links.items()],
+            "results": [speller(each) for each in layout.results],
+        }
 
     def _lanes(self, block: Masked) -> dict[str, object]:
         speller, query = self.speller, self._query

@@ -2,23 +2,79 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
-from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Element, Expr, Select, Symbol, Unary, nodes, symbols
-from optimizer.ir.simplify import bound, fold, negate, truth
+from optimizer.ir.expr import (
+    COMPARISONS,
+    FALSE,
+    TRUE,
+    Binary,
+    Cast,
+    Const,
+    Element,
+    Expr,
+    Select,
+    Symbol,
+    Unary,
+    nodes,
+    symbols,
+)
+from optimizer.ir.simplify import bound, constant, fold, negate, truth
 from optimizer.ir.stmt import Assign, Block, If
-from optimizer.ir.types import INT, Int
-from optimizer.ir.walk import ends
-from optimizer.trees.finding import changed_in
-from optimizer.trees.forms import Recur, has, loads_of
+from optimizer.ir.types import INT, LONG, Int
+from optimizer.ir.walk import ends, statements
+from optimizer.trees.aggregates import is_private
+from optimizer.trees.finding import changed_in, variable_of
+from optimizer.trees.forms import Recur, every_node, frames, has, loads_of
 from optimizer.trees.places import Place
 
 _MAX_NODES = 200
 
 
-def may_read(link: Element, core: Block, frames_own: set[Symbol]) -> Expr:
-    """A condition that loads only from the link's node. `frames_own` are the variables that a call leaves alone."""
+def slots(link: Element) -> list[Element]:
+    """What it may stand for, with a number for each subscript of a member."""
+    place = Place.of(link)
+    if not place.inner or place.inner[-1].constant is not None:
+        return [link]
+    length = next(each.length for each in reversed(place.members) if each.length)
+    return [replace(link, index=constant(at, LONG)) for at in range(length)]
+
+
+def may_be_counted(link: Element, core: Block) -> bool:
+    """Whether an integer of the node's bears on its subscript, as in a B-tree. Other slots may hold anything."""
+    place, values = Place.of(link), defaultdict[Symbol, list[Expr]](list)
+    for stmt in statements(core):
+        if isinstance(stmt, Assign) and (variable := variable_of(stmt)):
+            values[variable].append(stmt.value)
+
+    def terms(expr: Expr, seen: set[Expr]) -> set[Expr]:
+        """The variables and loads that it is worked out from, other than by comparing them."""
+        if isinstance(expr, Element) and is_private(expr.base):
+            return terms(expr.base, seen)
+        if expr in seen or (isinstance(expr, Binary) and expr.op in COMPARISONS):
+            return seen
+        seen.update([expr] if isinstance(expr, Symbol | Element) else [])
+        for inner in values[expr] if isinstance(expr, Symbol) else () if isinstance(expr, Element) else expr.operands:
+            terms(inner, seen)
+        return seen
+
+    def is_count(term: Expr) -> bool:
+        members = Place.of(term).members if isinstance(term, Element) and isinstance(term.type, Int) else ()
+        return bool(members and place.members) and members[0].owner == place.members[0].owner
+
+    own = set[Expr]().union(*(terms(index, set()) for index in place.inner))
+    counters = {each for each in own if isinstance(each, Symbol) and values[each]}
+    pairs = (node.operands for _, node in every_node(core) if isinstance(node, Binary) and node.op not in ("&&", "||"))
+    met = (terms(right, terms(left, set())) for left, right in pairs)
+    return any(any(map(is_count, each)) for each in (own, *(each for each in met if not counters.isdisjoint(each))))
+
+
+def may_read(link: Element, core: Block) -> Expr:
+    """A condition that loads only from the link's node."""
     place, changing = Place.of(link), changed_in(core)
+    frames_own = set[Symbol]().union(*(each.own for each in frames(core)))
     node = symbols(place.root) | symbols(place.index)
 
     def is_own(expr: Expr) -> bool:
@@ -39,17 +95,17 @@ def may_read(link: Element, core: Block, frames_own: set[Symbol]) -> Expr:
             case Unary("!", inner):
                 return may_be(inner, not value)
             case Binary("&&" | "||" as op, left, right):
-                return _joined("&&" if (op == "&&") == value else "||", may_be(left, value), may_be(right, value))
+                return joined("&&" if (op == "&&") == value else "||", may_be(left, value), may_be(right, value))
             case Binary("==" | "!=" as op, Select(test, then, orelse), Const(0)):
                 sides = ((True, then), (False, orelse))
-                ways = (_joined("&&", may_be(test, side), may_be(each, value == (op == "!="))) for side, each in sides)
-                return _joined("||", *ways)
+                ways = (joined("&&", may_be(test, side), may_be(each, value == (op == "!="))) for side, each in sides)
+                return joined("||", *ways)
         return TRUE
 
     def visit(block: Block, tests: list[Expr], values: dict[Symbol, Expr]) -> Iterator[Expr]:
         for stmt in block:
             if link in loads_of(stmt):
-                yield _joined("&&", *(may_be(test, True) for test in tests))
+                yield joined("&&", *(may_be(test, True) for test in tests))
             changed, made = changed_in((stmt,)), dict[Symbol, Expr]()
             if isinstance(stmt, If):
                 test, sides = bound(stmt.condition, values), (dict(values), dict(values))
@@ -71,10 +127,10 @@ def may_read(link: Element, core: Block, frames_own: set[Symbol]) -> Expr:
                 yield from (found for inner in stmt.blocks for found in visit(inner, tests, dict(values)))
             values.update({s: v for s, v in made.items() if sum(1 for _ in nodes(v)) < _MAX_NODES})
 
-    return _joined("||", *visit(core, [], {}))
+    return joined("||", *visit(core, [], {}))
 
 
-def _joined(op: str, *parts: Expr) -> Expr:
+def joined(op: str, *parts: Expr) -> Expr:
     result: Expr = TRUE if op == "&&" else FALSE
     for part in dict.fromkeys(parts):
         result = fold(Binary(op, result, part, INT))

@@ -153,6 +153,7 @@ class WalkLoops:
 def _steps(program: Program) -> tuple[str, ...]:
     steps = {
         "stack in place of recursion": has(program.passes.core, Walk),
+        "copy the nodes in visiting order": program.layout,
         "sort the queries": program.probe,
         "block them in masked lanes": program.lanes,
         "parallelize them": program.has_threads,

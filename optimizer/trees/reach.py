@@ -1,7 +1,7 @@
-"""Sort the pointers of a query by how a GPU gets what they lead to.
+"""Sort the pointers of a query by what they lead to, so that it can be copied.
 
-Linked nodes are copied into one flat array in visiting order, and their links become offsets into it. An array that is
-indexed keeps its addresses, and is copied as far as queries turn out to reach.
+For a GPU, linked nodes are copied into one flat array in visiting order, and their links become offsets into it. An
+array that is indexed keeps its addresses, and is copied as far as queries turn out to reach.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from optimizer.ir.types import Pointer, Record
 from optimizer.ir.walk import assigned, statements, target_of
 from optimizer.trees.aggregates import is_private
 from optimizer.trees.forms import Touch, every_node
+from optimizer.trees.links import may_be_counted
 from optimizer.trees.places import Place, all_loads, shared_loads, subscript
 from optimizer.trees.split import Passes
 
@@ -32,6 +33,8 @@ class Kind:
     loads: dict[Element, Origin] = field(default_factory=dict)
     """Those through one."""
     moves: bool = False
+    is_compared: bool = False
+    """With another pointer than null."""
     spans: set[int] = field(default_factory=set)
     count: Element | None = None
     """For the arrays that nodes point to: the member that has their length."""
@@ -53,6 +56,10 @@ class Reach:
             kind.inputs |= {node} if isinstance(node, Symbol) and node in inputs else set()
             kind.links |= {node: stmt.origin} if isinstance(node, Element) and not is_private(node.base) else {}
             kind.moves |= isinstance(node, Binary)
+        for _, node in every_node(core):
+            if isinstance(node, Binary) and isinstance(node.right.type, Pointer):
+                for side in node.operands:
+                    self.kind(side).is_compared |= not any(isinstance(each, Const) for each in node.operands)
         for load, origin in all_loads(core):
             place = Place.of(load)
             if not _is_value(place.root) or any(each.is_getter > each.is_inline or each.base for each in place.members):
@@ -64,8 +71,6 @@ class Reach:
         read = [kind for kind in self._kinds.values() if kind.loads]
         self.windows = [kind for kind in read if _is_one_array(kind, changing)]
         self.nodes = [kind for kind in read if kind not in self.windows]
-        for kind in self.nodes:
-            self._check_linked(kind, passes)
 
     def kind(self, pointer: Expr) -> Kind:
         return self._kinds.setdefault(self._root(self._key(pointer)), Kind())
@@ -96,7 +101,11 @@ class Reach:
         if (first := self._root(one)) != (second := self._root(other)):
             self._parents[second] = first
 
-    def _check_linked(self, kind: Kind, passes: Passes) -> None:
+    def check_linked(self, kind: Kind, passes: Passes) -> None:
+        """Raises a `Refusal` unless all that pointers of the kind lead to can be copied."""
+        for link, origin in kind.links.items():
+            if may_be_counted(link, passes.core):
+                raise Refusal("cuda", origin, f"`{show(link)}` may be valid only for some of its subscripts")
         load, origin = next(iter(kind.loads.items()))
         counts = {_count(each, passes.core) for each in kind.loads if Place.of(each).index != ZERO}
         is_own = any(self.kind(each) is kind for each in passes.query.inputs if isinstance(each.type, Pointer))

@@ -25,6 +25,7 @@ from optimizer.trees.finding import cursors, query_loop, walks_in
 from optimizer.trees.flatten import flatten, forwarded
 from optimizer.trees.forms import NONE, Walk, frames, has, live_before
 from optimizer.trees.gather import Gathered, check_order, gather, with_room
+from optimizer.trees.layout import layout_of
 from optimizer.trees.locality import probe
 from optimizer.trees.masks import masked
 from optimizer.trees.places import Place, all_loads, all_stores, with_inline_arrays
@@ -106,7 +107,9 @@ class WalkSites(Sites):
         query = passes.query
         lanes = None if passes.is_direct else masked(passes.core, query.inputs, query.outputs, scope)
         guards = tuple(compare("==", macro, value) for macro, value in scope.macros.items())
-        program = Program(passes, inputs, guards, probe(passes.core, query.inputs), lanes, has_threads)
+        trees = [each for each in promises if each.kind == "tree"]
+        layout = layout_of(passes, inputs, lambda load: any(_spares(each, load) for each in trees)) if trees else None
+        program = Program(passes, inputs, guards, probe(passes.core, query.inputs), lanes, has_threads, layout)
         program = replace(program, inputs=tuple(s for s in inputs if s in mentions(program.region.body)))
         relies_on = found.relies_on | {symbol.declared for symbol in inputs if symbol.declared}
         closed = Closed(body, program.inputs, members)

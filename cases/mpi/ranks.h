@@ -45,7 +45,7 @@ static void checksum(const char *name, const double *a, size_t n)
         printf("  %s on rank %d %.12e %.12e %.12e\n", name, r, all[r][0], all[r][1], all[r][2]);
 }
 
-static double *random_array(size_t n, double low, double high)
+static inline double *random_array(size_t n, double low, double high)
 {
     double *a = malloc(n * sizeof *a);
     for (size_t i = 0; i < n; i++)

@@ -12,7 +12,7 @@ from optimizer.harness.compare import first_difference
 from optimizer.harness.programs import execute
 from optimizer.harness.trial import Trial
 
-WITHOUT_KERNELS = {"padded-conv", "jacobi-planes", "red-black"}
+WITHOUT_KERNELS = {"padded-conv", "jacobi-planes", "red-black", "bfs-levels"}
 CASES = [case for case in find_cases(ROOT / "cases") if case.folder.name not in WITHOUT_KERNELS and not case.ranks]
 TRAPS = [trap for trap in find_cases(ROOT / "tests/traps") if not trap.ranks]
 

@@ -46,7 +46,8 @@ def keep_uses(monkeypatch, wanted):
     [
         (
             STANDARD,
-            {"std::swap", "std::vector::swap", *(f"std::shared_ptr::{n}" for n in ("get", "operator->", "operator*"))},
+            {"std::swap", "std::vector::swap", "std::vector::pop_back"}
+            | {f"std::shared_ptr::{n}" for n in ("get", "operator->", "operator*")},
         ),
         (EIGEN, {"Eigen::*::swap"}),
     ],

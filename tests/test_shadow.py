@@ -233,8 +233,20 @@ def _check_program(source, expected, flags, libraries, *, planned, **options):
     assert run.compared
 
 
+CASES = [*find_cases(ROOT / "cases"), *find_cases(ROOT / "tests/traps")]
+UNCHECKED = {"barnes-hut", "kd-nearest", "kd-range-count", "tree-walks", "shared-queries"}
+UNCHECKED |= {"graphblas-rank", "graphblas-entries"}
+
+
+@pytest.mark.parametrize("case", parameters([each for each in CASES if each.folder.name in UNCHECKED], set()))
+def test_what_a_checking_build_cannot_run_twice_gets_no_fast_path_and_says_why(case, tmp_path):
+    optimized = Trial(case, tmp_path).optimize(options=["--shadow"])
+    assert optimized.kernel.read_bytes() == case.kernel.read_bytes()
+    assert "[shadow]" in optimized.summary or "two results cannot be compared" in optimized.summary
+
+
 @pytest.mark.parametrize(
-    "case", parameters([*find_cases(ROOT / "cases"), *find_cases(ROOT / "tests/traps")], {"early-exits", "strict-c89"})
+    "case", parameters([each for each in CASES if each.folder.name not in UNCHECKED], {"early-exits", "strict-c89"})
 )
 def test_cases_and_traps(case, tmp_path, monkeypatch):
     monkeypatch.setenv("ANNOPT_SHADOW_LOG", str(log := put(tmp_path / "log", "")))

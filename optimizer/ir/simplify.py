@@ -28,7 +28,7 @@ from optimizer.ir.expr import (
     symbols,
 )
 from optimizer.ir.handles import member_of_constant
-from optimizer.ir.types import INT, LONG, OFFSET, Complex, Int, Pointer, Real, Type
+from optimizer.ir.types import INT, LONG, Complex, Int, Pointer, Real, Type
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
@@ -238,11 +238,6 @@ def _fold_binary(binary: Binary) -> Expr:
         and getattr(left.place, "storage", "") == "automatic"
     ):
         return TRUE if op == "!=" else FALSE
-    is_unsigned = isinstance(left.type, Int) and not left.type.signed and left.type == right.type != OFFSET
-    if is_unsigned and (
-        (op in ("<", ">=") and right == Const(0, left.type)) or (op in (">", "<=") and left == Const(0, left.type))
-    ):
-        return TRUE if op.endswith("=") else FALSE
     if op in COMPARISONS and left == right and not isinstance(left.type, Real):
         return TRUE if op in ("<=", ">=", "==") else FALSE
     if op == "*":

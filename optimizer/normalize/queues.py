@@ -254,8 +254,6 @@ class _Search:
     def _seeded(self, block: Block, known: Cursors, start: Poly, width: Poly) -> Block:
         """These statements must fill exactly the entries with which the search starts. `known` moves past them."""
         first = end = None
-        # An empty container is filled by a loop that never runs.
-        block = rewrite(block, lambda s: s.test if isinstance(s, While) and s.condition == FALSE else (s,))
         for stmt in block:
             if entry := store_of(stmt, self.pointers):
                 first = first or known.address(entry)

@@ -17,7 +17,7 @@ LAYERS = [
     {"planning", "plugin"},
     {"backend"},
     {"cuda", "scope", "shadow"},
-    {"options", "report"},
+    {"options", "pictures", "report"},
     {"misuse", "trees"},
     {"promised"},
     {"rewriter"},

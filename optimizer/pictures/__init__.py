@@ -1,0 +1,1 @@
+"""What pages show: highlighted source, and pictures of a region."""

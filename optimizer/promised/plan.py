@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from optimizer.promised.head import Head, head_of
 from optimizer.promised.results import Section, Site, is_common, is_named, listed, name_of, names_of
 from optimizer.promised.threads import why_serial
 from optimizer.promised.trace import Store, Trace, trace
-from optimizer.promised.variables import Roles, named, roles
+from optimizer.promised.variables import Roles, kin, last_words, named, roles
 
 _MOST_AXES = 4
 
@@ -107,9 +108,12 @@ def share(
         name = name_of(store.place)
         cause = f"all its iterations write `{name}`; declare it within the loop, or as `scratch` or `commutes`"
         raise Refusal("promise", store.origin, cause)
-    for store in (each for each in stores if each not in in_turns and (each.commutes or is_declared(each, "commutes"))):
-        cause = f"it updates `{name_of(store.place)}` in a statement that does not name it; put `commutes` above that"
-        raise Refusal("promise", (store.holders[-1] if store.holders else store).origin, cause)
+    declared = last_words(named(function, source, "commutes"))
+    copies = kin(function, declared) - declared
+    for store in (each for each in stores if each not in in_turns):
+        if store.commutes or is_declared(store, "commutes") or name_of(store.place) in copies:
+            cause = f"it updates `{name_of(store.place)}` in a statement that no `commutes` covers; put one above that"
+            raise Refusal("promise", (store.holders[-1] if store.holders else store).origin, cause)
     obstacle = why_serial(unit, function, source, own, found)
     shared = Shared(source, head, own, found, steady, head.counter in live, not obstacle and not source.pragma)
     if promise := distribution(source):
@@ -160,10 +164,17 @@ def _distributed(
             cause = "ranks can share only sums; name an array of them as in `results(total[0 : n])`"
             raise Refusal("promise", each.origin, cause)
     covered = {section.name for section in declared} | ({"?"} if declared else set())
-    rest = tuple(each for each in stores if name_of(each.place) not in covered)
-    for store in rest:
-        shared.pieces(store, Site(""), "")
-    gathering = Gathering(promise.arguments[0], rest, tuple(s for s in declared if s not in common), tuple(summed))
+    found = []
+    for store in (each for each in stores if name_of(each.place) not in {section.name for section in common}):
+        if name_of(store.place) not in covered:
+            shared.pieces(store, Site(""), "")
+            found.append(store)
+        elif None not in store.way:  # A section with its name may be too short.
+            with suppress(Refusal):
+                shared.pieces(store, Site(""), "")
+                found.append(store)
+    sections = tuple(each for each in declared if each not in common)
+    gathering = Gathering(promise.arguments[0], tuple(found), sections, tuple(summed))
     return replace(shared, gathering=gathering, has_threads=shared.has_threads and not summed)
 
 

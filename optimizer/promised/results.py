@@ -51,8 +51,12 @@ class Site(Printer):
 
 def name_of(place: Symbol | Element) -> str:
     """Of the variable or the member that its array is known by. `?` if that is not known."""
-    own = place if isinstance(place, Symbol) else root(place.base)
-    if isinstance(own, Element):
+    return place.name if isinstance(place, Symbol) else name_behind(place.base)
+
+
+def name_behind(pointer: Expr) -> str:
+    """The same for what a pointer points to."""
+    if isinstance(own := root(pointer), Element):
         fields = [field.name for field in own.path if not field.is_getter]
         return fields[-1] if fields else name_of(own)
     return name_of(own.place) if isinstance(own, Address) else own.name if isinstance(own, Symbol) else "?"

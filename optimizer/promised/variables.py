@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from optimizer.analysis.scalars import needs
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import TRUE, Address, Binary, Cast, Element, Expr, Symbol, nodes, symbols
+from optimizer.ir.expr import TRUE, Address, Binary, Cast, Element, Expr, Select, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Assign, Block, Call, Opaque, Source, Stmt, While
@@ -17,6 +17,7 @@ from optimizer.ir.types import INT, Int, Pointer, Real, is_scalar
 from optimizer.ir.walk import assigned, mentions, ordered, reads, statements, target_of
 from optimizer.normalize.sites import own_statements
 from optimizer.promised.head import Head
+from optimizer.promised.results import name_behind
 
 _WRITES = r"(\+\+|--|&)[\s(]*{0}\b|\b{0}[\s)]*(\+\+|--|([-+*/%&|^]|<<|>>)?=(?!=))"
 
@@ -43,6 +44,24 @@ def named(function: Function, source: Source, kind: str) -> set[str]:
 
 def last_words(names: Collection[str]) -> set[str]:
     return {words_of(name)[-1] for name in names}
+
+
+def kin(function: Function, names: Set[str]) -> set[str]:
+    """With the pointers that the function copies from these, or these from."""
+    links = []
+    for stmt in statements(function.body):
+        if (target := target_of(stmt)) is not None and isinstance(target.type, Pointer):
+            given = _choices((stmt.value,) if isinstance(stmt, Assign) else stmt.exprs)
+            links.append({name_behind(each) for each in (target, *given) if isinstance(each.type, Pointer)} - {"?"})
+    found = set(names)
+    while wider := [link for link in links if link & found and link - found]:
+        found = found.union(*wider)
+    return found
+
+
+def _choices(values: Iterable[Expr]) -> Iterator[Expr]:
+    for value in values:
+        yield from _choices((value.then, value.orelse)) if isinstance(value, Select) else (value,)
 
 
 def roles(unit: Unit, function: Function, source: Source, head: Head, live: Set[Symbol], *, is_open: bool) -> Roles:

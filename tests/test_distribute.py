@@ -129,7 +129,7 @@ def test_rows_of_sums_and_a_result_that_is_named_like_a_work_array(tmp_path):
 
 
 def test_what_a_section_leaves_out_is_sent_all_the_same(tmp_path):
-    text = LOOP % ("results(cells[i].y)", "cells[i].y = k; cells[i].work = k + 1;")
+    text = LOOP % ("results(cells[i].y)", "cells[i].y = k; cells[i].work = k + 1 + work[0];")
     pair = RankPair.build(put(tmp_path / "a.c", text), after=("-O0",))
     assert any("distribute" in each.reason for each in pair.of("main"))
     pair.run(2)

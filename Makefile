@@ -22,7 +22,7 @@ demo: $(INSTALLED)
 bench: $(INSTALLED)
 	@scripts/install-packages $(BENCH_PACKAGES) $(PETSC_PACKAGES)
 	@mkdir -p build
-	$(BIN)/annopt bench --json build/bench.json --chart build/bench.svg
+	$(BIN)/annopt bench --report build/bench.json --chart build/bench.svg
 
 bench-gradients: $(INSTALLED)
 	@scripts/install-packages $(DEMO_PACKAGES) libgsl-dev

@@ -91,7 +91,7 @@ def test_an_original_that_does_not_build_names_its_packages(tmp_path):
         ("one --rounds 0", "--rounds"),
         ("one --tolerance inf", "finite"),
         ("one --ignore (", "no regular expression"),
-        ("one --json same --chart same", "the same file"),
+        ("one --json same --chart same", "would overwrite the file of --chart"),
         ("one --chart gone/a.svg", "there is no folder gone"),
     ],
 )

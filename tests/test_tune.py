@@ -129,7 +129,7 @@ def test_a_kill_leaves_the_sources_and_a_lock_that_opens(tmp_path):
         (("--run", "true"), "prints no result"),
         (("--run", "date +%N"), "two runs of the original differ"),
         (("--lock", "main.c"), "main.c:"),
-        (("--lock", "a.c"), "must be different files"),
+        (("--lock", "a.c"), "--lock would overwrite the source"),
         (("--model", "main.c"), "cannot read it as a cost model"),
         (("--function", "none"), "none of the files defines it"),
         (("--seconds", "nan"), "--seconds"),

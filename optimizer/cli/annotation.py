@@ -10,11 +10,12 @@ import typer
 
 from optimizer.cli import terminal
 from optimizer.cli.annotation_test import test
+from optimizer.cli.conventions import App
 from optimizer.cli.shared import Annotations
 from optimizer.errors import InputError, suggestion
-from optimizer.files import check_writable, read_source, write
+from optimizer.files import read_source, write
 
-annotation = typer.Typer(no_args_is_help=True, help="Write, check and test annotations.")
+annotation = App(no_args_is_help=True, help="Write, check and test annotations.")
 
 _FLAGS = "Words after `--` are compiler flags for the library's headers, as in `-- -Iinclude`."
 
@@ -28,14 +29,12 @@ def init(
     ] = None,
     output: Annotated[
         Path | None,
-        typer.Option("-o", metavar="FILE", readable=False, help="Write to this new file, not to standard output."),
+        typer.Option("-o", metavar="FILE.yaml", readable=False, help="Write to this new file, not to standard output."),
     ] = None,
 ) -> None:
     """Draft an annotation file from a header and its sources."""
     from optimizer.authoring.draft import draft_annotations, draft_summary
 
-    if output:
-        check_writable(output)
     draft = draft_annotations(header, sources or (), context.obj, output.parent if output else None)
     if not output:
         terminal.show(draft.text)
@@ -51,7 +50,7 @@ def lint(
     context: typer.Context,
     files: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FILE", readable=False, help="YAML files, or folders of them. By default, the shipped."),
+        typer.Argument(metavar="FILE", readable=False, help="YAML files, or folders of them. By default the shipped."),
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with status 1 if there is a warning.")] = False,
 ) -> None:

@@ -8,24 +8,17 @@ from typing import Annotated
 
 import typer
 
+from optimizer.cli import shared
 from optimizer.cli.terminal import show
 
 
 def test(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE.yaml", readable=False, help="An annotation file.")],
-    routine: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Test only this routine. May be repeated.")
-    ] = None,
-    annotations: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", readable=False, help="A file or folder with meanings that these call."),
-    ] = None,
-    tolerance: Annotated[
-        float | None,
-        typer.Option(metavar="X", help="The relative error allowed. By default it follows the type and the sum."),
-    ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Another number gives other arguments.")] = 0,
+    routine: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Test only this routine.")] = None,
+    annotations: shared.Annotations = None,
+    tolerance: shared.Tolerance = None,
+    seed: shared.Seed = 0,
 ) -> None:
     """Run each meaning and the real routine on generated arguments, and compare them."""
     from optimizer.conformance.results import conformance_text

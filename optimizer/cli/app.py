@@ -14,6 +14,7 @@ from optimizer.cli.annotation import annotation
 from optimizer.cli.bench import bench
 from optimizer.cli.cc import cc
 from optimizer.cli.check import check
+from optimizer.cli.conventions import App
 from optimizer.cli.describe import describe
 from optimizer.cli.explain import explain
 from optimizer.cli.grad import grad
@@ -25,7 +26,7 @@ from optimizer.cli.verify import verify
 from optimizer.errors import InputError
 
 # Plain help: loading Rich for it would take longer than all the rest of `--help`.
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
+app = App(rich_markup_mode=None, pretty_exceptions_enable=False, no_args_is_help=True)
 for _command in (optimize, check, explain, grad, tune):
     app.command(epilog="Words after `--` are compiler flags, as in `-- -Iinclude -O2`.")(_command)
 app.command(context_settings={"allow_interspersed_args": False})(cc)
@@ -37,13 +38,16 @@ app.command()(describe)
 app.command()(bench)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+def _show_version(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         typer.echo(f"annopt {optimizer.__version__}")
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+@app.callback(
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="The exit status is 0 if done or clean, 1 for findings or a mismatch, and 2 for bad usage or bad input.",
+)
 def _annopt(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
@@ -59,9 +63,11 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda received, _: sys.exit(128 + received))
-    arguments, flags = _split_compiler_flags(sys.argv[1:])
     try:
-        app(arguments, prog_name="annopt", obj=flags)
+        sys.exit(app(prog_name="annopt", standalone_mode=False))
+    except typer.TyperException as error:
+        typer.echo(_usage_error(error), err=True)
+        sys.exit(2)
     except InputError as error:
         typer.echo(error, err=True)
         sys.exit(2)
@@ -74,18 +80,10 @@ def main() -> None:
         gc.freeze()  # Spares the collection at exit.
 
 
-def _split_compiler_flags(arguments: list[str]) -> tuple[list[str], list[str] | None]:
-    """Typer would take the words after `--` for files. No `--` differs from an empty list: it starts a search."""
-    if "--" not in arguments or arguments[0] not in (
-        "optimize",
-        "grad",
-        "check",
-        "explain",
-        "kernel",
-        "annotation",
-        "verify",
-        "tune",
-    ):
-        return arguments, None
-    position = arguments.index("--")
-    return arguments[:position], arguments[position + 1 :]
+def _usage_error(error: typer.TyperException) -> str:
+    """In the form of all other errors, with the command in place of a file."""
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    if message.startswith("Usage: "):  # A group without a command shows its help.
+        return message
+    command = context.command_path if context else "annopt"
+    return f"{command}: error: {message}\nTry `{command} --help`."

@@ -2,35 +2,40 @@
 
 from __future__ import annotations
 
-import math
-import os
-import re
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import optimizer
-from optimizer.files import check_writable, write
+from optimizer.cli import shared
+from optimizer.files import write
 
 
 def bench(
     context: typer.Context,
     folders: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="FOLDER", readable=False, help="Cases, or folders of them. By default, ./cases."),
+        typer.Argument(metavar="FOLDER", readable=False, help="Cases, or folders of them. By default ./cases."),
     ] = None,
     rounds: Annotated[int, typer.Option(metavar="N", min=1, help="Timed runs of each program; the best counts.")] = 3,
-    threads: Annotated[int | None, typer.Option(metavar="N", min=1, max=1024, help="By default, one per core.")] = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            "--num-threads",
+            "--threads",
+            metavar="N",
+            min=1,
+            max=1024,
+            help="Of the timed runs. By default one per core.",
+        ),
+    ] = None,
     peers: Annotated[bool, typer.Option(help="Also time Polly and gcc's autopar, where installed.")] = True,
-    tolerance: Annotated[
-        float | None, typer.Option(metavar="X", min=0, help="How far reals may differ. By default, as each case says.")
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, typer.Option(metavar="REGEX", help="Do not compare the lines that match. Repeatable.")
-    ] = None,
-    json: Annotated[
-        Path | None, typer.Option("--json", metavar="FILE.json", readable=False, help="Write the figures as JSON.")
+    tolerance: shared.Tolerance = None,
+    ignore: shared.Ignore = None,
+    report: Annotated[
+        Path | None,
+        typer.Option("--report", "--json", metavar="FILE.json", readable=False, help="Write the figures as JSON."),
     ] = None,
     chart: Annotated[Path | None, typer.Option(metavar="FILE.svg", readable=False, help="Draw a bar chart.")] = None,
     target: Annotated[Literal["openmp", "cuda"], typer.Option(help="`cuda` needs --bundle.")] = "openmp",
@@ -43,20 +48,10 @@ def bench(
     if (target == "cuda") != (bundle is not None):
         context.fail("--target cuda and --bundle DIR go together; run `make` in DIR on the machine with the GPU.")
     if bundle:
-        if json or chart or ignore or tolerance is not None:
-            context.fail("--bundle takes none of --json, --chart, --ignore and --tolerance.")
+        if report or chart or ignore or tolerance is not None:
+            context.fail("--bundle takes none of --report, --chart, --ignore and --tolerance.")
         count = optimizer.write_bundle(folders or [Path("cases")], bundle, lambda line: typer.echo(line, err=True))
         raise typer.Exit(int(not count))
-    try:
-        patterns = [re.compile(pattern) for pattern in ignore or ()]
-    except re.error as error:
-        context.fail(f"--ignore {error.pattern!r} is no regular expression: {error}.")
-    if tolerance is not None and not math.isfinite(tolerance):
-        context.fail("--tolerance must be a finite number.")
-    if json and chart and os.path.realpath(json) == os.path.realpath(chart):
-        context.fail("--json and --chart name the same file.")
-    for path in filter(None, (json, chart)):
-        check_writable(path)
 
     benchmark = optimizer.bench(
         folders or [Path("cases")],
@@ -64,12 +59,12 @@ def bench(
         threads=threads,
         peers=peers,
         tolerance=tolerance,
-        ignore=patterns,
+        ignore=shared.ignored(context),
         progress=_show,
     )
     typer.echo(optimizer.benchmark_table(benchmark), nl=False)
-    if json:
-        write(json, optimizer.benchmark_json(benchmark).encode())
+    if report:
+        write(report, optimizer.benchmark_json(benchmark).encode())
     if chart:
         write(chart, optimizer.benchmark_chart(benchmark).encode())
     statuses = {case.status for case in benchmark.cases}

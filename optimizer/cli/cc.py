@@ -14,7 +14,7 @@ from optimizer.cli import shared
 
 def cc(
     context: typer.Context,
-    command: Annotated[list[str], typer.Argument(metavar="COMPILER [ARGUMENT]...", show_default=False)],
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND", help="The compiler and its arguments.")],
     build: Annotated[
         Path | None, typer.Option("-p", metavar="BUILD", help="Read helpers from BUILD/compile_commands.json.")
     ] = None,

@@ -12,11 +12,10 @@ import typer
 
 import optimizer
 from optimizer.cli import shared
+from optimizer.cli.outputs import check_outputs
 from optimizer.cli.terminal import progress_bar, show
 from optimizer.errors import InputError
-from optimizer.files import check_writable, write
-
-_SOURCES = frozenset({".c", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl"})
+from optimizer.files import write
 
 
 class Format(StrEnum):
@@ -32,11 +31,11 @@ def check(
     format_: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = Format.TEXT,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="OUT", readable=False, help="Write them to OUT, and print text."),
+        typer.Option("-o", metavar="OUT", readable=False, help="Write them to OUT, and print text."),
     ] = None,
     diff: Annotated[bool, typer.Option("--diff", help="In text, print each finding's diff.")] = False,
     baseline: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Leave out the findings that FILE lists.")
+        Path | None, typer.Option(metavar="FILE.json", readable=False, help="Leave out the findings that it lists.")
     ] = None,
     update_baseline: Annotated[
         bool, typer.Option("--update-baseline", help="Write the findings to the baseline.")
@@ -45,7 +44,8 @@ def check(
         str | None, typer.Option(metavar="RANGE", help="Keep to the lines that this git revision or range changed.")
     ] = None,
     export_fixes: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Write the fixes for clang-apply-replacements.")
+        Path | None,
+        typer.Option(metavar="FILE.yaml", readable=False, help="Write the fixes for clang-apply-replacements."),
     ] = None,
     exit_zero: Annotated[
         bool, typer.Option("--exit-zero", help="Exit with 0 despite findings, but not errors.")
@@ -79,12 +79,8 @@ def check(
         context.fail("--update-baseline needs --baseline FILE, or `baseline` in .annopt.yaml.")
     if update_baseline and (changed is not None or functions):
         context.fail("--update-baseline takes all findings of a file, so it cannot go with --changed or --function.")
-    written = [path for path in (output, export_fixes, baseline if update_baseline else None) if path]
-    taken = [os.path.realpath(path) for path in (*(files or ()), output, export_fixes, baseline) if path]
-    for path in written:
-        if taken.count(os.path.realpath(path)) > 1 or path.suffix.lower() in _SOURCES:
-            context.fail(f"Writing {path} would overwrite a source, the baseline or another output.")
-        check_writable(path)
+    context.params["baseline"] = baseline
+    check_outputs(context, "--output", *["--baseline"] * update_baseline)
 
     try:
         known = None

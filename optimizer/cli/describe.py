@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -10,12 +9,13 @@ from typing import Annotated
 import typer
 
 import optimizer
+from optimizer.cli import shared
 from optimizer.errors import InputError
-from optimizer.files import check_writable, write
+from optimizer.files import write
 
 
-def _show_schema(wanted: bool) -> None:
-    if wanted:
+def _show_schema(context: typer.Context, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         typer.echo(optimizer.descriptor_schema(), nl=False)
         raise typer.Exit
 
@@ -40,7 +40,7 @@ def describe(
         Path | None,
         typer.Option(metavar="FILE.mtx", readable=False, help="Write a synthetic matrix that fits the descriptor."),
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Of the synthetic matrix.")] = 0,
+    seed: shared.Seed = 0,
     _schema: Annotated[
         bool,
         typer.Option("--schema", callback=_show_schema, is_eager=True, help="Print the descriptors' JSON Schema."),
@@ -50,13 +50,9 @@ def describe(
     from optimizer.structure.descriptor import is_descriptor
     from optimizer.structure.reading import write_matrix
 
-    written = [path for path in (output, spy, generate) if path]
-    if len({os.path.realpath(path) for path in (file, *written)}) <= len(written):
-        context.fail("MATRIX, -o, --spy and --generate must name different files.")
     if spy and spy.suffix.lower() != ".svg":
         context.fail("--spy draws SVG, so the name must end in .svg.")
-    for path in written:
-        check_writable(path)
+    seed %= 2**64  # NumPy takes no negative one.
 
     given = optimizer.load_descriptor(file) if is_descriptor(file) else None
     try:

@@ -44,5 +44,6 @@ def explain(
     # As compilers and `annopt check` print it, a column and a colon may follow.
     if not (parts := re.fullmatch(r"(.+?):([0-9]{1,9})(?::[0-9]+)?:?", place, re.DOTALL)):
         context.fail(f"Name a line, as in `solver.c:42`, or one of the rules: {', '.join(RULES)}.")
-    options = shared.options_of(context)
-    show(optimizer.explain(Path(parts[1]), int(parts[2]), build=build, flags=context.obj, options=options, jobs=jobs))
+    options, file = shared.options_of(context), Path(parts[1])
+    build = shared.build_of(context, options, [file])
+    show(optimizer.explain(file, int(parts[2]), build=build, flags=context.obj, options=options, jobs=jobs))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from dataclasses import replace
 from enum import StrEnum
@@ -15,7 +14,7 @@ import optimizer
 from optimizer.cli import shared
 from optimizer.cli.shared import Discovery, FloatingPoint
 from optimizer.cli.tune import Seconds, Trials, finite, show_progress
-from optimizer.files import check_writable, write
+from optimizer.files import write
 
 
 class Isa(StrEnum):
@@ -38,16 +37,13 @@ def kernel(
     ] = Isa.PORTABLE,
     fix: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Tune only for calls with this argument. Repeatable."),
+        typer.Option(metavar="NAME=VALUE", help="Tune only for calls with this argument."),
     ] = None,
     name: Annotated[str, typer.Option("--name", metavar="NAME", help="The function's name, if not ROUTINE.")] = "",
     fp: Annotated[
         FloatingPoint, typer.Option(help="Whether sums may be reordered that the annotation does not declare open.")
     ] = FloatingPoint.STRICT,
-    annotations: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
-    ] = None,
+    annotations: shared.Annotations = None,
     discovery: Discovery = None,
     tune: Annotated[bool, typer.Option("--tune", help="Search for the fastest schedules on this machine.")] = False,
     seconds: Seconds = 180,
@@ -69,10 +65,6 @@ def kernel(
             context.fail(f"--fix takes NAME=VALUE, as in --fix n=64, not {each!r}.")
         if values.setdefault(parameter, value) != value:
             context.fail(f"--fix gives {parameter} two values.")
-    if output:
-        if os.path.realpath(output) in map(os.path.realpath, annotations or ()):
-            context.fail("-o would overwrite an annotation file.")
-        check_writable(output)
 
     options = optimizer.KernelOptions(
         isa.value, values, name, fp is FloatingPoint.REASSOCIATE, tuple(annotations or ()), tuple(context.obj or ())

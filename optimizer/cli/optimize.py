@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,7 @@ import optimizer
 from optimizer.cli import shared
 from optimizer.cli.terminal import finish, progress_bar
 from optimizer.errors import InputError
-from optimizer.files import check_writable, read_source, write
+from optimizer.files import read_source, write
 
 
 def optimize(
@@ -59,10 +58,6 @@ def optimize(
         context.fail("Choose one of -o, --in-place and --diff.")
     if output and len(files or ()) != 1:
         context.fail("-o takes exactly one FILE; for more, use --in-place or --diff.")
-    if report and os.path.realpath(report) in [os.path.realpath(path) for path in (*(files or ()), output) if path]:
-        context.fail("--report would overwrite a source or the output.")
-    for path in filter(None, (output, report)):
-        check_writable(path)
 
     try:
         with progress_bar() as progress:

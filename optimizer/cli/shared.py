@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 import optimizer
+from optimizer.errors import InputError
 from optimizer.scope import globs
 
 
@@ -24,6 +28,17 @@ class FloatingPoint(StrEnum):
     REASSOCIATE = "reassociate"
 
 
+_how = partial(typer.Option, rich_help_panel="How code is rewritten")
+_what = partial(typer.Option, rich_help_panel="Which code")
+_comparing = partial(typer.Option, rich_help_panel="Comparing results")
+
+
+def _tolerance(context: typer.Context, given: float | None) -> float | None:
+    if not (0 <= (given or 0) < math.inf or context.resilient_parsing):
+        context.fail("--tolerance must be a finite number, and at least 0.")
+    return given
+
+
 # Paths are not checked here (`readable=False`): one bad file must not stop the others.
 Files = Annotated[list[Path] | None, typer.Argument(metavar="FILE", readable=False, help="C or C++ sources.")]
 Build = Annotated[
@@ -33,93 +48,88 @@ Build = Annotated[
     ),
 ]
 Jobs = Annotated[
-    int | None, typer.Option("-j", metavar="N", min=1, help="Files to handle at once. By default, one per core.")
+    int | None, typer.Option("-j", metavar="N", min=1, help="Files to handle at once. By default one per core.")
 ]
 Fp = Annotated[
     FloatingPoint | None,
-    typer.Option("--fp", help="Whether hand-written sums keep their order, the default, or may be reordered."),
+    _how("--fp", help="Whether hand-written sums keep their order, the default, or may be reordered."),
 ]
 Annotations = Annotated[
     list[Path] | None,
-    typer.Option("--annotations", metavar="PATH", help="A YAML file of annotations, or a folder of them. Repeatable."),
+    _how("--annotations", metavar="PATH", help="A YAML file of annotations, or a folder of them."),
 ]
 Discovery = Annotated[
     bool | None,
-    typer.Option(
-        "--discovery/--no-discovery", show_default=False, help="Whether to look for annotations that libraries ship."
+    _how(
+        "--discovery/--no-discovery",
+        show_default=False,
+        help="Whether to look for annotations that libraries ship. By default yes.",
     ),
 ]
 Patterns = Annotated[
     list[Path] | None,
-    typer.Option("--patterns", metavar="PATH", help="A YAML pattern or schedule, or a folder of them. Repeatable."),
+    _how("--patterns", metavar="PATH", help="A YAML pattern or schedule, or a folder of them."),
 ]
 PreferLibrary = Annotated[
     str | None,
-    typer.Option(
+    _how(
         "--prefer-library", metavar="NAME", help="Call this annotated library for loops that equal one of its routines."
     ),
 ]
 Schedule = Annotated[
-    Path | None, typer.Option("--schedule", metavar="FILE", help="A schedule to use in place of a recipe.")
+    Path | None, _how("--schedule", metavar="FILE.yaml", help="A schedule to use in place of a recipe.")
 ]
 Lock = Annotated[
-    Path | None, typer.Option("--lock", metavar="FILE.yaml", help="Use the schedules that `annopt tune` has found.")
+    Path | None, _how("--lock", metavar="FILE.yaml", help="Use the schedules that `annopt tune` has found.")
 ]
 Machine = Annotated[
-    str | None, typer.Option("--machine", metavar="NAME", help="The machine's name in the lock. By default this one's.")
+    str | None, _how("--machine", metavar="NAME", help="The machine's name in the lock. By default this one's.")
 ]
 Threads = Annotated[
     bool | None,
-    typer.Option("--threads/--no-threads", show_default=False, help="Whether fast paths may start threads."),
+    _how("--threads/--no-threads", show_default=False, help="Whether fast paths may start threads. By default yes."),
 ]
-Functions = Annotated[
-    list[str] | None, typer.Option("--function", metavar="NAME", help="Handle only this function. Repeatable.")
-]
-Include = Annotated[
-    list[str] | None, typer.Option("--include", metavar="GLOB", help="Handle only the files that match. Repeatable.")
-]
-Exclude = Annotated[
-    list[str] | None, typer.Option("--exclude", metavar="GLOB", help="Pass over the files that match. Repeatable.")
-]
+Functions = Annotated[list[str] | None, _what("--function", metavar="NAME", help="Handle only this function.")]
+Include = Annotated[list[str] | None, _what("--include", metavar="GLOB", help="Handle only the files that match.")]
+Exclude = Annotated[list[str] | None, _what("--exclude", metavar="GLOB", help="Pass over the files that match.")]
 Profile = Annotated[
     Path | None,
-    typer.Option(
-        "--profile", metavar="FILE", help="Keep to the code that is hot in this `perf script` or gprof output."
-    ),
+    _what("--profile", metavar="FILE", help="Keep to the code that is hot in this `perf script` or gprof output."),
 ]
 Hot = Annotated[
     float | None,
-    typer.Option("--hot", metavar="PERCENT", min=0, max=100, help="The least share of time that is hot; by default 1."),
+    _what("--hot", metavar="PERCENT", min=0, max=100, help="The least share of time that is hot. By default 1."),
 ]
 Config = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="Read FILE in place of the nearest .annopt.yaml.")
+    Path | None, _how("--config", metavar="FILE.yaml", help="Read this in place of the nearest .annopt.yaml.")
 ]
 Target = Annotated[
     Targets | None,
-    typer.Option("--target", help="With cuda, regions also get kernels in a .cu file. By default openmp."),
+    _how("--target", help="With cuda, regions also get kernels in a .cu file. By default openmp."),
 ]
-Cublas = Annotated[bool | None, typer.Option("--cublas/--no-cublas", help="Whether kernels may call cuBLAS.")]
+Cublas = Annotated[bool | None, _how("--cublas/--no-cublas", help="Whether kernels may call cuBLAS. By default no.")]
 Data = Annotated[
     list[str] | None,
-    typer.Option("--data", metavar="NAME=FILE", help="A matrix like the one in NAME, or its descriptor. Repeatable."),
+    _how("--data", metavar="NAME=FILE", help="A matrix like the one in NAME, or its descriptor."),
 ]
 Shadow = Annotated[
-    bool, typer.Option("--shadow", help="Make a checking build: each region runs both branches and compares them.")
+    bool, _comparing("--shadow", help="Make a checking build: each region runs both branches and compares them.")
 ]
 Tolerance = Annotated[
     float | None,
-    typer.Option("--tolerance", metavar="X", help="Reals agree within this relative difference."),
+    _comparing("--tolerance", metavar="X", callback=_tolerance, help="Reals agree within this relative difference."),
 ]
 BuildCommand = Annotated[
-    str | None, typer.Option("--build", metavar="CMD", help="Build the whole program, in a copy of the current folder.")
+    str | None, _comparing("--build", metavar="CMD", help="Build the whole program, in a copy of the current folder.")
 ]
 RunCommand = Annotated[
-    str | None, typer.Option("--run", metavar="CMD", help="Run it there. Its output and status are compared.")
+    str | None, _comparing("--run", metavar="CMD", help="Run it there. Its output and status are compared.")
 ]
 Ignore = Annotated[
-    list[str] | None, typer.Option("--ignore", metavar="REGEX", help="Drop the lines of output that match. Repeatable.")
+    list[str] | None, _comparing("--ignore", metavar="REGEX", help="Drop the lines of output that match.")
 ]
-NoConfig = Annotated[bool, typer.Option("--no-config", help="Read no .annopt.yaml.")]
+Seed = Annotated[int, typer.Option("--seed", metavar="N", help="Another number gives other random choices.")]
+NoConfig = Annotated[bool, _how("--no-config", help="Read no .annopt.yaml.")]
 
 
 def options_of(context: typer.Context, *, line_directives: bool = False) -> optimizer.Options:
@@ -132,8 +142,8 @@ def options_of(context: typer.Context, *, line_directives: bool = False) -> opti
         context.fail("Choose one of --config and --no-config.")
     if math.isnan(given.get("hot") or 0):
         context.fail("--hot must be a number.")
-    if not 0 <= (given.get("tolerance") or 0) < 1:
-        context.fail("--tolerance must be at least 0 and less than 1.")
+    if (given.get("tolerance") or 0) >= 1:
+        context.fail("--tolerance must be less than 1.")
     if given.get("tolerance") is not None and given.get("shadow") is False:
         context.fail("--tolerance needs --shadow.")
     for name in ("include", "exclude"):
@@ -179,11 +189,14 @@ def program_of(context: typer.Context) -> optimizer.Program | None:
         context.fail("--build and --run go together.")
     if ignore and run is None:
         context.fail("--ignore needs --build and --run.")
+    return None if build is None else optimizer.Program(build, run, ignored(context))
+
+
+def ignored(context: typer.Context) -> list[re.Pattern[str]]:
     try:
-        ignored = [re.compile(pattern) for pattern in ignore or ()]
+        return [re.compile(pattern) for pattern in context.params["ignore"] or ()]
     except re.error as error:
-        context.fail(f"--ignore {error.pattern!r}: {error}.")
-    return None if build is None else optimizer.Program(build, run, ignored)
+        context.fail(f"--ignore {error.pattern!r} is no regular expression: {error}.")
 
 
 def configured(options: optimizer.Options, key: Literal["build", "baseline", "lock"]) -> Path | None:
@@ -194,8 +207,16 @@ def configured(options: optimizer.Options, key: Literal["build", "baseline", "lo
     return config.path(getattr(config.settings, key))
 
 
-def build_of(context: typer.Context, options: optimizer.Options) -> Path | None:
-    """The configured one counts only if no FILE is named: a named file may be new to the build."""
-    if context.params["build"] or context.params["files"]:
-        return context.params["build"] and Path(context.params["build"])
-    return configured(options, "build") or context.fail("Name a FILE, or a build folder with -p.")
+def build_of(context: typer.Context, options: optimizer.Options, files: Sequence[Path] | None = None) -> Path | None:
+    """For named files, the configured one counts only if it lists them all: a file may be new to the build."""
+    files = files or context.params.get("files")
+    if context.params["build"]:
+        return Path(context.params["build"])
+    if not files:
+        return configured(options, "build") or context.fail("Name a FILE, or a build folder with -p.")
+    from optimizer.frontend.commands import find_commands
+
+    with suppress(InputError):
+        if context.obj is None and (build := configured(options, "build")):
+            return None if any(isinstance(each, InputError) for each in find_commands(files, build)) else build
+    return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,8 +11,9 @@ import typer
 
 import optimizer
 from optimizer.cli import shared
+from optimizer.cli.outputs import check_outputs
 from optimizer.cli.terminal import show
-from optimizer.files import check_writable, write
+from optimizer.files import write
 
 
 class Strategy(StrEnum):
@@ -43,15 +43,18 @@ def tune(
     ] = None,
     seconds: Seconds = 180,
     trials: Trials = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE.svg", readable=False, help="Plot the best time against the trials.")
+    chart: Annotated[
+        Path | None,
+        typer.Option(
+            "--chart", "--plot", metavar="FILE.svg", readable=False, help="Plot the best time against the trials."
+        ),
     ] = None,
     rank: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Run nothing: print the model's N best schedules.")
     ] = None,
     search: Annotated[Strategy, typer.Option(help="Whether the cost model guides the search.")] = Strategy.GUIDED,
     model: Annotated[Path | None, typer.Option(metavar="FILE.npz", help="A cost model of your own.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For the search's random choices.")] = 0,
+    seed: shared.Seed = 0,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Build and measure on the workers of this Dask scheduler.")
     ] = None,
@@ -78,23 +81,21 @@ def tune(
     no_config: shared.NoConfig = False,
     jobs: Annotated[
         int | None,
-        typer.Option("-j", metavar="N", min=1, help="Candidates to build at once. By default, one per core."),
+        typer.Option("-j", metavar="N", min=1, help="Candidates to build at once. By default one per core."),
     ] = None,
 ) -> None:
     """Search for the fastest schedules on this machine."""
     options, program = shared.options_of(context), shared.program_of(context)
     budget = optimizer.Budget(finite(context, seconds), trials, search is Strategy.GUIDED, seed, model)
+    build = shared.build_of(context, options, [file])
     if rank:
         ranking = optimizer.rank_schedules(file, rank, budget=budget, build=build, flags=context.obj, options=options)
         show(optimizer.ranking_text(ranking))
         return
     if program is None or (lock := lock or shared.configured(options, "lock")) is None:
         context.fail("Give --build, --run and --lock; or --rank.")
-    written = [os.path.realpath(path) for path in (file, lock, plot) if path]
-    if len(set(written)) < len(written):
-        context.fail("FILE, --lock and --plot must be different files.")
-    if plot:
-        check_writable(plot)
+    context.params["lock"] = lock
+    check_outputs(context, "--lock")
     found = optimizer.tune(
         file,
         program,
@@ -108,5 +109,5 @@ def tune(
         progress=show_progress,
     )
     show(optimizer.tuning_text(found))
-    if plot:
-        write(plot, optimizer.tuning_chart(found).encode())
+    if chart:
+        write(chart, optimizer.tuning_chart(found).encode())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -12,7 +11,7 @@ import typer
 from optimizer.cli import shared
 from optimizer.cli.terminal import progress_bar, show
 from optimizer.errors import InputError
-from optimizer.files import check_writable, write
+from optimizer.files import write
 
 
 def verify(
@@ -52,10 +51,6 @@ def verify(
     options = shared.options_of(context)
     build = shared.build_of(context, options)
     program = shared.program_of(context)
-    if report:
-        if os.path.realpath(report) in map(os.path.realpath, files or ()):
-            context.fail("--report would overwrite a source.")
-        check_writable(report)
 
     try:
         with progress_bar("verifying") as progress:

@@ -17,7 +17,7 @@ TOOLCHAIN_PATHS = ("--sysroot", "-isysroot", "-B", "--gcc-toolchain")
 
 LAUNCHER_OPTIONS = frozenset(
     {"-p", "--fp", "--annotations", "--prefer-library", "--function", "--include", "--exclude", "--profile", "--hot"}
-    | {"--config", "--data", "--patterns", "--target", "--tolerance", "--lock", "--machine"}
+    | {"--config", "--data", "--patterns", "--target", "--tolerance", "--lock", "--machine", "--build-dir"}
 )
 """Those of `annopt cc` that take a value."""
 

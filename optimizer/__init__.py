@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from optimizer.operators.layers import sparse_linear
     from optimizer.operators.linear import linear_operator
     from optimizer.options import Options
+    from optimizer.pictures.spy import spy_plot
     from optimizer.report.diff import unified_diff
     from optimizer.report.findings import Finding, Rewrite
     from optimizer.report.jsonreport import json_report
@@ -49,7 +50,6 @@ if TYPE_CHECKING:
     from optimizer.report.summary import summary
     from optimizer.structure.descriptor import Descriptor, descriptor_schema, descriptor_yaml, load_descriptor
     from optimizer.structure.reading import read_matrix
-    from optimizer.structure.spy import spy_plot
     from optimizer.structure.summary import structure_summary
     from optimizer.structure.survey import Description, describe
     from optimizer.structure.synthetic import synthesize
@@ -201,7 +201,7 @@ _MODULES = {
     "save": "inplace",
     "show_routine": "authoring.show",
     "sparse_linear": "operators.layers",
-    "spy_plot": "structure.spy",
+    "spy_plot": "pictures.spy",
     "structure_summary": "structure.summary",
     "summary": "report.summary",
     "synthesize": "structure.synthetic",

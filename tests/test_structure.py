@@ -154,7 +154,7 @@ def test_the_command(tmp_path):
     done = annopt(tmp_path, "describe", "a.npz", "-o", "a.yaml", "--spy", "a.svg")
     assert done.returncode == 0, done.stderr
     assert b"3x3 blocks" in done.stdout
-    assert len({each.get("fill") for each in ElementTree.parse(tmp_path / "a.svg").iter()}) > 2
+    assert [each.get("class") for each in ElementTree.parse(tmp_path / "a.svg").findall("{*}g")] == ["c0", "c1"]
     assert annopt(tmp_path, "describe", "a.yaml", "--generate", "b.mtx").returncode == 0
     assert io.mmread(tmp_path / "b.mtx").shape == (6144, 6144)
 

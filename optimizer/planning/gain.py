@@ -30,6 +30,8 @@ class Estimate(NamedTuple):
     """With `after`, bytes of memory traffic."""
     after: int
     length: int
+    operations: float
+    """Those of the original, in additions."""
 
 
 def estimated(original: Region, new: Region) -> Estimate:
@@ -52,7 +54,7 @@ def estimated(original: Region, new: Region) -> Estimate:
         values = {symbol: Poly.of(value) for symbol, value in small.items()}
         original, new = (replace(each, body=put(each.body, values)) for each in (original, new))
         gain = estimate(original, threads=threads, is_original=True) / estimate(new, threads=threads, is_original=False)
-    return Estimate(round(gain, 2) if gain >= 1.05 else None, round(before), round(after), length)
+    return Estimate(round(gain, 2) if gain >= 1.05 else None, round(before), round(after), length, sample.operations)
 
 
 def _counts_of_steps(region: Region) -> frozenset[Symbol]:

@@ -19,7 +19,7 @@ from optimizer.ir.types import Int, size_of
 from optimizer.ir.walk import statements
 
 CACHE, STEPS = 1 << 20, 20
-_ROW = 10
+ROW = 10
 _MACHINE = {machine.WORKERS: 1, machine.CACHE_BYTES: CACHE, machine.TILE_COLUMNS[32]: 16, machine.TILE_COLUMNS[64]: 8}
 _OPERATIONS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -60,6 +60,11 @@ class Repeat:
     body: tuple[Reference | Repeat, ...]
 
 
+def uses_copy(block: Block) -> bool:
+    """Whether it works on a packed copy of a matrix or a graph."""
+    return any(isinstance(stmt, Multiply | Advance) for stmt in statements(block))
+
+
 class Sample:
     def __init__(self, region: Region, length: int, known: Mapping[Symbol, int]) -> None:
         """`length` is the value of each size that is not `known`."""
@@ -88,7 +93,7 @@ class Sample:
                 elif isinstance(stmt, Assign) and isinstance(stmt.target.type, Int):
                     for values in views:
                         values[stmt.target] = self._value(stmt.value, values)
-            elif isinstance(stmt, If) and any(isinstance(each, Multiply | Advance) for each in statements(stmt.then)):
+            elif isinstance(stmt, If) and uses_copy(stmt.then):
                 yield from self._block(stmt.orelse, views, times)  # What packing saves depends on the matrix.
             elif isinstance(stmt, If):
                 is_known = all(isinstance(n.type, Int) and not isinstance(n, Element) for n in nodes(stmt.condition))
@@ -139,7 +144,7 @@ class Sample:
             case Select(condition, then, orelse):
                 return self._value(then if self._value(condition, values) else orelse, values)
             case Element(_, index) if symbols(index):
-                return _ROW * self._value(index, values)
+                return ROW * self._value(index, values)
             case Binary(op, left, right) if op in _OPERATIONS:
                 return int(_OPERATIONS[op](self._value(left, values), self._value(right, values)))
         return self._length

@@ -48,15 +48,15 @@ def _pieces(description: Description) -> str:
     shares = Counter[str]()
     held = np.bincount(pieces.kinds, pieces.sizes, len(pieces.shapes))
     for kind in np.flatnonzero(held).tolist():
-        shares[_name(pieces.shapes[kind])] += int(held[kind])
+        shares[shape_name(pieces.shapes[kind])] += int(held[kind])
     kinds = ", ".join(f"{name} {size / total:.0%}" for name, size in shares.most_common() if size >= total / 200)
     return f"{len(pieces):,} hold {shares.total() / total:.0%} of the entries{f' ({kinds})' * bool(kinds)}"
 
 
-def _name(shape: Shape) -> str:
+def shape_name(shape: Shape) -> str:
     steps = [level[1:] for level in shape]
     if steps == [(0, 1)]:
         return "runs"
     if len(steps) == 1:
         return "strided runs"
-    return "rectangles" if steps == [(0, 1), (1, 0)] else "repeated pieces"
+    return "rectangles" if steps in ([(0, 1), (1, 0)], [(0, 1), (-1, 0)]) else "repeated pieces"

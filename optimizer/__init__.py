@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from optimizer.checking.diagnostics import Diagnostic, Review
     from optimizer.checking.explanation import explain
     from optimizer.checking.fixes import review_fixes
+    from optimizer.checking.htmlform import review_html
     from optimizer.checking.jsonform import review_json
     from optimizer.checking.review import check
     from optimizer.checking.sarif import review_sarif
@@ -117,6 +118,7 @@ __all__ = [
     "read_matrix",
     "revert",
     "review_fixes",
+    "review_html",
     "review_json",
     "review_sarif",
     "review_summary",
@@ -193,6 +195,7 @@ _MODULES = {
     "read_matrix": "structure.reading",
     "revert": "inplace",
     "review_fixes": "checking.fixes",
+    "review_html": "checking.htmlform",
     "review_json": "checking.jsonform",
     "review_sarif": "checking.sarif",
     "review_summary": "checking.text",

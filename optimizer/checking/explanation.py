@@ -80,6 +80,20 @@ def _at(file: Comparison, line: int) -> list[Finding]:
     return sorted(found, key=lambda finding: finding.end_line - finding.line)
 
 
+def particulars(finding: Finding) -> Iterator[_Row]:
+    """Of a fast path. A row may be empty."""
+    yield "Pattern", [", ".join(finding.patterns) or finding.reason]
+    yield "Loops", [", ".join(finding.loops)]
+    yield "Schedule", finding.steps
+    yield "Guards", finding.guards or ["none"]
+    if traffic := finding.traffic:
+        amounts = f"{decimal(traffic.before)} before, {decimal(traffic.after)} after"
+        yield "Traffic", [f"an estimated {amounts}, if each unknown size is {traffic.length:,}"]
+    yield "Speed", [f"an estimated {finding.gain:.1f}x"] if finding.gain else []
+    yield "Profile", [] if finding.share is None else [f"at most {finding.share:.1%} of the time"]
+    yield "Build with", finding.missing_flags
+
+
 class _Explainer:
     def __init__(self, file: Comparison, options: Options, run: Callable[[Options], Comparison | None]) -> None:
         self._file = file
@@ -116,16 +130,7 @@ class _Explainer:
                     else "in the file"
                 ],
             )
-        yield "Pattern", [", ".join(finding.patterns) or finding.reason]
-        yield "Loops", [", ".join(finding.loops)]
-        yield "Schedule", finding.steps
-        yield "Guards", finding.guards or ["none"]
-        if traffic := finding.traffic:
-            amounts = f"{decimal(traffic.before)} before, {decimal(traffic.after)} after"
-            yield "Traffic", [f"an estimated {amounts}, if each unknown size is {traffic.length:,}"]
-        yield "Speed", [f"an estimated {finding.gain:.1f}x"] if finding.gain else []
-        yield "Profile", [] if finding.share is None else [f"at most {finding.share:.1%} of the time"]
-        yield "Build with", finding.missing_flags
+        yield from particulars(finding)
 
     def _blocked(self, finding: Finding) -> Iterator[_Row]:
         yield "Cause", [finding.reason]

@@ -22,6 +22,7 @@ class Format(StrEnum):
     TEXT = "text"
     JSON = "json"
     SARIF = "sarif"
+    HTML = "html"
 
 
 def check(
@@ -118,6 +119,8 @@ def check(
 def _formatted(review: optimizer.Review, format_: Format, diffs: bool, *, color: bool) -> str:
     if format_ is Format.SARIF:
         return optimizer.review_sarif(review, optimizer.__version__)
+    if format_ is Format.HTML:
+        return optimizer.review_html(review)
     if format_ is Format.JSON:
         return optimizer.review_json(review)
     return optimizer.review_text(review, diffs=diffs, color=color)

@@ -11,6 +11,7 @@ import subprocess
 import tomllib
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -21,6 +22,7 @@ from optimizer.files import read_text
 class Case(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    format: Literal[1] = 1
     folder: Path
     about: str
     source: str = "kernel.c"

@@ -239,3 +239,13 @@ def test_tuning_for_an_emulated_gpu(tmp_path):
     found = entry(tmp_path)
     assert (found.target, "timed" in [each.outcome for each in found.trials]) == ("cuda", True)
     assert not (tmp_path / "a.cu").exists()
+
+
+def test_an_edit_that_breaks_a_later_step_of_the_recipe_is_given_up(tmp_path):
+    loops = "for (int i = 0; i < n; i++) x[i] += 2;\nfor (int j = 0; j < n; j++) y[j] = x[j];"
+    path = put(tmp_path / "a.c", f"void f(int n, double *x, double *y)\n{{\n{loops}\n}}\n")
+    (region,) = source_file(path, None, [], optimizer.Options()).regions.values()
+    search = Search(region.region, "openmp", Network.untrained())
+    late = {"fuse": "skip", "fuse 2": "skip", "before parallelize in i": {"fuse": {"loop": "i"}}}
+    assert search.recall(late) is search.recipe
+    assert len(search.propose(12, 600)) == 12

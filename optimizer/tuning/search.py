@@ -84,7 +84,7 @@ class Search:
         self._guided = guided
         self._statistics: dict[State, _Statistics] = defaultdict(_Statistics)
         self.candidates: dict[str, Candidate] = {}
-        path = list(followed(self._root, {}))
+        path = followed(self._root, {})
         self._patience = _PATIENCE * (time.process_time() - start) + 1
         self._last: tuple[State, RawStep] | None = None
         self._chance = _EDITS / max(len(path) - 1, _EDITS)
@@ -93,7 +93,7 @@ class Search:
         self.recipe.time, self.recipe.is_taken = 1, True
 
     def recall(self, edits: Edits) -> Candidate:
-        return self._reached(list(followed(self._root, edits)))
+        return self._reached(followed(self._root, edits))
 
     def record(self, candidate: Candidate, ratio: float | None) -> None:
         """None if it has failed."""
@@ -140,8 +140,10 @@ class Search:
             elif not is_in_tree and self._guided and state.after(own := self.best.edits.get(state.decision)):
                 move = own
             path.append((state, move))
-            child = state.after(move)
-            assert child
+            if not (child := state.after(move)):
+                edited, edit = next(each for each in reversed(path) if each[1] is not None)
+                edited.forbid(edit)
+                return
             state = child
         self._reached([*path, (state, None)])
 

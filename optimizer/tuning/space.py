@@ -10,7 +10,7 @@ import os
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib.resources import files
@@ -79,12 +79,12 @@ class State:
         return variant_of(self.region)
 
     def after(self, move: RawStep) -> State | None:
-        """None as the move follows the recipe."""
+        """None as the move follows the recipe. Even that may fail, on what an earlier edit has left."""
         if (key := repr(move)) not in self.children:
             try:
                 child = self._added(move) if self.may_add else self._taken(move)
             except Exception as error:  # A fault of one component on an odd region must not end a long search.
-                if not isinstance(error, InputError) and (move is None or os.environ.get("ANNOPT_DEBUG") == "1"):
+                if not isinstance(error, InputError) and os.environ.get("ANNOPT_DEBUG") == "1":
                     raise
                 child = None
             self.children[key], self.moves[key] = child, move
@@ -162,16 +162,19 @@ def settled(
     return State(region, steps, (), has_nests, may_add, additions)
 
 
-def followed(state: State, edits: Edits) -> Iterator[tuple[State, RawStep]]:
-    """Each state with the move that is made there, through the last. An edit that does not apply is passed over."""
+def followed(start: State, edits: Edits) -> list[tuple[State, RawStep]]:
+    """Each state with the move that is made there, through the last. An edit that does not apply is passed over.
+
+    If the edits lead nowhere, the recipe is followed."""
+    state, path = start, []
     while state.decision:
         move = edits.get(state.decision)
-        if not (child := state.after(move)):
-            child = state.after(move := None)
-        assert child
-        yield state, move
+        if not (child := state.after(move) or state.after(move := None)):
+            assert edits
+            return followed(start, {})
+        path.append((state, move))
         state = child
-    yield state, None
+    return [*path, (state, None)]
 
 
 def heat(loop: Loop, outer: list[Loop]) -> float:

@@ -35,6 +35,8 @@ from optimizer.verification.program import Program
 
 FORMAT = 1
 _FAST = "-O3 -march=native -fopenmp"
+_BOUND = "OMP_PROC_BIND=true"
+"""Two threads that start on one core spin through each other's time slices, and a short run seems many times slower."""
 _UNITS = (48, 24)
 
 
@@ -55,7 +57,8 @@ def opened(program: Case | int) -> Iterator[tuple[Subject, Bench]]:
         if isinstance(program, int):
             write_program(folder := Path(scratch, "program"), program)
             subject = source_file(folder / "kernel.c", None, [], Options(fp="reassociate"), folder)
-            job = Job(Program(f"gcc {_FAST} kernel.c main.c -o main", "./main"), subject.original, None, subject.paths)
+            commands = Program(f"gcc {_FAST} kernel.c main.c -o main", f"{_BOUND} ./main")
+            job = Job(commands, subject.original, None, subject.paths)
         else:
             folder, given = (
                 program.folder.parents[1],
@@ -76,7 +79,7 @@ def _commands(case: Case) -> Program:
     link = f"{compiler} {_FAST} {case.source} driver.o -o main {shlex.join(case.libs)} -lm"
     return Program(
         f"cd {shlex.quote(case.name)} && ({driver}) && {link}",
-        f"{shlex.quote(case.name)}/main time",
+        f"{_BOUND} {shlex.quote(case.name)}/main time",
         [re.compile("seconds=")],
     )
 
@@ -104,7 +107,7 @@ def fitted(samples: Sequence[Sample]) -> Network:
     rows = [inputs(names, each.features, each.recipe) for each in samples] + [inputs(names, x, x) for x in recipes] * 3
     times = np.array([each.time for each in samples] + [0.0] * 3 * len(recipes))
     network = MLPRegressor(
-        hidden_layer_sizes=_UNITS, alpha=0.1, learning_rate_init=0.003, max_iter=2000, random_state=0
+        hidden_layer_sizes=_UNITS, alpha=1.0, learning_rate_init=0.003, max_iter=2000, random_state=0
     )
     network.fit(np.array(rows), times)
     known = sorted({word for each in samples for word in each.words})

@@ -23,6 +23,7 @@ from optimizer.planning.lock import Lock
 from optimizer.planning.patterns import shipped
 from optimizer.planning.recipes import Recipes
 from optimizer.planning.schedule import Schedule
+from optimizer.planning.watch import Watch
 from optimizer.recognition.library import routines_of
 from optimizer.scope import globs
 from optimizer.scope.config import Config, load_config, nearest
@@ -106,6 +107,7 @@ class Setup:
     lock: Lock | None = None
     reliance: Reliance | None = None
     """Set once the file is parsed. `catalog` then has just what holds for it."""
+    watch: Watch | None = None
     _configured: dict[Path | None, Setup] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def for_file(self, path: Path) -> Setup:
@@ -131,8 +133,9 @@ class Setup:
         earlier = earlier_regions(text, path) if self.options.functions or self.profile else ()
         return Wanted(self.options.names, self.profile, self.options.hot or 0, earlier)
 
-    def schedule_for(self, function: str, first_line: int, last_line: int) -> Schedule | None:
-        every = filter(None, (self.schedule, *reversed(self.recipes.schedules)))
+    def schedule_for(self, function: str, first_line: int, last_line: int, target: str = "openmp") -> Schedule | None:
+        given = (*(self.watch.schedules if self.watch else ()), self.schedule, *reversed(self.recipes.schedules))
+        every = (each for each in given if each and each.target == target)
         return next((each for each in every if each.covers(function, first_line, last_line)), None)
 
     def add_annotations(self, premises: Premises, site: Site, holder: Span, called: Routine | None) -> None:

@@ -27,7 +27,8 @@ from optimizer.planning.lock import Lock
 from optimizer.planning.patterns import using
 from optimizer.planning.recipes import Recipes
 from optimizer.planning.replay import Tunable, outdated
-from optimizer.report.findings import Rewrite
+from optimizer.planning.schedule import Schedule
+from optimizer.report.findings import Finding, Rewrite
 from optimizer.report.withheld import with_withheld
 from optimizer.rewriter import Rewriter
 from optimizer.scope.selection import Selection
@@ -138,10 +139,17 @@ def parse(
 
 def check_schedule_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:
     done = (finding for each in rewrites for finding in each.findings if finding.status == "optimized")
-    if (schedule := setup.schedule) and not any(schedule.covers(f.function, f.line, f.end_line) for f in done):
+    if (schedule := setup.schedule) and not any(_follows(finding, schedule) for finding in done):
         raise InputError(
             schedule.path, 1, "the schedule fits no region; a run without it lists the regions and obstacles"
         )
+
+
+def _follows(finding: Finding, schedule: Schedule) -> bool:
+    """The finding for changed messages also holds the regions among them."""
+    own = replace(schedule, end_line=0) if finding.reason.startswith("messages: ") else schedule
+    is_placed = schedule.target != "cuda" or any(each in finding.reason for each in ("; on a GPU", "; not on a GPU"))
+    return is_placed and own.covers(finding.function, finding.line, finding.end_line)
 
 
 def check_data_used(setup: Setup, rewrites: Sequence[Rewrite]) -> None:

@@ -34,11 +34,13 @@ from optimizer.normalize.sites import Site, Sites
 from optimizer.options import Setup
 from optimizer.planning.effects import check_crossed, check_effects, check_in_order, clock_lines, pauses
 from optimizer.planning.gain import estimated
+from optimizer.planning.lock import Target
 from optimizer.planning.plan import NoGain, Plan, plan, plan_always, without_threads
 from optimizer.planning.replay import Replay, Tunable, replayed
 from optimizer.planning.schedule import Step
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.planning.threads import on_one_thread
+from optimizer.planning.watch import Attempt
 from optimizer.promised.emit import support as declared_support
 from optimizer.promised.sites import DeclaredLoops, fixed_hints
 from optimizer.recognition.calls import Recognized, recognize
@@ -253,12 +255,22 @@ class Rewriter:
         site, found, refusals = first.site, [], []
         if self._header or not _chains(first):
             raise Refusal("cuda", None, "it is in a header" if self._header else "it has room for only one fast path")
+        schedule = self._setup.schedule_for(site.function.name, *self._lines(*_reach(site)), "cuda")
+
+        def attempt(region: Region, steps: Sequence[Step] | None) -> Program:
+            seen = self._watched(site, "cuda", region, schedule.steps if schedule else steps)
+            program = place(region, seen.steps)
+            seen.planned = program.region
+            return program
+
         for region in normalize(
             site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)
         ):
             try:
                 own = quiet(region) if self._setup.options.shadow else region
-                program, replay = replayed(self._setup.lock, region, "cuda", partial(place, own))
+                program, replay = replayed(
+                    None if schedule else self._setup.lock, region, "cuda", partial(attempt, own)
+                )
                 check_names(self.unit, site, program.region, holder.start)
             except Refusal as refusal:
                 refusals.append(refusal)
@@ -281,6 +293,7 @@ class Rewriter:
         call = recognize(region, site.sources, self._forms) if self._forms and not is_scheduled else None
 
         def attempt(steps: Sequence[Step] | None) -> Plan:
+            seen = self._watched(site, "openmp", region, schedule.steps if schedule else steps)
             if call:
                 planned = Plan(call.region, (), tuple(loop.name for loop in loops(region.body)), needs_threads=False)
             elif self._setup.stand_alone and steps is None:
@@ -288,7 +301,7 @@ class Rewriter:
             else:
                 idle = set() if is_scheduled else pauses(site, region)
                 try:
-                    planned = plan(region, schedule.steps if schedule else steps, threads_suffice=not is_piece)
+                    planned = plan(region, seen.steps, threads_suffice=not is_piece)
                 except NoGain:
                     check_crossed(idle, region)
                     raise
@@ -296,6 +309,7 @@ class Rewriter:
             if self._setup.options.threads is False:
                 planned = on_one_thread(planned, region, is_scheduled=is_scheduled or steps is not None)
             check_in_order(planned.region)
+            seen.planned = planned.region
             return planned
 
         lock = None if call or is_scheduled else self._setup.lock
@@ -310,6 +324,12 @@ class Rewriter:
         premises.conditions |= {members.NEEDS: None} if site.closed.members.hidden else {}
         premises.conditions |= {instances.NEEDS: None} if function.type_test else {}
         return _Region(site, region, planned, premises, around, call, replay=replay)
+
+    def _watched(self, site: Site, target: Target, region: Region, steps: Sequence[Step] | None) -> Attempt:
+        attempt = Attempt(site.function.name, *self._lines(*_reach(site)), target, region, steps)
+        if self._setup.watch:
+            self._setup.watch.attempts.append(attempt)
+        return attempt
 
     def _emit(self, versions: Sequence[_Region], holder: Span) -> Finding:
         in_turn = sorted(versions, key=lambda each: each.program is None)

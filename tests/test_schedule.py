@@ -1,7 +1,7 @@
 """Schedule files: what they select, and the file, line and cause given for a bad one."""
 
 import pytest
-from commandline import annopt, put
+from commandline import FUSIBLE, annopt, put
 
 import optimizer
 from optimizer.planning.schedule import MAX_STEPS, Schedule
@@ -27,6 +27,7 @@ BAD = {
     "no-steps": ("format: 1\n", 1, "lacks the key `steps`"),
     "misspelt-key": ("format: 1\nstep: []\n", 2, "did you mean `steps`?"),
     "steps-not-a-list": ("format: 1\nsteps: fuse\n", 2, "`steps` must be a list"),
+    "end-before-start": ("format: 1\nline: 4\nend_line: 3\nsteps: []\n", 3, "`end_line` needs a `line`"),
     "negative-line": ("format: 1\nline: -3\nsteps: []\n", 2, "`line`"),
     "broken-yaml": (HEAD + "  - split: {size: 4]\n", 4, "invalid YAML"),
     "misspelt-component": (HEAD + "  - paralelize\n", 4, "did you mean `parallelize`?"),
@@ -72,6 +73,29 @@ def test_a_schedule_selects_its_regions(tmp_path, selection, functions):
     options = optimizer.Options(schedule=put(tmp_path / "steps.yaml", f"format: 1\n{selection}\n{SPLIT}"))
     (rewrite,) = optimizer.optimize([put(tmp_path / "a.c", TWO_FUNCTIONS)], options=options).rewrites
     assert [each.function for each in rewrite.findings if each.steps == ("split i by 8",)] == functions
+
+
+@pytest.mark.parametrize(("lines", "loop"), [("line: 4", "t"), ("line: 4\nend_line: 4", "i")])
+def test_the_last_line_tells_a_region_from_the_one_around_it(tmp_path, lines, loop):
+    source = (
+        "void f(int n, double *x)\n{\nfor (int t = 0; t < n; t++)\nfor (int i = 0; i < n; i++) x[i + 1] += x[i];\n}"
+    )
+    options = optimizer.Options(schedule=put(tmp_path / "steps.yaml", f"format: 1\n{lines}\n{SPLIT}"))
+    findings = optimizer.optimize([put(tmp_path / "a.c", source)], options=options).findings
+    assert [each.loops[0] for each in findings if each.status == "optimized"] == [loop]
+
+
+def test_a_schedule_for_the_gpu_shapes_only_the_kernels(tmp_path):
+    source, steps = put(tmp_path / "a.c", FUSIBLE), put(tmp_path / "steps.yaml", "format: 1\ntarget: cuda\nsteps: []")
+    usual, own = (
+        optimizer.optimize([source], options=optimizer.Options(target="cuda", schedule=each)).findings[0]
+        for each in (None, steps)
+    )
+    assert own.steps == usual.steps
+    assert "on a GPU in 1 kernel" in usual.reason
+    assert "on a GPU in 3 kernels" in own.reason
+    (error,) = optimizer.optimize([source], options=optimizer.Options(schedule=steps)).errors
+    assert "fits no region" in error.cause
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -42,6 +42,8 @@ class ScheduleFile(Strict):
     format: Literal[1]
     function: str = ""
     line: int = Field(default=0, ge=0)
+    end_line: int = Field(default=0, ge=0)
+    target: Literal["openmp", "cuda"] = "openmp"
     steps: tuple[RawStep, ...] = Field(max_length=MAX_STEPS)
 
 
@@ -55,6 +57,8 @@ class Step:
     line: int
     within: str = ""
     """Without a `loop`: it acts only in the nests that hold this loop, or what has become of it."""
+    told: Callable[[Region, Region | InputError], None] | None = field(default=None, compare=False, repr=False)
+    """Gets the region before and after it. If this is set, an error goes there too, and the next step follows."""
 
     @property
     def raw(self) -> RawStep:
@@ -69,14 +73,22 @@ class Schedule:
     function: str
     line: int
     steps: tuple[Step, ...]
+    end_line: int = 0
+    """If set, the region has just the lines from `line` to this one."""
+    target: Literal["openmp", "cuda"] = "openmp"
 
     @staticmethod
     def load(path: Path) -> Schedule:
         document = load(path, ScheduleFile)
         value = document.value
-        return Schedule(path, value.function, value.line, read_steps(document, "steps", value.steps))
+        if value.end_line and not 0 < value.line <= value.end_line:
+            raise InputError(path, document.line("end_line"), "`end_line` needs a `line` that is not after it")
+        steps = read_steps(document, "steps", value.steps)
+        return Schedule(path, value.function, value.line, steps, value.end_line, value.target)
 
     def covers(self, function: str, first_line: int, last_line: int) -> bool:
+        if self.end_line and (first_line, last_line) != (self.line, self.end_line):
+            return False
         return self.function in ("", function) and (not self.line or first_line <= self.line <= last_line)
 
 
@@ -132,22 +144,34 @@ def _suggestion(word: str, choices: list[str]) -> str:
 def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) -> Region:
     """A step that names a loop must apply. One that does not may do nothing."""
     for step in steps:
-        component = COMPONENTS[step.component]
         try:
-            if step.loop:
-                new = component.apply(region, find(region, step.loop), **step.parameters)
-            else:
-                own = _family(region, step.within) if step.within else chosen
-                new = component.everywhere(region, own, **step.parameters)
-            if new is not region:
-                region = _verified(new, region, is_trusted=not component.plugin)
-        except PluginError as error:
-            raise InputError(step.path, step.line, str(error)) from None
-        except Refusal as refusal:
-            if step.loop or (step.within and refusal.code == "schedule" and not refusal.origin):
-                where = f" ({refusal.origin})" if refusal.origin else ""
-                raise InputError(step.path, step.line, f"cannot {step.component}: {refusal.cause}{where}") from None
+            new: Region | InputError = _taken(region, step, chosen)
+        except InputError as error:
+            if not step.told:
+                raise
+            new = error
+        if step.told:
+            step.told(region, new)
+        region = new if isinstance(new, Region) else region
     return region
+
+
+def _taken(region: Region, step: Step, chosen: Chosen) -> Region:
+    component = COMPONENTS[step.component]
+    try:
+        if step.loop:
+            new = component.apply(region, find(region, step.loop), **step.parameters)
+        else:
+            own = _family(region, step.within) if step.within else chosen
+            new = component.everywhere(region, own, **step.parameters)
+        return region if new is region else _verified(new, region, is_trusted=not component.plugin)
+    except PluginError as error:
+        raise InputError(step.path, step.line, str(error)) from None
+    except Refusal as refusal:
+        if step.loop or (step.within and refusal.code == "schedule" and not refusal.origin):
+            where = f" ({refusal.origin})" if refusal.origin else ""
+            raise InputError(step.path, step.line, f"cannot {step.component}: {refusal.cause}{where}") from None
+        return region
 
 
 def _family(region: Region, name: str) -> Chosen:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -31,10 +32,19 @@ _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) e
 _Patterns = Annotated[tuple[Annotated[str, AfterValidator(_pattern)], ...], _ONE_OR_MORE]
 
 
+class Commands(yamlfile.Strict):
+    """What `--build`, `--run` and `--ignore` give."""
+
+    build: str = Field(min_length=1)
+    run: str = Field(min_length=1)
+    ignore: Annotated[tuple[re.Pattern[str], ...], _ONE_OR_MORE] = ()
+
+
 class Settings(yamlfile.Strict):
     format: Literal[1] = 1
     build: str = ""
     baseline: str = ""
+    program: Commands | None = None
     fp: Literal["strict", "reassociate"] = "strict"
     threads: bool = True
     target: Literal["openmp", "cuda"] = "openmp"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from optimizer.backend import markers
 from optimizer.batch import Progress, optimize
 from optimizer.errors import InputError
 from optimizer.files import read_source
@@ -28,20 +29,24 @@ def verify(
     program: Program | None = None,
     jobs: int | None = None,
     progress: Progress | None = None,
+    renew: bool = False,
 ) -> Verification:
     """Compare the rewritten regions of `files`, or of the compile database in `build`, with their original code.
 
-    A file that has fast paths is taken as it stands, and any other is optimized first. With `program`, the user's
-    commands decide; otherwise each function is called on generated arguments. No file of the user's is changed.
+    A file that has fast paths is taken as it stands, unless `renew` is set, and any other is optimized first. With
+    `program`, the user's commands decide; otherwise each function is called on generated arguments. No file of the
+    user's is changed.
     """
     named, folder = [Path(file) for file in files], None if build is None else Path(build)
     options = replace(options or Options(), line_directives=True, shadow=False)
     tolerance, options = options.tolerance, replace(options, tolerance=None)
     setup = prepare(replace(options, tolerance=tolerance))
-    outcome = _as_they_stand(named, options) or optimize(
+    outcome = (None if renew else _as_they_stand(named, options)) or optimize(
         named, build=folder, flags=flags, options=options, jobs=jobs, progress=progress
     )
-    subjects = subjects_of(outcome.rewrites)
+    subjects = subjects_of(
+        replace(each, original=markers.revert(each.original, each.path)) if renew else each for each in outcome.rewrites
+    )
     if not subjects:
         return Verification((), outcome.errors)
     wanted = {site.number for subject in subjects for site in subject.sites if options.names(site.function)}

@@ -9,7 +9,7 @@ DEMO_PACKAGES := gcc libc6-dev libopenblas-dev
 BENCH_PACKAGES := $(DEMO_PACKAGES) g++ libsuitesparse-dev libgsl-dev libeigen3-dev clang-19 libomp-19-dev
 BENCH_PACKAGES += mpich libmpich-dev pkg-config libgraphblas-dev libboost-graph-dev
 TEST_PACKAGES := $(BENCH_PACKAGES) git patch ccache clang-format-19 clang-tools-19 cmake ninja-build pre-commit shellcheck
-TEST_PACKAGES += libopenmpi-dev libsundials-dev libfftw3-dev liblapacke-dev
+TEST_PACKAGES += libopenmpi-dev libsundials-dev libfftw3-dev liblapacke-dev chromium
 # With MPI and the solvers that it links, it is too large for every run of the tests.
 PETSC_PACKAGES := libpetsc-real-dev pkg-config
 

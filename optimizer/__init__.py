@@ -61,19 +61,26 @@ if TYPE_CHECKING:
     from optimizer.verification.program import Program
     from optimizer.verification.results import Verification, verification_json, verification_text
     from optimizer.verification.run import verify
+    from optimizer.workbench.annotating import Annotation
+    from optimizer.workbench.choices import Choice, Edit, Mode
+    from optimizer.workbench.session import Workbench
+    from optimizer.workbench.tasks import Task
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Annotation",
     "Baseline",
     "Benchmark",
     "Budget",
+    "Choice",
     "CompilerError",
     "Conformance",
     "Description",
     "Descriptor",
     "Diagnostic",
     "Draft",
+    "Edit",
     "Finding",
     "Gradient",
     "InputError",
@@ -81,14 +88,17 @@ __all__ = [
     "KernelOptions",
     "Lint",
     "Measurement",
+    "Mode",
     "Options",
     "Outcome",
     "Program",
     "Ranked",
     "Review",
     "Rewrite",
+    "Task",
     "Tuning",
     "Verification",
+    "Workbench",
     "__version__",
     "annotation_schema",
     "bench",
@@ -143,15 +153,18 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Annotation": "workbench.annotating",
     "Baseline": "checking.baseline",
     "Benchmark": "harness.results",
     "Budget": "tuning.tuner",
+    "Choice": "workbench.choices",
     "CompilerError": "operators.compiled",
     "Conformance": "conformance.results",
     "Description": "structure.survey",
     "Descriptor": "structure.descriptor",
     "Diagnostic": "checking.diagnostics",
     "Draft": "authoring.draft",
+    "Edit": "workbench.choices",
     "Finding": "report.findings",
     "Gradient": "gradients.generate",
     "InputError": "errors",
@@ -159,14 +172,17 @@ _MODULES = {
     "KernelOptions": "kernels.generate",
     "Lint": "authoring.faults",
     "Measurement": "harness.results",
+    "Mode": "workbench.choices",
     "Options": "options",
     "Outcome": "report.outcome",
     "Program": "verification.program",
     "Ranked": "tuning.results",
     "Review": "checking.diagnostics",
     "Rewrite": "report.findings",
+    "Task": "workbench.tasks",
     "Tuning": "tuning.results",
     "Verification": "verification.results",
+    "Workbench": "workbench.session",
     "annotation_schema": "authoring.reference",
     "bench": "harness.bench",
     "benchmark_chart": "harness.chart",

@@ -30,7 +30,9 @@ LAYERS = [
     {"authoring", "conformance"},
     {"verification"},
     {"tuning"},
+    {"workbench"},
     {"__init__"},
+    {"gui"},
     {"cli"},
     {"__main__"},
 ]

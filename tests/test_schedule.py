@@ -77,9 +77,7 @@ def test_a_schedule_selects_its_regions(tmp_path, selection, functions):
 
 @pytest.mark.parametrize(("lines", "loop"), [("line: 4", "t"), ("line: 4\nend_line: 4", "i")])
 def test_the_last_line_tells_a_region_from_the_one_around_it(tmp_path, lines, loop):
-    source = (
-        "void f(int n, double *x)\n{\nfor (int t = 0; t < n; t++)\nfor (int i = 0; i < n; i++) x[i + 1] += x[i];\n}"
-    )
+    source = "void f(int n, double *x)\n{\nfor (int t = 0; t < n; t++)\nfor (int i = 0; i < n; i++) x[0] += x[i];\n}"
     options = optimizer.Options(schedule=put(tmp_path / "steps.yaml", f"format: 1\n{lines}\n{SPLIT}"))
     findings = optimizer.optimize([put(tmp_path / "a.c", source)], options=options).findings
     assert [each.loops[0] for each in findings if each.status == "optimized"] == [loop]

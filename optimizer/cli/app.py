@@ -18,6 +18,7 @@ from optimizer.cli.conventions import App
 from optimizer.cli.describe import describe
 from optimizer.cli.explain import explain
 from optimizer.cli.grad import grad
+from optimizer.cli.gui import gui
 from optimizer.cli.kernel import kernel
 from optimizer.cli.optimize import optimize
 from optimizer.cli.revert import revert
@@ -36,6 +37,7 @@ app.command(epilog="Words after `--` are compiler flags for the annotation's hea
 app.add_typer(annotation, name="annotation")
 app.command()(describe)
 app.command()(bench)
+app.command(epilog="Words after `--` are compiler and linker flags, and may name the sources of a library.")(gui)
 
 
 def _show_version(context: typer.Context, wanted: bool) -> None:

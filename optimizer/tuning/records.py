@@ -32,12 +32,12 @@ def _text(entry: Entry, room: int) -> str:
     keys = entry.model_dump(exclude={"steps", "trials"}, exclude_defaults=True)
     kept = set(map(id, sorted(entry.trials, key=lambda each: (each.outcome != "timed", each.time))[:room]))
     trials = [each.model_dump(exclude_defaults=True) for each in entry.trials if id(each) in kept]
-    lines = [f"{key}: {_flow(value)}" for key, value in keys.items()]
+    lines = [f"{key}: {in_one_line(value)}" for key, value in keys.items()]
     for key, items in (("steps", entry.steps), ("trials", trials or None)):
         if items is not None:
-            lines += [f"{key}:{'' if items else ' []'}", *(f"  - {_flow(item)}" for item in items)]
+            lines += [f"{key}:{'' if items else ' []'}", *(f"  - {in_one_line(item)}" for item in items)]
     return "".join(f"  {' ' if at else '-'} {line}\n" for at, line in enumerate(lines))
 
 
-def _flow(value: object) -> str:
+def in_one_line(value: object) -> str:
     return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=math.inf).strip()[1:-1]

@@ -1,0 +1,67 @@
+"""`annopt gui`."""
+
+from __future__ import annotations
+
+import gc
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+from typing import Annotated
+
+import typer
+
+import optimizer
+from optimizer.cli import shared
+from optimizer.errors import InputError
+
+
+def gui(
+    context: typer.Context,
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", readable=False, help="A source, or a folder with a compile database.")
+    ],
+    port: Annotated[
+        int, typer.Option(metavar="N", min=0, max=65535, show_default=False, help="By default a free one.")
+    ] = 0,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the URL.")] = False,
+    build: shared.Build = None,
+    build_command: shared.BuildCommand = None,
+    run_command: shared.RunCommand = None,
+    ignore: shared.Ignore = None,
+    tolerance: shared.Tolerance = None,
+    target: shared.Target = None,
+    cublas: shared.Cublas = None,
+    fp: shared.Fp = None,
+    annotations: shared.Annotations = None,
+    discovery: shared.Discovery = None,
+    patterns: shared.Patterns = None,
+    lock: shared.Lock = None,
+    machine: shared.Machine = None,
+    data: shared.Data = None,
+    threads: shared.Threads = None,
+    profile: shared.Profile = None,
+    hot: shared.Hot = None,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
+    jobs: shared.Jobs = None,
+) -> None:
+    """Browse, steer and try the rewrites in a web browser."""
+    import webbrowser
+
+    options, program = shared.options_of(context), shared.program_of(context)
+    build = build if path.is_dir() else shared.build_of(context, options, [path])
+    bench = optimizer.Workbench(path, build=build, flags=context.obj, options=options, program=program, jobs=jobs)
+    with bench:
+        bench.scan()  # While the server loads.
+        try:
+            from optimizer.gui.server import Server
+        except ModuleNotFoundError:
+            raise InputError("annopt gui", 0, "it needs FastAPI and uvicorn: pip install 'annopt[gui]'") from None
+        server = Server(bench, port)
+        gc.enable()
+        with suppress(KeyboardInterrupt):
+            typer.echo(server.url)
+            typer.echo("Press Ctrl-C to stop.", err=True)
+            if not no_browser:
+                Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
+            server.run()

@@ -1,0 +1,83 @@
+"""A process that does the work, so that a crash of libclang spares its owner and a long action can be stopped."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Concatenate, ParamSpec, TypeVar
+
+from optimizer.errors import InputError
+from optimizer.frontend.isolation import Bug
+from optimizer.workbench.desk import Desk, News
+from optimizer.workbench.project import Project
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_GRACE = 10.0
+"""Seconds in which it may end what it has started, and remove its scratch files."""
+
+
+class Child:
+    """It answers one call at a time. It is started afresh, as a process with threads cannot safely be forked."""
+
+    def __init__(self, project: Project, told: Callable[[News], None] = lambda _: None, seconds: float = 0) -> None:
+        """It is stopped if it says nothing for `seconds`."""
+        self._project, self._told, self._seconds = project, told, seconds
+        self._line, theirs = Pipe()
+        with theirs:
+            # With -P, no module is imported from the user's folder.
+            command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({theirs.fileno()})"]
+            self._process = subprocess.Popen(
+                command, cwd=project.root, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
+            )
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, function: Callable[Concatenate[Desk, P], T], *arguments: P.args, **named: P.kwargs) -> T:
+        try:
+            self._line.send((self._project, function, arguments, named))
+            while self._line.poll(self._seconds or None):
+                answer: T | News | InputError = self._line.recv()
+                if isinstance(answer, InputError):
+                    raise answer
+                if not isinstance(answer, News):
+                    return answer
+                self._told(answer)
+            cause = f"not done within the time limit of {self._seconds:g} s"
+        except (EOFError, OSError):
+            cause = "the process for this work ended without an answer; `annopt optimize` may tell why"
+        self.stop()
+        raise InputError(self._project.root.name, 0, cause)
+
+    def stop(self) -> None:
+        """From any thread. What it has started ends too."""
+        for number in (signal.SIGTERM, signal.SIGKILL) if self.is_alive else ():
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(self._process.pid, number)
+                self._process.wait(_GRACE)
+
+
+def serve(descriptor: int) -> None:
+    """Until the owner has gone."""
+    # As an exception, the request unwinds the work, which ends the user's commands.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    desk = None
+    with Connection(descriptor) as line, suppress(EOFError, ConnectionError):
+        while True:
+            project, function, arguments, named = line.recv()
+            desk = desk or Desk(project, line.send)
+            try:
+                answer = function(desk, *arguments, **named)
+            except InputError as error:
+                answer = InputError(project.name(error.path), error.line, error.cause, error.column)
+            except Exception as error:
+                answer = InputError(project.root.name, 0, str(Bug.of(error)))
+            line.send(answer)

@@ -1,0 +1,59 @@
+"""The files of the project, and its regions by estimated gain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from optimizer import batch
+from optimizer.backend import markers
+from optimizer.workbench.choices import Mode
+from optimizer.workbench.desk import Desk
+
+
+@dataclass(frozen=True)
+class Ranked:
+    file: str
+    function: str
+    line: int
+    end_line: int
+    status: str
+    reason: str
+    gain: float | None
+
+
+@dataclass(frozen=True)
+class Listed:
+    file: str
+    is_rewritten: bool = False
+    error: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    mode: Mode
+    files: tuple[Listed, ...]
+    regions: tuple[Ranked, ...]
+    """The greatest gain first, and last what is left alone."""
+
+
+def listing(desk: Desk, mode: Mode) -> Listing:
+    project = desk.project
+    outcome = batch.optimize(
+        () if project.is_whole else [name for name in project.names if project.holds(name)],
+        build=project.build,
+        flags=project.flags,
+        options=mode.on(project.options),
+        jobs=project.jobs,
+        progress=desk.progress,
+    )
+    files = [Listed(project.name(error.path), error=str(error)) for error in outcome.errors]
+    regions = []
+    for rewrite in outcome.rewrites:
+        if not Path(name := project.name(rewrite.path)).is_absolute() and project.holds(name):
+            files.append(Listed(name, bool(markers.spans(rewrite.original, rewrite.path))))
+            regions += [
+                Ranked(name, x.function, x.line, x.end_line, x.status, x.reason, x.gain) for x in rewrite.findings
+            ]
+    regions.sort(key=lambda each: (each.status != "optimized", -(each.gain or 0), each.file, each.line))
+    return Listing(mode, tuple(sorted(files, key=lambda each: each.file)), tuple(regions))

@@ -56,7 +56,7 @@ def spy(desk: Desk, name: str) -> Spied:
         found = describe(synthesize(load_descriptor(path)) if is_descriptor(path) else read_matrix(path))
     except ValueError as error:
         raise InputError(path, 0, str(error)) from None
-    return Spied(spy_plot(found), f"{'a synthetic ' * is_descriptor(path)}{structure_summary(found)}")
+    return Spied(spy_plot(found, by="pieces"), f"{'a synthetic ' * is_descriptor(path)}{structure_summary(found)}")
 
 
 def _matrices(desk: Desk) -> dict[str, Path]:

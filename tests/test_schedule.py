@@ -90,8 +90,8 @@ def test_a_schedule_for_the_gpu_shapes_only_the_kernels(tmp_path):
         for each in (None, steps)
     )
     assert own.steps == usual.steps
-    assert "on a GPU in 1 kernel" in usual.reason
-    assert "on a GPU in 3 kernels" in own.reason
+    assert "on a GPU in 2 kernels" in usual.reason
+    assert "on a GPU in 4 kernels" in own.reason
     (error,) = optimizer.optimize([source], options=optimizer.Options(schedule=steps)).errors
     assert "fits no region" in error.cause
 

@@ -207,3 +207,8 @@ def footprint(block: Iterable[Stmt]) -> tuple[set[Storage], set[Storage]]:
 def _footprint(stmt: Stmt) -> tuple[set[Storage], set[Storage]]:
     found = _accesses(stmt)
     return {access.storage for access in found}, {access.storage for access in found if access.writes}
+
+
+def is_indirect(stmt: Stmt) -> bool:
+    """Whether it takes a subscript from an array."""
+    return any(loads(access.subscript) for access in accesses((stmt,)))

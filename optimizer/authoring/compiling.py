@@ -10,9 +10,10 @@ from optimizer.authoring.faults import Faults
 from optimizer.authoring.located import ELSEWHERE, Located
 from optimizer.backend.handles import accessor_lines, accessors, slot
 from optimizer.errors import suggestion
-from optimizer.frontend.clauses import OVERLAP_FORMS, Scope, TextError, blank_comments
+from optimizer.frontend.clauses import Scope, TextError, blank_comments
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.declarations import Complaint, Declarations, Prototype
+from optimizer.frontend.lexicon import FUNCTION_NAME, OVERLAP_FORMS
 from optimizer.frontend.meanings import c_dialect, cxx_dialect
 from optimizer.frontend.models import SAME_ARRAY
 from optimizer.library.catalog import Catalog, Library, Routine, namespace_of
@@ -21,7 +22,6 @@ from optimizer.library.instances import ALLOCATE
 from optimizer.yamlfile import Place
 
 _CALLED = re.compile(r"\b[\w:]+(?=\s*\()")
-_DEFINED = re.compile(r"\b(?!decltype\b|sizeof\b)[A-Za-z_]\w*(?=\s*\()")
 _OVERLAP = re.compile(rf"\A({'|'.join(OVERLAP_FORMS)})(?=\s*\()")
 _ALIAS = re.compile(r"\bannopt_\d+_")
 _UNKNOWN = re.compile(r"(?:undeclared (?:identifier|function)|unknown type name|implicit declaration of \w+) '(\w+)'")
@@ -141,7 +141,7 @@ class Compiled:
         for at, routine in enumerate(sorted(self._clauses, key=lambda routine: not routine.internal)):
             means = meaning_of(routine)
             if not routine.internal:
-                means = means.sub(_DEFINED, lambda word: f"annopt_{at}_{word[0]}", count=1)  # noqa: B023
+                means = means.sub(FUNCTION_NAME, lambda word: f"annopt_{at}_{word[0]}", count=1)  # noqa: B023
             yield self._with_clauses(routine, means)
         yield Located.at("}\n", document.place("functions"))
 

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from optimizer.analysis.accesses import Storage, accesses, footprint
+from optimizer.analysis.accesses import Storage, accesses, footprint, is_indirect
 from optimizer.analysis.legality import carried, check_independent, check_movable, open_sums
 from optimizer.analysis.scalars import private
 from optimizer.components.base import (
@@ -26,7 +26,7 @@ from optimizer.components.base import (
     swap,
     with_block,
 )
-from optimizer.components.edges import EdgeLoop, is_indirect, read_edges
+from optimizer.components.edges import EdgeLoop, read_edges
 from optimizer.components.entries import is_repeated_scatter
 from optimizer.components.hints import hint_for
 from optimizer.components.scatters import Neighbours, gather_pieces, lone_scatter, neighbours, starts_from_zero

@@ -37,10 +37,6 @@ def read_edges(nest: Loop, changing: Collection[Storage], facts: Facts, *, is_by
     return _Reader(nest, changing, facts, is_by_rows=is_by_rows).read()
 
 
-def is_indirect(stmt: Stmt) -> bool:
-    return any(loads(access.subscript) for access in accesses((stmt,)))
-
-
 def only_writing(block: Block, kept: Collection[int]) -> Block:
     """With the assignments whose identities are `kept`, and the loops and branches that lead to them."""
 

@@ -16,7 +16,7 @@ from optimizer.components.base import Component, copy, inapplicable, swap, where
 from optimizer.components.entries import without_scalars
 from optimizer.components.hints import hint_for, with_scans_remembered
 from optimizer.components.setup import Setup, counting
-from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads, symbols
+from optimizer.ir.expr import ONE, ZERO, Binary, Element, Poly, Select, Symbol, loads, swapped, symbols
 from optimizer.ir.machine import TILE_COLUMNS
 from optimizer.ir.region import Disjoint, Region, is_fixed
 from optimizer.ir.simplify import blocks, compare, constant, extreme, quotient, substitute
@@ -138,7 +138,7 @@ def panel(region: Region, loop: Loop) -> Region:
     )
     column = tile * one.index + lane.index
     near = Element(packed, (Poly.of(product.line) - low) * width + column, real)
-    term = substitute(_with(product.sum.value, source, near), {entries.index: entries.start + step.index})
+    term = substitute(swapped(product.sum.value, source, near), {entries.index: entries.start + step.index})
     lane = replace(lane, body=(Reduce(Element(sums, column, real), term, 0, origin),))
     if not fit(lane).fits:
         raise inapplicable(loop, "has terms that do not fit vector registers")
@@ -181,10 +181,6 @@ def panel(region: Region, loop: Loop) -> Region:
     new = If(pays, (task,), (loop,), origin)
     region = swap(setup.region, loop, (new,), f"panel {loop.name}" + (f" for {hint.name}" if hint else ""))
     return with_scans_remembered(region, matrix) if hint and hint.is_constant else region
-
-
-def _with(expr: Expr, old: Element, new: Element) -> Expr:
-    return new if expr == old else expr.map(lambda operand: _with(operand, old, new))
 
 
 def _pays(_region: Region, loop: Loop) -> bool:

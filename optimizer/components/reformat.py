@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 
-from optimizer.analysis.accesses import accesses, footprint, storage_of
+from optimizer.analysis.accesses import accesses, footprint, is_indirect, storage_of
 from optimizer.analysis.legality import carried, check_independent, check_movable, open_sums
 from optimizer.analysis.scalars import private
 from optimizer.components import fuse
@@ -81,7 +81,7 @@ def _as_gather(region: Region, scatter: Loop, layout: str) -> Region:
     stand_in = replace(rows, body=(replace(step, body=(at_row,)),))
     region = swap(region, scatter, (stand_in,), f"transpose {scatter.name}")
     block, _ = holder(region.body, stand_in)
-    near = {stmt.name for stmt in block if isinstance(stmt, Loop) and not _is_indirect(stmt)} | {scatter.name}
+    near = {stmt.name for stmt in block if isinstance(stmt, Loop) and not is_indirect(stmt)} | {scatter.name}
     region = fuse.everywhere(region, lambda each: each.name in near)
     joined = next(each for each in loops(region.body) if any(getattr(s, "name", "") == step.name for s in each.body))
     at = next(at for at, stmt in enumerate(joined.body) if getattr(stmt, "name", "") == step.name)
@@ -104,10 +104,6 @@ def _as_gather(region: Region, scatter: Loop, layout: str) -> Region:
     return _Chunks(region, joined, {at: [replace(product, walk=walk, target=place)]}, layout).region(
         plain, is_by_rows=False
     )
-
-
-def _is_indirect(loop: Loop) -> bool:
-    return any(loads(access.subscript) for access in accesses((loop,)))
 
 
 def _row_range(region: Region, scatter: Loop, target: Element) -> tuple[Poly, Poly]:
@@ -267,7 +263,7 @@ def _is_same(old: Packing, new: Packing) -> bool:
 
 def everywhere(region: Region, chosen: Chosen, *, layout: str = ANY) -> Region:
     """The most deeply repeated first, so that a single product can use the copy that they make."""
-    found = [loop for loop in loops(region.body) if chosen(loop) and not loop.sealed and _is_indirect(loop)]
+    found = [loop for loop in loops(region.body) if chosen(loop) and not loop.sealed and is_indirect(loop)]
     done: set[str] = set()
     for name in [loop.name for loop in sorted(found, key=lambda loop: not repetitions(region, loop))]:
         with suppress(Refusal):

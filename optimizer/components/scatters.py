@@ -5,11 +5,11 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from optimizer.analysis.accesses import Access, Storage, accesses, footprint
+from optimizer.analysis.accesses import Access, Storage, accesses, footprint, is_indirect
 from optimizer.analysis.legality import carried, check_movable, open_sums
 from optimizer.analysis.scalars import private
 from optimizer.components.base import copy, holder, inapplicable, swap, with_block
-from optimizer.components.edges import EdgeLoop, is_indirect, only_writing
+from optimizer.components.edges import EdgeLoop, only_writing
 from optimizer.components.entries import without_scalars
 from optimizer.components.reorder import adjoin, shared
 from optimizer.ir.expr import TRUE, Const, Poly, Symbol, loads

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from string import Template
 
 from optimizer.errors import InputError
+from optimizer.frontend.text import COMMENT
 from optimizer.library.catalog import Catalog, Class, Library, Routine
 from optimizer.library.testing import EntryTesting
 
@@ -19,7 +20,6 @@ _HEAD = re.compile(
     rf"\s*(?:(?:inline|static|constexpr)\s+)*(?P<result>void\s+|{_NUMBER})\w+\s*\((?P<parameters>[^()]*)\)\s*"
 )
 _SAME = re.compile(r"same_or_disjoint\s*\(\s*(\w+)\s*,\s*(\w+)\s*\)")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def _filled(library: Library, text: str, values: Mapping[str, str], *keys: str |
 
 def _calls(routine: Routine) -> Iterator[Use]:
     """If it is no template, and takes and gives only numbers, or takes references or pointers to them."""
-    head = _HEAD.fullmatch(_COMMENT.sub(" ", routine.means).partition("{")[0])
+    head = _HEAD.fullmatch(COMMENT.sub(" ", routine.means).partition("{")[0])
     listed = [text.partition("=")[0].strip() for text in head["parameters"].split(",")] if head else []
     listed = [] if listed in ([""], ["void"]) else listed
     parameters = [found for text in listed if (found := _PARAMETER.fullmatch(text))]

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from string import Template
 
 from optimizer.backend.handles import accessors, returns
+from optimizer.backend.quoting import c_string
 from optimizer.conformance.arguments import Maker
-from optimizer.conformance.program import Pair, Source, c_string
-from optimizer.errors import InputError
+from optimizer.conformance.program import Pair, Source
+from optimizer.errors import InputError, suggestion
+from optimizer.frontend.lexicon import CALLED, OVERLAP, opening_brace
 from optimizer.library.catalog import Catalog, Clause, Library, Routine
 from optimizer.library.testing import ArgumentTesting, EntryTesting, FileTesting
 from optimizer.yamlfile import Key
 
-_OVERLAP = re.compile(r"\s*(disjoint|same_or_disjoint)(?=\s*\()")
-_CALLED = re.compile(r"\b\w+(?=\s*\()")
-_BRACE = re.compile(r"//[^\n]*|/\*.*?\*/|\{", re.DOTALL)
 # The C library is not traced, so these go through functions of the test that are.
 _COPIES = {
     f"{prefix}{name}": f"annopt_{name}" for name in ("memcpy", "memmove", "memset") for prefix in ("", "__builtin_")
@@ -126,7 +124,7 @@ class MeaningSource:
         """The name of its function, which is defined after those that it calls."""
         callees = {
             name: self._define(replaced.get(name, found[0]), replaced, (*callers, routine.name))
-            for name in dict.fromkeys(_CALLED.findall(routine.means))
+            for name in dict.fromkeys(CALLED.findall(routine.means))
             if name not in (*callers, routine.name)
             and len(found := self._catalog.get(name, ())) == 1
             and found[0].means
@@ -136,8 +134,8 @@ class MeaningSource:
             return self._functions[key]
         self._functions[key] = name = f"annopt_{len(self._functions)}_{routine.name}"
         names = callees | {routine.name: name}
-        text = _CALLED.sub(lambda word: names.get(word[0], word[0]), routine.means)
-        brace = next(found for found in _BRACE.finditer(text) if found[0] == "{")
+        text = CALLED.sub(lambda word: names.get(word[0], word[0]), routine.means)
+        brace = opening_brace(text)
         self._prototypes[name] = head = re.sub(r"\binline\b", "", text[: brace.start()])
         library = routine.library
         checks = [self._check(library, clause) for clause in (*routine.requires, *_only(routine))]
@@ -150,8 +148,8 @@ class MeaningSource:
     def _check(self, library: Library, clause: Clause) -> str:
         self._clauses.append(f"`{clause.text}` ({library.path.name}:{clause.line})")
         text = (
-            _OVERLAP.sub(lambda form: f"ANNOPT_{form[1].upper()}", clause.text)
-            if _OVERLAP.match(clause.text)
+            OVERLAP.sub(lambda form: f"ANNOPT_{form[1].upper()}", clause.text)
+            if OVERLAP.match(clause.text)
             else clause.text
         )
         return f"{_line(library, clause.line)}\nannopt_clause(({text}\n) ? 1 : 0, {len(self._clauses) - 1});"
@@ -164,7 +162,7 @@ class MeaningSource:
             steps = re.findall(r"\w+", routine.filled(name))
             # The entry's other variants may have a parameter that this one lacks.
             if steps and steps[0] not in words and not routine.entry.variants:
-                nearest = "".join(f"; did you mean `{word}`?" for word in difflib.get_close_matches(steps[0], words, 1))
+                nearest = suggestion(steps[0], words)
                 raise InputError(library.path, library.document.line(*keys), f"`{steps[0]}` is no parameter{nearest}")
             type_ = routine.filled(hint.type)
             typedef = self._typedef(type_, _text_line(library, *keys, "type")) if type_ else ""

@@ -16,6 +16,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import cast
 
+from optimizer.backend.quoting import c_string
 from optimizer.backend.rendering import environment
 from optimizer.conformance.arguments import MAX_LEAVES, Hints, Maker, Table, Untestable, tabulate
 from optimizer.conformance.compilers import Toolchain
@@ -92,13 +93,6 @@ def compare_pairs(source: Source, toolchain: Toolchain, *, seed: int = 0, shrink
             )
             verdicts |= {pair: _verdict(pair, rows[at], source.clauses) for at, (pair, *_) in enumerate(entries)}
     return [verdicts[pair] for pair in source.pairs]
-
-
-def c_string(text: str) -> str:
-    plain = (
-        chr(byte) if 32 <= byte < 127 and chr(byte) not in '"\\?' else f"\\{byte:03o}" for byte in os.fsencode(text)
-    )
-    return f'"{"".join(plain)}"'
 
 
 def _c_real(value: float) -> str:

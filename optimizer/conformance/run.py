@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from optimizer.conformance.cxx_uses import subjects_of
 from optimizer.conformance.meanings import MeaningSource, Subject
 from optimizer.conformance.program import compare_pairs
 from optimizer.conformance.results import Conformance, Verdict
-from optimizer.errors import InputError
+from optimizer.errors import InputError, suggestion
 from optimizer.library.catalog import Catalog, Library, Routine, load_catalog
 
 
@@ -104,5 +103,5 @@ def _drafts(library: Library) -> list[Verdict]:
 def _check_names(library: Library, wanted: Collection[str], known: Sequence[str]) -> None:
     for name in wanted:
         if name not in known:
-            nearest = "".join(f"; did you mean `{each}`?" for each in difflib.get_close_matches(name, known, 1))
+            nearest = suggestion(name, known)
             raise InputError(library.path, 0, f"the file has no routine `{name}`{nearest}")

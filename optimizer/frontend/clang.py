@@ -25,6 +25,12 @@ _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= +
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__ co_await".split()  # noqa: SIM905
 LOOPS = frozenset({"FOR_STMT", "WHILE_STMT", "CXX_FOR_RANGE_STMT"})
 FUNCTIONS = ("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR")
+SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+"""What holds declarations, and is no class."""
+CLASSES = ("STRUCT_DECL", "CLASS_DECL")
+TYPES = ("TYPEDEF_DECL", "STRUCT_DECL", "UNION_DECL", "ENUM_DECL")
+REALS = frozenset({"FLOAT", "DOUBLE", "LONGDOUBLE"})
+"""Kinds of type, where the others are kinds of cursor."""
 _LEAVES = frozenset({"DECL_REF_EXPR", "INTEGER_LITERAL", "FLOATING_LITERAL", "TYPE_REF"})
 _EVALUATED_INT, _EVALUATED_FLOAT = 1, 2
 _TYPE_ARGUMENT, _INTEGER_ARGUMENT = 1, 4

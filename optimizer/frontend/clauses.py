@@ -13,8 +13,8 @@ from pathlib import Path
 from pycparser import c_ast, c_parser
 
 from optimizer.errors import InputError, suggestion
+from optimizer.frontend.lexicon import OVERLAP_FORMS
 
-OVERLAP_FORMS = ("disjoint", "same_or_disjoint")
 SKELETON = "#error TODO"
 """Stands in the body of a draft, so that the draft cannot pass for a routine that does nothing."""
 

@@ -39,6 +39,10 @@ class CompileCommand:
     def language(self) -> Language:
         return _language(self) or "c"
 
+    @property
+    def is_before_cxx11(self) -> bool:
+        return any(flag == "-ansi" or flag.endswith(("++98", "++03")) for flag in self.flags)
+
 
 def find_commands(
     files: Sequence[Path], build: Path | None = None, flags: Sequence[str] | None = None

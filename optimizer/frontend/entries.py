@@ -27,7 +27,6 @@ Kind = Literal[
 
 _SIGNED = frozenset({"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG", "WCHAR"})
 _UNSIGNED = frozenset({"BOOL", "CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG", "CHAR16", "CHAR32"})
-_REALS = frozenset({"FLOAT", "DOUBLE", "LONGDOUBLE"})
 _REFERENCES = ("LVALUEREFERENCE", "RVALUEREFERENCE")
 _REPEATED = ("CONSTANTARRAY", "COMPLEX", "VECTOR")
 _FUNCTION_TYPES = ("FUNCTIONPROTO", "FUNCTIONNOPROTO")
@@ -191,8 +190,8 @@ class _Unit:
             place.kind = "signed" if _kind(declaration.enum_type) in _SIGNED else "unsigned"
             named = (each for each in clang.children(declaration) if clang.kind_of(each) == "ENUM_CONSTANT_DECL")
             place.choices = tuple(each.enum_value for each in named) or (0,)
-        elif kind in _SIGNED | _UNSIGNED | _REALS:
-            place.kind = "real" if kind in _REALS else "signed" if kind in _SIGNED else "unsigned"
+        elif kind in _SIGNED | _UNSIGNED | clang.REALS:
+            place.kind = "real" if kind in clang.REALS else "signed" if kind in _SIGNED else "unsigned"
             place.choices = (1, 0) if kind == "BOOL" else ()
         elif kind in _REPEATED and place.size:
             element = self._place(type_.element_type, f"{name}[]", above)

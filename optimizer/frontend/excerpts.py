@@ -33,7 +33,6 @@ _HINT = re.compile(
     r"omp (parallel for|simd)\b(?!.*\b(firstprivate|lastprivate|linear|ordered)\b)"
     r"|GCC |clang loop|(no)?unroll|ivdep|vector"
 )
-_TYPES = ("TYPEDEF_DECL", "STRUCT_DECL", "UNION_DECL", "ENUM_DECL")
 _REFERENCES = ("DECL_REF_EXPR", "TYPE_REF", "MEMBER_REF_EXPR")
 _EFFECTS = {"io": "does input or output", "clock": "reads a clock", "exits": "ends the program"}
 _Edit = tuple[int, int, bytes]
@@ -269,7 +268,7 @@ class Source:
     def _type(self, declaration: Cursor) -> Part | None:
         """The outermost declaration of a type that holds this one. None within that very declaration."""
         file, _, offset = clang.position(declaration.location)
-        spans = ((clang.span_of(each), each) for each in self.declared.top_level if clang.kind_of(each) in _TYPES)
+        spans = ((clang.span_of(each), each) for each in self.declared.top_level if clang.kind_of(each) in clang.TYPES)
         around = [(span, each) for span, each in spans if span.file == file and span.start <= offset < span.end]
         if not around:
             raise Obstacle(f"the declaration of `{declaration.spelling}` cannot be copied")
@@ -285,7 +284,7 @@ class Source:
             except (Obstacle, HiddenByMacro):
                 del self._parts[file, span.start]
                 raise
-            named = (node.cursor.spelling for node in tree if node.kind in (*_TYPES, "ENUM_CONSTANT_DECL"))
+            named = (node.cursor.spelling for node in tree if node.kind in (*clang.TYPES, "ENUM_CONSTANT_DECL"))
             names = tuple(dict.fromkeys(name for name in named if name.isidentifier()))
             self._parts[file, span.start] = Part(
                 self._name, names, f"{code};", tuple(needs.parts), tuple(needs.headers)

@@ -17,7 +17,6 @@ Kind = Literal["signed", "unsigned", "real", "pointer", "array", "record", "void
 
 _SIGNED = frozenset({"CHAR_S", "SCHAR", "SHORT", "INT", "LONG", "LONGLONG"})
 _UNSIGNED = frozenset({"BOOL", "CHAR_U", "UCHAR", "USHORT", "UINT", "ULONG", "ULONGLONG"})
-_REAL = frozenset({"FLOAT", "DOUBLE", "LONGDOUBLE"})
 _QUALIFIER = re.compile(r"\b(const|volatile|restrict|__restrict)\b ?")
 
 
@@ -142,7 +141,7 @@ class _Types:
                 ]
                 is_union = clang.kind_of(type_.get_declaration()) == "UNION_DECL"
                 return Shape("record", size, fields=tuple(fields[:1] if is_union else fields))
-        if kind in _REAL:
+        if kind in clang.REALS:
             return Shape("real", size)
         if kind in _SIGNED or kind in _UNSIGNED:
             return Shape("signed" if kind in _SIGNED else "unsigned", size, values=(0, 1) if kind == "BOOL" else ())

@@ -13,8 +13,7 @@ INTERPOSABLE = (
     "`-fno-semantic-interposition` or `-fvisibility=hidden` rules that out"
 )
 _DEFAULT_VISIBILITY = 3
-_CLASSES = ("STRUCT_DECL", "CLASS_DECL")
-_SCOPES = frozenset({"NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "CLASS_TEMPLATE", *_CLASSES})
+_SCOPES = frozenset({*clang.SCOPES, "CLASS_TEMPLATE", *clang.CLASSES})
 
 
 def functions(scope: clang.Cursor) -> Iterator[clang.Cursor]:
@@ -57,7 +56,7 @@ def may_be_replaced(definition: clang.Cursor, command: CompileCommand) -> bool:
 
 def is_in_template(function: clang.Cursor) -> bool:
     scope = function.semantic_parent
-    while scope is not None and clang.kind_of(scope) in _CLASSES:
+    while scope is not None and clang.kind_of(scope) in clang.CLASSES:
         scope = scope.semantic_parent
     return scope is not None and clang.kind_of(scope).startswith("CLASS_TEMPLATE")
 

@@ -15,7 +15,7 @@ from optimizer.frontend.cxxtree import written
 from optimizer.frontend.spellings import is_function
 from optimizer.frontend.typetable import ClangType, is_array, is_record, pointee
 
-_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL", "STRUCT_DECL", "CLASS_DECL")
+_SCOPES = (*clang.SCOPES, *clang.CLASSES)
 _CASTS = ("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR")
 
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
 from optimizer.frontend.text import SourceText
+from optimizer.ir.simplify import OPPOSITES
 
 ASSERT_HEADER = b"#undef assert\nvoid assert(_Bool);\n#define static_assert _Static_assert\n"
 """Read in place of `<assert.h>`, so that an assertion is a plain call in any build."""
 
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _OPERATOR = re.compile(r"'(?:\\.|[^'\\])*'|->|<<|>>|[<>=!]=|&&|\|\||[][()<>&|^?,]")
 _PRIMARY = r"\w+(?:(?:->|\.)\w+)*"
 
@@ -175,8 +175,8 @@ def _negated(code: str, is_exact: bool) -> list[str]:
     if not _split(code, "?,") and (parts := _split(code, ("||",))):
         return [each for part in parts for each in _negated(part, is_exact)]
     operators = list(_outermost(code))
-    if len(operators) == 1 and (only := operators[0])[0] in _OPPOSITES and (is_exact or only[0] in ("==", "!=")):
-        return [code[: only.start()] + _OPPOSITES[only[0]] + code[only.end() :]]
+    if len(operators) == 1 and (only := operators[0])[0] in OPPOSITES and (is_exact or only[0] in ("==", "!=")):
+        return [code[: only.start()] + OPPOSITES[only[0]] + code[only.end() :]]
     if code[0] == "!" and re.fullmatch(_PRIMARY, rest := code[1:].strip()):
         return [f"{rest} != 0"]
     if code[0] == "!" and _bare(rest := code[1:].strip()) != rest:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import cast, get_args
 
-from optimizer.errors import InputError
+from optimizer.errors import InputError, suggestion
 from optimizer.frontend.text import LEXEME, SourceText, words_of
 from optimizer.ir.promises import Kind, Promise
 
@@ -69,7 +69,7 @@ def _clauses(words: str, file: str, line: int) -> Iterator[tuple[Kind, tuple[str
     while words.strip(" ,;*"):
         if not (clause := _CLAUSE.match(words)) or (kind := clause[1].lower()) not in KINDS:
             word = clause[1] if clause else words.strip()
-            hint = "".join(f"; did you mean `{each}`?" for each in difflib.get_close_matches(word, KINDS, 1))
+            hint = suggestion(word, KINDS)
             raise InputError(file, line, f"`{word}` is no declaration{hint or '; there are ' + ', '.join(KINDS)}")
         words, arguments = words[clause.end() :], list[str]()
         if words.startswith(("(", ":")):

@@ -15,8 +15,7 @@ from optimizer.ir.types import Span
 MAX_INSTANCES = 4
 """That one template is rewritten for."""
 
-_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
-_CLASSES = ("STRUCT_DECL", "CLASS_DECL", "CLASS_TEMPLATE", "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
+_CLASSES = (*clang.CLASSES, "CLASS_TEMPLATE", "CLASS_TEMPLATE_PARTIAL_SPECIALIZATION")
 _USES = ("CALL_EXPR", "DECL_REF_EXPR")
 
 
@@ -40,9 +39,12 @@ def templates(scope: Iterable[clang.Cursor], file: str) -> dict[int, tuple[clang
     def visit(cursors: Iterable[clang.Cursor], holder: clang.Cursor) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
         for cursor in cursors:
             kind = clang.kind_of(cursor)
-            if kind not in (*_SCOPES, *_CLASSES, *clang.FUNCTIONS, "FUNCTION_TEMPLATE") or place(cursor)[0] != file:
+            if (
+                kind not in (*clang.SCOPES, *_CLASSES, *clang.FUNCTIONS, "FUNCTION_TEMPLATE")
+                or place(cursor)[0] != file
+            ):
                 continue
-            if kind in (*_SCOPES, *_CLASSES):
+            if kind in (*clang.SCOPES, *_CLASSES):
                 yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
             elif clang.is_definition(cursor) and (kind == "FUNCTION_TEMPLATE" or linkage.is_in_template(cursor)):
                 yield cursor, holder or cursor

@@ -8,7 +8,7 @@ from typing import Any
 from optimizer.frontend import clang
 from optimizer.ir.types import Span
 
-_SCOPES = ("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
+_SCOPES = ("TRANSLATION_UNIT", *clang.SCOPES)
 
 
 def spelling_of(type_: Any) -> tuple[str, frozenset[Span]] | None:

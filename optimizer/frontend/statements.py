@@ -504,10 +504,9 @@ class _Statements:
 
     def _may_be_left_empty(self, variable: Node) -> bool:
         """The text that does so names its type by `decltype`."""
-        model, flags = self._unit.types.model(variable.type), self._unit.command.flags
+        model = self._unit.types.model(variable.type)
         head = self._unit.words_reached(self._file, variable.start, clang.position(variable.cursor.location)[2])
-        is_old = any(flag == "-ansi" or flag.endswith(("++98", "++03")) for flag in flags)
-        return bool(model and model.swap) and "auto" not in head and not is_old
+        return bool(model and model.swap) and "auto" not in head and not self._unit.command.is_before_cxx11
 
     def _declarators(self, statement: Node) -> list[Node]:
         """No text goes around a meaning's statements, so its local types need no care."""

@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from optimizer.errors import InputError
 from optimizer.frontend import clang
 from optimizer.frontend.names import Names, annotated_name, file_of, identity
+from optimizer.frontend.text import COMMENT
 from optimizer.frontend.typetable import ClangType, Unsupported, is_array, is_record, is_reference, pointee
 from optimizer.ir.types import Span
 
-_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
 _FREE_WORD = re.compile(r"(?<![\w.])(?<!->)[A-Za-z_]\w*")
-_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _TYPE_WORD = r"\b(?:int|long|short|unsigned|float|double|size_t)\s+"
 _CXX_WORDS = {"bool": "_Bool", "true": "1", "false": "0", "nullptr": "0", "NULL": "0"}
 
@@ -47,7 +46,7 @@ class Declarations:
     def _within(self, cursors: Sequence[clang.Cursor]) -> Iterator[clang.Cursor]:
         for cursor in cursors:
             kind = clang.kind_of(cursor)
-            if kind in _SCOPES and (file_of(cursor) == self._file or not clang.in_system_header(cursor)):
+            if kind in clang.SCOPES and (file_of(cursor) == self._file or not clang.in_system_header(cursor)):
                 yield from self._within(clang.children(cursor))
             elif (kind in clang.FUNCTIONS or kind == "FUNCTION_TEMPLATE") and file_of(cursor) == self._file:
                 yield cursor
@@ -121,7 +120,7 @@ class Declared:
 
     def needs(self, text: str) -> Needs:
         """Macros, typedefs, constants and prototypes for the words of `text`, and the structs of it and of `head`."""
-        names, text = self._names, _COMMENT.sub(" ", text)
+        names, text = self._names, COMMENT.sub(" ", text)
         own = (word for word in _FREE_WORD.findall(text) if word not in self._parameters)
         words = names.reach(word for word in own if not re.search(rf"{_TYPE_WORD}{word}\b", text))
         lines: list[str] = []

@@ -16,6 +16,8 @@ LEXEME = re.compile(
     + rb"""'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:\\\r?.|[^'\\\n])*'""",
     re.DOTALL,
 )
+COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+"""For text that has no literals."""
 _QUOTES = b"\"'"
 _DIRECTIVE = re.compile(rb"\n([ \t\f]*(?:#|%:)[ \t]*(\w*)[^\n]*)")
 _WORD = re.compile(rb"(?<![\w.])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|(?<=\.)[A-Za-z_]\w*")

@@ -35,9 +35,7 @@ from optimizer.ir.promises import Promise
 from optimizer.ir.stmt import Block, Origin
 from optimizer.ir.types import Span
 
-_SCOPES = ("NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
-_CLASSES = ("STRUCT_DECL", "CLASS_DECL")
-_HOLDERS = frozenset({*_SCOPES, *_CLASSES})
+_HOLDERS = frozenset({*clang.SCOPES, *clang.CLASSES})
 _PREPROCESSING = range(500, 600)
 _VARYING_MACROS = frozenset({"__LINE__", "__COUNTER__"})
 
@@ -240,7 +238,7 @@ class Unit:
         def visit(cursors: Sequence[clang.Cursor]) -> Iterator[clang.Cursor]:
             for cursor in cursors:
                 if cursor._kind_id not in _PREPROCESSING and not clang.in_system_header(cursor):
-                    yield from visit(clang.children(cursor)) if clang.kind_of(cursor) in _SCOPES else (cursor,)
+                    yield from visit(clang.children(cursor)) if clang.kind_of(cursor) in clang.SCOPES else (cursor,)
 
         return (cursor for cursor in visit(self.top_level) if clang.position(cursor.location)[0])
 
@@ -253,7 +251,7 @@ class Unit:
                 holds_code = clang.is_definition(cursor) if kind in clang.FUNCTIONS else kind in _HOLDERS
                 if holds_code and clang.position(cursor.location)[0] == self.main:
                     if kind not in clang.FUNCTIONS:
-                        yield from visit(clang.children(cursor), holder or (cursor if kind in _CLASSES else None))
+                        yield from visit(clang.children(cursor), holder or (cursor if kind in clang.CLASSES else None))
                     elif _has_body(cursor) and not linkage.is_in_template(cursor):
                         yield cursor, holder or cursor
 
@@ -287,7 +285,7 @@ class Unit:
     def _type_test(self, instance: clang.Cursor, template: clang.Cursor, holder: clang.Cursor) -> TypeTest:
         if why := self._why_closed(instance):
             raise why
-        if any(flag == "-ansi" or flag.endswith(("++98", "++03")) for flag in self.command.flags):
+        if self.command.is_before_cxx11:
             raise Unsupported("a template is rewritten only from C++11 on", "template")
         test, start = specializations.type_test(instance, template), self._whole(holder).start
         own = clang.span_of(holder)
@@ -301,7 +299,7 @@ class Unit:
         return next((span.start for span in scopes if span.start <= offset < span.end), offset)
 
     def _is_own_scope(self, cursor: clang.Cursor) -> bool:
-        return clang.kind_of(cursor) in _SCOPES and clang.position(cursor.location)[0] == self.main
+        return clang.kind_of(cursor) in clang.SCOPES and clang.position(cursor.location)[0] == self.main
 
     def _whole(self, declaration: clang.Cursor) -> Span:
         span = clang.span_of(declaration)

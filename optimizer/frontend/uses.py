@@ -13,6 +13,7 @@ from typing import Any
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Node
+from optimizer.ir.expr import COMPARISONS
 
 Path = tuple[str, ...]
 """A parameter, then fields and `*`: `a->p[j]` is `("a", "*", "p", "*")`."""
@@ -38,7 +39,6 @@ _RESULT = ("return",)
 _LONGEST_PATH = 8
 _FEW_ELEMENTS = 16
 _PASSES = 3
-_ORDERS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 _COPIES = re.compile(r"(annopt_|__builtin_)?mem(cpy|move|set)")
 _CLASSIFIERS = ("isnan", "isinf", "isfinite", "fpclassify")
 
@@ -162,7 +162,7 @@ class _Function:
     def _binary(self, node: Node) -> set[Path]:
         left, right = node.children
         one, other = self._flow(left), self._flow(right)
-        if node.operator in _ORDERS:
+        if node.operator in COMPARISONS:
             self._compare(node, left, one, right, other)
             self._compare(node, right, other, left, one)
             return set()

@@ -400,3 +400,17 @@ def is_message(expr: Expr) -> bool:
 def int_type(expr: Expr) -> Int:
     assert isinstance(expr.type, Int)
     return expr.type
+
+
+def uncast(expr: Expr) -> Expr:
+    return uncast(expr.operand) if isinstance(expr, Cast) else expr
+
+
+def addressed(expr: Expr) -> list[Symbol]:
+    """The variables whose address it takes."""
+    return [node.place for node in nodes(expr) if isinstance(node, Address) and isinstance(node.place, Symbol)]
+
+
+def swapped(expr: Expr, old: Expr, new: Expr) -> Expr:
+    """With `new` for each `old`, and nothing simplified."""
+    return new if expr == old else expr.map(lambda operand: swapped(operand, old, new))

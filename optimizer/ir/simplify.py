@@ -46,7 +46,7 @@ _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 
 
 def constant(value: float, type_: Type) -> Const:
@@ -202,8 +202,8 @@ def _fold_unary(unary: Unary) -> Expr:
                 return FALSE if value else TRUE
             case Unary("!", inner):
                 return truth(inner)
-            case Binary(op, left, right) if op in ("==", "!=") or (op in _OPPOSITES and isinstance(left.type, Int)):
-                return Binary(_OPPOSITES[op], left, right, INT)
+            case Binary(op, left, right) if op in ("==", "!=") or (op in OPPOSITES and isinstance(left.type, Int)):
+                return Binary(OPPOSITES[op], left, right, INT)
         return Unary("!", operand, INT)
     if (known := number(operand)) is not None:
         return constant(-known if unary.op == "-" else ~int(known), unary.type)

@@ -444,6 +444,10 @@ class Source(Stmt):
     promises: tuple[Promise, ...] = ()
     """Those directly above it. A function's stand with its body."""
 
+    def meets(self, other: Source) -> bool:
+        """Whether their texts overlap."""
+        return self.start < (other.end or other.start + 1) and other.start < (self.end or self.start + 1)
+
     @property
     def blocks(self) -> tuple[Block, ...]:
         return (self.body,)

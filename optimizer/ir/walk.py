@@ -223,3 +223,8 @@ def recount(block: Block, change: Callable[[int], int], depth: int = 0) -> Block
         return stmt.map_blocks(lambda inner: recount(inner, change, depth + isinstance(stmt, Loop | While)))
 
     return tuple(map(one, block))
+
+
+def depth_of_whiles(block: Block) -> int:
+    """Before the normal form, every loop is a `While`."""
+    return max((isinstance(s, While) + depth_of_whiles(inner) for s in block for inner in s.blocks), default=0)

@@ -8,12 +8,11 @@ from dataclasses import dataclass, replace
 from textwrap import indent
 
 from optimizer.backend.rendering import wrapped
+from optimizer.frontend.lexicon import CALLED, OVERLAP, opening_brace
+from optimizer.frontend.text import COMMENT
 from optimizer.library.catalog import Catalog, Library, Routine
 
 REFUSE = "ANNOPT_REFUSE"
-_CALLED = re.compile(r"\b\w+(?=\s*\()")
-_COMMENT = r"//[^\n]*|/\*.*?\*/"
-_OVERLAP = re.compile(r"\s*(same_or_)?disjoint\s*\(")
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Signature:
 
     @staticmethod
     def of(routine: Routine) -> Signature:
-        head = " ".join(re.sub(_COMMENT, " ", _halves(routine)[0], flags=re.DOTALL).split())
+        head = " ".join(COMMENT.sub(" ", _halves(routine)[0]).split())
         result, parameters = re.split(rf"\b{routine.name} ?\(", head, maxsplit=1)
         parts = [""]
         for piece in parameters.removesuffix(")").split(","):
@@ -51,7 +50,7 @@ class Plain:
         names = {routine.name: f"plain_{routine.name}" for routine in found}
 
         def renamed(routine: Routine) -> Routine:
-            means = _CALLED.sub(lambda word: names.get(word[0], word[0]), routine.means)
+            means = CALLED.sub(lambda word: names.get(word[0], word[0]), routine.means)
             return replace(routine, name=names[routine.name], means=means, threaded=False)
 
         return Plain({routine.name: renamed(routine) for routine in found})
@@ -72,8 +71,8 @@ class Plain:
             leave = "return;" if signature.result == "void" else f"return ({signature.result}){{0}};"
             lines += ["", *wrapped([f"static {signature}"]), "{"]
             for clause in routine.requires:
-                if not _OVERLAP.match(clause.text):
-                    text = " ".join(re.sub(_COMMENT, " ", clause.text, flags=re.DOTALL).split())
+                if not OVERLAP.match(clause.text):
+                    text = " ".join(COMMENT.sub(" ", clause.text).split())
                     quoted = re.sub(r'["\\]', r"\\\g<0>", text)
                     lines += [f"    if (!({text})) {{", f'        {REFUSE}("{public}", "{quoted}");']
                     lines += [f"        {leave}", "    }"]
@@ -98,12 +97,12 @@ class Overlay(Catalog):
 
 def _halves(routine: Routine) -> tuple[str, str]:
     """The text before and after the brace that opens the body."""
-    brace = next(found for found in re.finditer(rf"{_COMMENT}|\{{", routine.means, re.DOTALL) if found[0] == "{")
+    brace = opening_brace(routine.means)
     return routine.means[: brace.start()], routine.means[brace.end() :]
 
 
 def _callees(routine: Routine, catalog: Catalog) -> Iterator[Routine]:
     """An overloaded routine, such as `memcpy`, is called through its header's prototype."""
-    for name in _CALLED.findall(re.sub(_COMMENT, " ", routine.means, flags=re.DOTALL)):
+    for name in CALLED.findall(COMMENT.sub(" ", routine.means)):
         if len(found := catalog.get(name, ())) == 1 and found[0].means:
             yield found[0]

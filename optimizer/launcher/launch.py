@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from optimizer.backend import markers
+from optimizer.backend.quoting import c_string
 from optimizer.batch import optimize_commands
 from optimizer.errors import InputError
 from optimizer.files import INTERRUPTS, read_source
@@ -18,7 +19,7 @@ from optimizer.frontend.commands import CompileCommand, command_of, project_of
 from optimizer.frontend.isolation import Bug
 from optimizer.launcher import depfiles, kernels
 from optimizer.launcher.invocation import Invocation, become, environment, outer_cache
-from optimizer.launcher.standins import StandIns, first_error, literal, scratch_folder
+from optimizer.launcher.standins import StandIns, first_error, scratch_folder
 from optimizer.options import Options
 from optimizer.report.findings import Rewrite
 from optimizer.report.outcome import Outcome
@@ -122,9 +123,9 @@ def _preprocess_for_cache(invocation: Invocation, changed: Mapping[str, Rewrite]
     """ccache keys an object on this output, and on the files that its line markers name."""
     if (done := _run(invocation.given, None)).returncode == 0:
         digest = hashlib.sha256(b"".join(rewrite.output for rewrite in changed.values())).hexdigest()
-        lines = b"".join(b"# 1 %b\n" % literal(str(path)) for path in _dependencies(changed, options))
+        lines = "".join(f"# 1 {c_string(str(path), sparingly=True)}\n" for path in _dependencies(changed, options))
         with open(invocation.output or os.dup(1), "ab") as stream:  # noqa: PTH123
-            stream.write(lines + f"#pragma annopt {digest}\n".encode())
+            stream.write(os.fsencode(f"{lines}#pragma annopt {digest}\n"))
     return _status(done)
 
 

@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from optimizer.backend.quoting import c_string
 from optimizer.errors import InputError
 from optimizer.launcher.invocation import Invocation, environment
 
@@ -39,7 +40,7 @@ class StandIns:
     def write(self, texts: Mapping[str, bytes]) -> None:
         for source, path in self.paths.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(b"#line 1 %b\n%b" % (literal(source), texts[source].removeprefix(codecs.BOM_UTF8)))
+            path.write_bytes(f"#line 1 {c_string(source)}\n".encode() + texts[source].removeprefix(codecs.BOM_UTF8))
             status = Path(source).stat()
             os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))  # For `__TIMESTAMP__`.
 
@@ -116,12 +117,6 @@ def scratch_folder(invocation: Invocation) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
-
-
-def literal(path: str) -> bytes:
-    """As a C string."""
-    escaped = re.sub(rb'["\\]|\?(?=\?)|(?<=\?)\?', rb"\\\g<0>", os.fsencode(path))
-    return b'"%b"' % re.sub(rb"[\0-\x1f]", lambda found: b"\\%03o" % found[0][0], escaped)
 
 
 def first_error(messages: bytes) -> str:

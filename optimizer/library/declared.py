@@ -11,6 +11,7 @@ from pathlib import Path
 
 from optimizer import yamlfile
 from optimizer.errors import InputError
+from optimizer.frontend.lexicon import OVERLAP
 from optimizer.frontend.names import Names
 from optimizer.frontend.notes import Item, notes_in
 from optimizer.frontend.surroundings import Declarations, Declared, Needs
@@ -19,7 +20,6 @@ from optimizer.library.schema import AnnotationFile, Entry
 
 _CLAUSES = ("requires", "covers", "usually")
 _IMPLIED = ("name", "names", "variants")
-_OVERLAP = re.compile(r"\s*(same_or_)?disjoint\s*\(")
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _key(key: str, items: Sequence[Item], function: Declared, path: Path) -> Ite
     if key in _CLAUSES:
         yield first.line, f", {key}: ["
         for line, clause in (each for item in items for each in _clauses(item)):
-            yield line, f"{_quoted(function.adapted(clause, is_overlap=bool(_OVERLAP.match(clause))))}, "
+            yield line, f"{_quoted(function.adapted(clause, is_overlap=bool(OVERLAP.match(clause))))}, "
         yield items[-1].line, "]"
         return
     for item in items:

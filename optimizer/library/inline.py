@@ -8,7 +8,19 @@ from functools import partial
 from itertools import count
 
 from optimizer.analysis.liveness import Liveness
-from optimizer.ir.expr import Address, Apply, Binary, Cast, Const, Element, Expr, Symbol, Text, nodes, symbols
+from optimizer.ir.expr import (
+    Address,
+    Apply,
+    Binary,
+    Cast,
+    Const,
+    Element,
+    Expr,
+    Symbol,
+    Text,
+    addressed,
+    symbols,
+)
 from optimizer.ir.function import Callee, Function, Target
 from optimizer.ir.handles import accessor_of
 from optimizer.ir.printing import show
@@ -289,7 +301,7 @@ class Inliner:
         values: dict[Symbol, Expr] = {symbol: symbol.fresh() for symbol in own}
         if call.result and function.result and call.result.type == function.result.type:
             values[function.result] = call.result
-        lent = {symbol for argument in meaning.arguments for symbol in _addressed_in(argument)}
+        lent = {symbol for argument in meaning.arguments for symbol in addressed(argument)}
         copies = []
         for parameter, argument in zip(function.parameters, meaning.arguments, strict=True):
             if isinstance(parameter.type, Record) or (parameter not in changed and _is_steady(argument, lent)):
@@ -338,10 +350,6 @@ def bind(block: Block, values: Mapping[Symbol, Expr]) -> Block:
 def _as_own(stmt: Stmt) -> Block:
     """As if the program had it written out."""
     return (stmt if isinstance(stmt, Clause) else replace(stmt, origin=replace(stmt.origin, routine="")),)  # type: ignore[type-var]
-
-
-def _addressed_in(expr: Expr) -> set[Symbol]:
-    return {node.place for node in nodes(expr) if isinstance(node, Address) and isinstance(node.place, Symbol)}
 
 
 def _survey(block: Block) -> tuple[set[Symbol], set[Symbol]]:

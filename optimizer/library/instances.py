@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from optimizer.errors import InputError
+from optimizer.frontend.lexicon import FUNCTION_NAME
 from optimizer.frontend.meanings import Piece, parse_instance
 from optimizer.frontend.models import SAME_ARRAY, STATEMENT, Model, Request, routine_alias
 from optimizer.frontend.typetable import Unsupported
@@ -29,7 +30,6 @@ template <class T, class U> bool {SAME_ARRAY}(T *, U *);
 #define {EXCHANGED}(a, b) ((a) == (b))
 #define {RESIZED}(a, b) ((a) == (b))"""
 _REQUIRES = re.compile(r"\bANNOPT_REQUIRES\((.*)\);")
-_FUNCTION = re.compile(r"\b(?!decltype\b|sizeof\b)[A-Za-z_]\w*(?=\s*\()")
 
 
 @dataclass(frozen=True)
@@ -134,7 +134,7 @@ class Instances:
         head, brace, body = self._with_clauses(routine.means).partition("{")
         kinds = (("requires", routine.requires), ("usually", routine.usually))
         clauses = "".join(self._clause(kind, " ".join(each.text.split())) for kind, found in kinds for each in found)
-        return (_FUNCTION.sub(alias, head, count=1) if alias else head) + brace + clauses + body
+        return (FUNCTION_NAME.sub(alias, head, count=1) if alias else head) + brace + clauses + body
 
     def _with_clauses(self, text: str) -> str:
         return _REQUIRES.sub(lambda match: self._clause("requires", match[1]), text)

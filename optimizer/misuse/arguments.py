@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations
 
 from optimizer.analysis.facts import Range
 from optimizer.frontend.text import words_of
-from optimizer.ir.expr import Address, Binary, Cast, Element, Expr, Poly, Symbol, nodes, symbols
+from optimizer.ir.expr import Binary, Element, Expr, Poly, Symbol, addressed, nodes, symbols, uncast
 from optimizer.ir.function import Callee, Function
 from optimizer.ir.printing import show
 from optimizer.ir.region import Refusal
@@ -193,7 +192,7 @@ class _Walk:
         for store in stores(block):
             state.forget_memory(store.type if not isinstance(store.type, Record) else None)
             pointer = state.value(store.base)
-            state.forget([*_addressed(store), *(_addressed(pointer.base) if isinstance(pointer, Place) else ())])
+            state.forget([*addressed(store), *(addressed(pointer.base) if isinstance(pointer, Place) else ())])
         for stmt in statements(block):
             if isinstance(stmt, Opaque):
                 state.forget(each for each in stmt.mentions if not each.const and each.hint is None)
@@ -201,7 +200,7 @@ class _Walk:
                 if self._routines.clause(stmt):
                     continue
                 for at, argument in enumerate(stmt.arguments):
-                    if (lent := list(_addressed(argument))) and self._routines.borrows(stmt.callee, at) != "read":
+                    if (lent := addressed(argument)) and self._routines.borrows(stmt.callee, at) != "read":
                         state.forget(lent)
             if isinstance(stmt, Opaque | Call):
                 state.forget_memory()
@@ -214,7 +213,7 @@ class _Walk:
         if not (meaning := self._meaning(call, state)):
             values = (state.value(argument) for argument in call.arguments)
             if len(self._frames) > 1:  # A pointer to a variable may have come from the caller.
-                state.forget([v for each in values if isinstance(each, Place) for v in _addressed(each.base)])
+                state.forget([v for each in values if isinstance(each, Place) for v in addressed(each.base)])
             self._forget_effects((call,), state)
             return state
         function, loads = meaning.function, list[Place]()
@@ -293,7 +292,7 @@ class _Walk:
 
     def _watch(self, clause: Clause, state: State) -> None:
         """Marks the two pointers, so that the accesses through each can be told apart."""
-        frame, operands = self._frames[-1], [_uncast(each) for each in clause.operands]
+        frame, operands = self._frames[-1], [uncast(each) for each in clause.operands]
         one, other = map(state.value, operands)
         if not (frame.checks(clause) and isinstance(one, Place) and isinstance(other, Place)):
             return
@@ -320,7 +319,7 @@ class _Walk:
         one, other = watch.sides
         pairs = ((a, b) for a in dict.fromkeys(first) for b in dict.fromkeys(second) if a.is_sure and b.is_sure)
         if (one == other and first and second) or any(meet(a, b, watch.state) for a, b in pairs):
-            names = " and ".join(f"`{show(_uncast(each))}`" for each in watch.clause.operands)
+            names = " and ".join(f"`{show(uncast(each))}`" for each in watch.clause.operands)
             if one == other:
                 self._report(OVERLAP, f"is given one array for both {names}, which must not overlap")
             else:
@@ -349,7 +348,7 @@ def _counter(loop: While) -> Symbol | None:
         case (Assign(Symbol() as counter, Binary("+", left, right)),) if left is counter and number(right) == 1:
             is_own = counter not in assigned((*loop.test, *loop.body)) and not counter.exposed
             is_hidden = any(isinstance(s, Opaque) and counter in s.mentions for s in statements(loop.body))
-            is_lent = any(counter in _addressed(e) for s in statements(loop.body) for e in s.exprs)
+            is_lent = any(counter in addressed(e) for s in statements(loop.body) for e in s.exprs)
             return counter if is_own and isinstance(counter.type, Int) and not (is_hidden or is_lent) else None
     return None
 
@@ -360,11 +359,3 @@ def _range(counter: Expr, start: Poly, condition: Expr) -> Range | None:
             if left == counter and index not in symbols(stop):
                 return Range(index, start, stop - (op == "<"))
     return None
-
-
-def _addressed(expr: Expr) -> Iterator[Symbol]:
-    return (node.place for node in nodes(expr) if isinstance(node, Address) and isinstance(node.place, Symbol))
-
-
-def _uncast(expr: Expr) -> Expr:
-    return _uncast(expr.operand) if isinstance(expr, Cast) else expr

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from optimizer.frontend.unit import Unit
-from optimizer.ir.expr import Address, Binary, Cast, Element, Expr, Symbol, symbols
+from optimizer.ir.expr import Address, Binary, Element, Expr, Symbol, symbols, uncast
 from optimizer.ir.function import Function
 from optimizer.ir.region import Refusal
 from optimizer.ir.simplify import number
@@ -27,7 +27,7 @@ def unused_results(unit: Unit, routines: Routines, function: Function) -> Iterat
         match source.body:
             case (Call(result=None) as call,):
                 message = results.why_useless(source, call, None)
-            case (Call(result=Symbol() as result) as call, Assign(Symbol() as kept, value)) if _uncast(value) is result:
+            case (Call(result=Symbol() as result) as call, Assign(Symbol() as kept, value)) if uncast(value) is result:
                 message = results.why_useless(source, call, kept)
             case _:
                 continue
@@ -76,7 +76,7 @@ class _Results:
         return bool(is_own) and is_scalar(variable.type) and variable not in self._sites.live_after(source)
 
     def _is_unread(self, variable: Symbol, output: Expr, source: Source) -> bool:
-        if isinstance(_uncast(output), Address):
+        if isinstance(uncast(output), Address):
             return not isinstance(variable.type, Pointer) and self._is_dead(variable, source)
         return self._owns(variable) and not self._may_repeat(source) and not self._is_named_after(variable, source)
 
@@ -98,7 +98,7 @@ class _Results:
         new = {call.result for call in calls if self._routines.effects(call.callee) == "allocates"}
         for stmt in (stmt for stmt in self._every if id(stmt) not in declaration):
             if target_of(stmt) is pointer:
-                if not isinstance(stmt, Assign) or not (_uncast(stmt.value) in new or number(stmt.value) == 0):
+                if not isinstance(stmt, Assign) or not (uncast(stmt.value) in new or number(stmt.value) == 0):
                     return False
             elif self._hands_on(stmt, pointer):
                 return False
@@ -136,7 +136,7 @@ class _Results:
 
 
 def _variable(pointer: Expr) -> Symbol | None:
-    match _uncast(pointer):
+    match uncast(pointer):
         case (Symbol() as variable) | Address(Symbol() as variable):
             return variable
         case Binary("+", base) if not isinstance(base, Address):
@@ -146,7 +146,3 @@ def _variable(pointer: Expr) -> Symbol | None:
 
 def _leads_into(expr: Expr, pointer: Symbol) -> bool:
     return not isinstance(expr.type, Int | Real) and pointer in symbols(expr)
-
-
-def _uncast(expr: Expr) -> Expr:
-    return _uncast(expr.operand) if isinstance(expr, Cast) else expr

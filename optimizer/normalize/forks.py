@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from optimizer.analysis.accesses import accesses
+from optimizer.analysis.accesses import is_indirect
 from optimizer.analysis.facts import conjuncts
 from optimizer.analysis.scalars import tidy
-from optimizer.ir.expr import Expr, loads
+from optimizer.ir.expr import Expr
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.simplify import negate
 from optimizer.ir.stmt import Block, If, Stmt
@@ -26,7 +26,7 @@ def forked(region: Region, finish: Callable[[Region], Region], depth: int = _DEE
     except Refusal as refusal:
         assumptions = Assumptions(region.inputs, region.guards)
         branches = (s for s in statements(region.body) if isinstance(s, If) and assumptions.can_guard(s.condition))
-        branch = next(filter(_is_indirect, branches), None) if depth and refusal.code == "unbounded-access" else None
+        branch = next(filter(is_indirect, branches), None) if depth and refusal.code == "unbounded-access" else None
         found: list[Region] = []
         for claim in (branch.condition, negate(branch.condition)) if branch else ():
             with suppress(Refusal):
@@ -34,10 +34,6 @@ def forked(region: Region, finish: Callable[[Region], Region], depth: int = _DEE
         if not found:
             raise
         return found[:MAX_VERSIONS]
-
-
-def _is_indirect(branch: If) -> bool:
-    return any(loads(access.subscript) for access in accesses((branch,)))
 
 
 def _given(region: Region, claim: Expr) -> Region:

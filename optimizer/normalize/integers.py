@@ -8,7 +8,7 @@ from itertools import product
 from optimizer.analysis.facts import Scope, difference
 from optimizer.ir.expr import COMPARISONS, Binary, Cast, Const, Expr, Poly, Select, Symbol, Unary, int_type, loads
 from optimizer.ir.simplify import compare, extreme, fold, negate, number, quotient
-from optimizer.ir.types import INT, LONG, OFFSET, Int
+from optimizer.ir.types import INT, LONG, OFFSET, SIZE, Int
 from optimizer.normalize.assumptions import Assumptions
 
 LARGEST_SIZE = 1 << 40
@@ -62,7 +62,7 @@ class Integers:
         return Poly.of(expr) if exact is None else exact
 
     def fits(self, poly: Poly, type_: Int) -> bool:
-        if any(atom.type == _UNSIGNED_LONG and self._atom(atom) is None for atom in poly.operands):
+        if any(atom.type == SIZE and self._atom(atom) is None for atom in poly.operands):
             return False
         return self._holds(poly - type_.least) and self._holds(-poly + min(type_.greatest, LONG.greatest))
 
@@ -93,7 +93,7 @@ class Integers:
             self.assumptions.assume(compare("<=", expr, Const(LARGEST_SIZE, type_)))
             if type_.signed:
                 self.assumptions.assume(compare(">=", expr, Const(-LARGEST_SIZE, type_)))
-        if isinstance(expr, Symbol) and expr.storage == "macro" and type_ == _UNSIGNED_LONG and self.may_guard:
+        if isinstance(expr, Symbol) and expr.storage == "macro" and type_ == SIZE and self.may_guard:
             self.assumptions.assume(compare("<=", expr, Const(LARGEST_SIZE, type_)))
         return atom if self.assumptions.facts.interval(atom)[1] <= LONG.greatest else None
 
@@ -146,9 +146,6 @@ class Integers:
         """Where `i == n - 1`, `i` may be spelled `n - 1`."""
         is_zero = self._proves(gap, scope) and self._proves(-gap, scope)
         return [value, value - gap, value + gap] if is_zero else [value]
-
-
-_UNSIGNED_LONG = Int("unsigned long", 64, signed=False)
 
 
 def _is_modular(expr: Expr, bits: int) -> bool:

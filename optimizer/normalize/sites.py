@@ -14,7 +14,7 @@ from optimizer.frontend.placement import widened
 from optimizer.frontend.text import words_of
 from optimizer.frontend.unit import Unit
 from optimizer.ir.conduct import Conduct
-from optimizer.ir.expr import Address, Binary, Cast, Const, Element, Expr, Symbol, loads, symbols
+from optimizer.ir.expr import Address, Binary, Const, Element, Expr, Symbol, loads, symbols, uncast
 from optimizer.ir.function import Function
 from optimizer.ir.lists import RANGE
 from optimizer.ir.region import Refusal
@@ -295,7 +295,7 @@ class Sites:
         steady = {each for each in function.parameters if not (each.exposed or each.spelling or each in hidden)}
         top = [stmt for whole in function.body for block in whole.blocks for stmt in block]
         earlier = (each for each in top if isinstance(each, Source) and (each.end or start) < start)
-        read = (_uncast(stmt.value) for each in earlier for stmt in each.body if isinstance(stmt, Assign))
+        read = (uncast(stmt.value) for each in earlier for stmt in each.body if isinstance(stmt, Assign))
         followed = (each.base for each in read if isinstance(each, Element) and number(each.index) == 0)
         return Caller(True, own_class, frozenset(steady.intersection(followed) - assigned(every)))
 
@@ -371,7 +371,7 @@ class Sites:
                 if is_new:
                     continue
             if target_of(stmt) is pointer:
-                value = _uncast(stmt.value) if isinstance(stmt, Assign) else None
+                value = uncast(stmt.value) if isinstance(stmt, Assign) else None
                 if value is None or not (
                     number(value) == 0 or (value in allocated and not symbols(value) & set(self._locals))
                 ):
@@ -497,12 +497,8 @@ def _declares(source: Source, array: Symbol) -> bool:
     return is_declaration and array.declared is not None and source.start < array.declared.end <= (source.end or 0)
 
 
-def _uncast(expr: Expr) -> Expr:
-    return _uncast(expr.operand) if isinstance(expr, Cast) else expr
-
-
 def _uses(expr: Expr, pointer: Symbol) -> bool:
     """Other than to test it against null."""
-    if isinstance(expr, Binary) and expr.op in ("==", "!=") and _uncast(expr.left) is pointer:
-        return number(_uncast(expr.right)) != 0
+    if isinstance(expr, Binary) and expr.op in ("==", "!=") and uncast(expr.left) is pointer:
+        return number(uncast(expr.right)) != 0
     return pointer in symbols(expr) if not expr.operands else any(_uses(operand, pointer) for operand in expr.operands)

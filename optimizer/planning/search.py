@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from optimizer.ir.region import Refusal
-from optimizer.ir.stmt import Block, Call, Opaque, Source, While
+from optimizer.ir.stmt import Call, Opaque, Source, While
 from optimizer.ir.types import Record
+from optimizer.ir.walk import depth_of_whiles
 from optimizer.library.routines import Routines
 from optimizer.normalize.asides import is_timer
 from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
@@ -157,7 +158,9 @@ class Search(Generic[T]):
             return tuple(at for at, source in enumerate(run) if source.start in refusal.starts)
         if isinstance(refusal, NoGain):
             depths = {
-                at: _depth(self._sites.inlined(source).body) for at, source in enumerate(run) if self._has_work(source)
+                at: depth_of_whiles(self._sites.inlined(source).body)
+                for at, source in enumerate(run)
+                if self._has_work(source)
             }
             deepest = max(depths, key=lambda at: depths[at])
             return (
@@ -183,11 +186,9 @@ class Search(Generic[T]):
         # A container's constructor has a loop, but nobody thinks of it as a site.
         declared = [each.symbol.type for each in sources[0].declarations or ()]
         is_object = len(sources) == 1 and any(isinstance(type_, Record) for type_ in declared)
-        if is_object and not (refusal.code == "declaration" and _depth(self._sites.inlined(sources[0]).body) > 1):
+        if is_object and not (
+            refusal.code == "declaration" and depth_of_whiles(self._sites.inlined(sources[0]).body) > 1
+        ):
             return
         if refusal.origin is None or all(key(other.refusal) != key(refusal) for other in self.skipped):
             self.skipped.append(Skipped(sources, refusal))
-
-
-def _depth(block: Block) -> int:
-    return max((isinstance(stmt, While) + _depth(inner) for stmt in block for inner in stmt.blocks), default=0)

@@ -52,7 +52,7 @@ class DeclaredLoops:
         """Takes the loops that these regions and walks do not share among threads. Tells whether it has taken any."""
         for source in promised_loops(self._function):
             is_done = bool(source.pragma and source.pragma.threaded) or _is_threaded(source, found)
-            is_done |= any(_meet(source, site.sources[0]) for site in walks)
+            is_done |= any(source.meets(site.sources[0]) for site in walks)
             if not self.holds((source,)) and (distribution(source) or not is_done):
                 try:
                     self.shared.append(self._shared(source, is_open=self._is_open))
@@ -62,7 +62,7 @@ class DeclaredLoops:
 
     def holds(self, sources: Iterable[Source]) -> Shared | None:
         """A loop that has been taken, and that shares text with these statements."""
-        return next((each for source in sources for each in self.shared if _meet(each.source, source)), None)
+        return next((each for source in sources for each in self.shared if each.source.meets(source)), None)
 
     def check(self, site: Site) -> None:
         if taken := self.holds(site.sources):
@@ -138,10 +138,6 @@ class DeclaredLoops:
         if self._setup.reliance:
             self._setup.reliance.add_to(premises, self._function, (shared.source,), (), holder, None)
         return premises
-
-
-def _meet(first: Source, second: Source) -> bool:
-    return first.start < (second.end or second.start + 1) and second.start < (first.end or first.start + 1)
 
 
 def _is_threaded(source: Source, found: Sequence[tuple[Site, Region]]) -> bool:

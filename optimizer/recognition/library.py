@@ -9,8 +9,8 @@ from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand
 from optimizer.ir.expr import loads
 from optimizer.ir.region import Refusal
-from optimizer.ir.stmt import Block, While
 from optimizer.ir.types import Pointer, Record
+from optimizer.ir.walk import depth_of_whiles
 from optimizer.library.catalog import Catalog, Library, Routine
 from optimizer.library.expansion import Expansion, callee_of, expand
 from optimizer.library.routines import Routines
@@ -56,7 +56,7 @@ class Forms:
             functions = self._routines.meanings(callee_of(routine))
             arrays = {p.type.target for f in functions for p in f.parameters if isinstance(p.type, Pointer)}
             is_near = types <= arrays and not any(isinstance(type_, Record) for type_ in arrays)
-            if is_near and (expansion := self._expansion(routine)) and _depth(expansion.body) == own.depth:
+            if is_near and (expansion := self._expansion(routine)) and depth_of_whiles(expansion.body) == own.depth:
                 if routine not in self._forms:
                     self._forms[routine] = forms(expansion)
                 yield from self._forms[routine]
@@ -66,7 +66,3 @@ class Forms:
             return expand(routine, self._routines)
         except Refusal:
             return None
-
-
-def _depth(block: Block) -> int:
-    return max((isinstance(stmt, While) + _depth(inner) for stmt in block for inner in stmt.blocks), default=0)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal
+
+from optimizer.errors import suggestion
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,5 @@ def rules_named(pattern: str) -> frozenset[str]:
     spelt = pattern.strip().lower().replace("_", "-")
     if found := frozenset(name for name in RULES if fnmatchcase(name, spelt)):
         return found
-    close = difflib.get_close_matches(spelt, RULES, 1)
-    hint = f"did you mean `{close[0]}`?" if close else f"the rules are {', '.join(RULES)}"
-    raise ValueError(f"there is no rule `{pattern.strip()}`; {hint}")
+    hint = suggestion(spelt, RULES) or f"; the rules are {', '.join(RULES)}"
+    raise ValueError(f"there is no rule `{pattern.strip()}`{hint}")

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from optimizer.backend.fastpath import PLATFORM, FastPath
 from optimizer.backend.packing import WORD
+from optimizer.backend.quoting import c_string
 from optimizer.backend.rendering import Lines, environment, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
 from optimizer.ir.expr import Symbol
@@ -51,8 +52,8 @@ def checked_path(
         conditions=conditions,
         parts=[*marking.lines, "", *plain.lines, "", *fast.lines],
         parameters=plain.parameters[1:],
-        place=_literal(f"{os.path.normpath(place[0])}:{place[1]}"),
-        function=_literal(site.function.name),
+        place=c_string(f"{os.path.normpath(place[0])}:{place[1]}"),
+        function=c_string(site.function.name),
         marking_writes=bool(stores(branches.marking.body)),
         tolerance=-1 if tolerance is None else tolerance,
         items=[_row(item, is_result=bool(result and item.role == "held" and item.name == result.name))
@@ -83,10 +84,4 @@ def runtime(file: FileNames) -> Lines:
 def _row(item: Item, *, is_result: bool) -> str:
     kind = "r" if isinstance(item.type, Real) else "s" if isinstance(item.type, Int) and item.type.signed else "u"
     name = "the result" if is_result else f"`{item.name}"
-    return f"{{{_literal(name)}, '{kind}', {size_of(item.type)}, {_ROLES.index(item.role)}, 0}}"
-
-
-def _literal(text: str) -> str:
-    """As a C string, with nothing in it that could end a comment or pass for a marker."""
-    escaped = re.sub(rb"[^\w ./`-]|(?<=annopt):", lambda found: b"\\%03o" % found[0][0], os.fsencode(text))
-    return f'"{escaped.decode()}"'
+    return f"{{{c_string(name)}, '{kind}', {size_of(item.type)}, {_ROLES.index(item.role)}, 0}}"

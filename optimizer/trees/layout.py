@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from optimizer.ir.expr import FALSE, ZERO, Element, Expr, Symbol
+from optimizer.ir.expr import FALSE, ZERO, Element, Expr, Symbol, swapped
 from optimizer.ir.region import Refusal
 from optimizer.ir.types import Pointer
 from optimizer.ir.walk import mentions
@@ -60,13 +60,9 @@ def _of_kind(kind: Kind, reach: Reach, passes: Passes) -> Layout | None:
         is_member = len(place.inner) < 2 and not any(each.is_inline for each in place.members)
         if not is_member or may_be_counted(link, passes.core):
             return None
-        condition = _at(may_read(link, passes.core), place.root, root)
-        for slot in (_at(each, place.root, root) for each in slots(link)):
+        condition = swapped(may_read(link, passes.core), place.root, root)
+        for slot in (swapped(each, place.root, root) for each in slots(link)):
             assert isinstance(slot, Element)
             _, earlier = links.get(Place.of(slot), (slot, FALSE))
             links[Place.of(slot)] = slot, joined("||", earlier, condition)
     return Layout(root, dict(links.values()), own(passes.query.outputs)) if 0 < len(links) <= MAX_LINKS else None
-
-
-def _at(expr: Expr, old: Expr, new: Symbol) -> Expr:
-    return new if expr == old else expr.map(lambda inner: _at(inner, old, new))

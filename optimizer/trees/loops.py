@@ -58,16 +58,16 @@ class WalkLoops:
         pending = list(self._sites.loops()) if wanted and not self._function.siblings else []
         while pending:
             source = pending.pop(0)
-            if not any(_meet(source, each) for each in wanted):
+            if not any(source.meets(each) for each in wanted):
                 continue
             try:
-                if any(_meet(source, each) for site in regions for each in site.sources):
+                if any(source.meets(each) for site in regions for each in site.sources):
                     raise NoWalks
                 self._taken.append(self._checked(source, holder))
-                self._refused = [each for each in self._refused if not _meet(each.sources[0], source)]
+                self._refused = [each for each in self._refused if not each.sources[0].meets(source)]
                 continue
             except Refusal as refusal:
-                self._refused = [each for each in self._refused if not _meet(each.sources[0], source)]
+                self._refused = [each for each in self._refused if not each.sources[0].meets(source)]
                 self._refused.append(Skipped((source,), refusal))
             except NoWalks:
                 pass
@@ -159,10 +159,6 @@ def _steps(program: Program) -> tuple[str, ...]:
         "parallelize them": program.has_threads,
     }
     return tuple(step for step, is_done in steps.items() if is_done)
-
-
-def _meet(first: Source, second: Source) -> bool:
-    return first.start < (second.end or second.start + 1) and second.start < (first.end or first.start + 1)
 
 
 def _within(sources: Sequence[Source], loop: Source) -> bool:

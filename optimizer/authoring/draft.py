@@ -27,8 +27,9 @@ from optimizer.files import read_source
 from optimizer.frontend.clauses import SKELETON
 from optimizer.frontend.commands import CompileCommand, find_commands
 from optimizer.frontend.declarations import Prototype
-from optimizer.frontend.excerpts import Excerpt, Obstacle, Source
+from optimizer.frontend.excerpts import Source
 from optimizer.frontend.flags import FORCED_INCLUDES, SEARCH_PATHS, anchored, parse_flags
+from optimizer.frontend.parts import Excerpt, Obstacle
 from optimizer.frontend.toolchain import clang_arguments
 from optimizer.library.catalog import Catalog, load_catalog
 from optimizer.library.schema import AnnotationFile
@@ -192,7 +193,9 @@ class _Drafter:
     def _prelude(self) -> Prelude:
         names = [f'"{self._path}"', *(f"<{name}>" for name in ("math.h", *self._system_headers()))]
         every = Source(self._command, "".join(f"#include {name}\n" for name in names).encode(errors="surrogateescape"))
-        return Prelude(list(self._excerpts.values()), {*self._catalog, *every.declared.names - every.flagged.keys()})
+        return Prelude(
+            list(self._excerpts.values()), {*self._catalog, *every.declared.names - every.macros.flagged.keys()}
+        )
 
     def _demote(self, path: Path, prelude: Prelude, catalog: Catalog, flags: Sequence[str]) -> bool:
         """Turns the entries that lint blames into skeletons, and tells whether there were any."""

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from itertools import count
 
-from optimizer.frontend.excerpts import Excerpt, Part
+from optimizer.frontend.parts import Excerpt, Part
 
 _WORD = re.compile(r"""//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b\w+""")
 

@@ -164,6 +164,10 @@ def position(location: Any) -> tuple[str, int, int]:
     return file_name(file.value) if file.value else "", line.value, offset.value
 
 
+def file_of(cursor: Cursor) -> str:
+    return position(cursor.location)[0]
+
+
 def file_name(handle: int) -> str:
     if handle not in _file_names:
         _file_names[handle] = os.fsdecode(_take(native("getFileName")(handle)))

@@ -144,7 +144,7 @@ class Declarations:
         found: dict[str, list[clang.Cursor]] = {}
         for cursor in self.top_level:
             if clang.kind_of(cursor) == "INCLUSION_DIRECTIVE" and included(cursor):
-                found.setdefault(clang.position(cursor.location)[0], []).append(cursor)
+                found.setdefault(clang.file_of(cursor), []).append(cursor)
         return found
 
     @cached_property
@@ -168,7 +168,7 @@ class Declarations:
 
     def locals_at(self, offset: int) -> set[str]:
         """The parameters and variables of the function around that offset."""
-        own = (each for each in self.functions.values() if clang.position(each.location)[0] == self._name)
+        own = (each for each in self.functions.values() if clang.file_of(each) == self._name)
         found: set[str] = set()
         for function in own:
             if (span := clang.span_of(function)).start <= offset < span.end:

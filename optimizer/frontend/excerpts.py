@@ -8,21 +8,21 @@ from __future__ import annotations
 
 import os
 import re
-import textwrap
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from optimizer.frontend import clang
 from optimizer.frontend.clang import Cursor, Node
 from optimizer.frontend.commands import CompileCommand
+from optimizer.frontend.copiedmacros import CopiedMacros, code_words
 from optimizer.frontend.declarations import CType, Declarations, Prototype, included
-from optimizer.frontend.flags import parse_flags
+from optimizer.frontend.parts import Excerpt, Needs, Obstacle, Part
 from optimizer.frontend.preconditions import ASSERT_HEADER, HiddenByMacro, is_assertion, preconditions, returns
-from optimizer.frontend.text import LEXEME, SourceText, words_of
+from optimizer.frontend.text import SourceText, words_of
 from optimizer.frontend.toolchain import clang_arguments
+from optimizer.frontend.trimming import edited, removal, tidy
 
 MAX_TABLE = 64
 """The most elements of a constant array that becomes a function."""
@@ -35,43 +35,6 @@ _HINT = re.compile(
 )
 _REFERENCES = ("DECL_REF_EXPR", "TYPE_REF", "MEMBER_REF_EXPR")
 _EFFECTS = {"io": "does input or output", "clock": "reads a clock", "exits": "ends the program"}
-_Edit = tuple[int, int, bytes]
-
-
-class Obstacle(Exception):
-    """Why a body cannot be a meaning."""
-
-
-@dataclass(frozen=True)
-class Part:
-    """A definition, and those that must come before it."""
-
-    source: str
-    names: tuple[str, ...]
-    text: str
-    needs: tuple[Part, ...] = ()
-    headers: tuple[str, ...] = ()
-    """The system's."""
-    threaded: bool = False
-    open_sums: bool = False
-
-    def with_needs(self) -> list[Part]:
-        """Each once, and itself last."""
-        return list(dict.fromkeys((*(part for need in self.needs for part in need.with_needs()), self)))
-
-
-@dataclass(frozen=True)
-class Excerpt:
-    function: Part
-    prototype: Prototype
-    requires: tuple[str, ...]
-
-
-@dataclass
-class _Needs:
-    parts: dict[Part, None] = field(default_factory=dict)
-    headers: dict[str, None] = field(default_factory=dict)
-    edits: list[_Edit] = field(default_factory=list)
 
 
 class Source:
@@ -79,8 +42,8 @@ class Source:
 
     def __init__(self, command: CompileCommand, text: bytes, header: Source | None = None) -> None:
         """`header` has what a meaning can use without a copy. Raises `InputError` if the text does not compile."""
-        self._command, self._text, self._header = command, text, header or self
-        self._name = str(command.file)
+        self.command, self._text, self.header = command, text, header or self
+        self.name = str(command.file)
         self.effects: Callable[[str], str] = lambda _: ""
         """Of an annotated routine."""
         self.others: Sequence[Source] = ()
@@ -89,15 +52,20 @@ class Source:
         if error := clang.first_error(self.declared.parsed):
             raise error
         self.files = set(map(os.path.realpath, clang.files_of(self.declared.parsed)))
-        self._project = {self._name, *(file for file, _ in clang.project_includes(self.declared.parsed))}
-        self._text_of = cache(self._read)
+        self.project = {self.name, *(file for file, _ in clang.project_includes(self.declared.parsed))}
+        self.text_of = cache(self._read)
+        self.macros = CopiedMacros(self)
         self._parts: dict[tuple[str, int], Part | None] = {}
 
     def prototypes(self, is_wanted: Callable[[str], bool]) -> list[Prototype]:
         """Of the functions that the wanted files declare."""
         functions = (each for each in self.declared.top_level if clang.kind_of(each) == "FUNCTION_DECL")
         found: dict[str, Prototype] = {}
-        for each in (each for each in functions if is_wanted(_file(each)) and not _file(each).startswith(_STAND_INS)):
+        for each in (
+            each
+            for each in functions
+            if is_wanted(clang.file_of(each)) and not clang.file_of(each).startswith(_STAND_INS)
+        ):
             found[each.spelling] = Prototype.of(each)
         return list(found.values())
 
@@ -105,7 +73,7 @@ class Source:
         """A static function is the header's only if the header defines it."""
         definition = self._definition(name)
         return definition is not None and (
-            self._header is self or not (self._is_public(definition) or definition.linkage.name == "INTERNAL")
+            self.header is self or not (self.is_public(definition) or definition.linkage.name == "INTERNAL")
         )
 
     def excerpt(self, name: str) -> Excerpt:
@@ -113,27 +81,27 @@ class Source:
         return self._function(self._definition(name), is_helper=False)
 
     def _parse(self, text: bytes) -> Declarations:
-        arguments = [f"-I{_STAND_INS}", *clang_arguments(self._command)]
-        return Declarations(self._command, arguments, text, {f"{_STAND_INS}/assert.h": ASSERT_HEADER})
+        arguments = [f"-I{_STAND_INS}", *clang_arguments(self.command)]
+        return Declarations(self.command, arguments, text, {f"{_STAND_INS}/assert.h": ASSERT_HEADER})
 
     def _read(self, file: str) -> SourceText:
         skipped = partial(clang.skipped_ranges, self.declared.parsed, file)
-        if file == self._name or file.startswith(_STAND_INS):
-            return SourceText(self._text, skipped) if file == self._name else SourceText(ASSERT_HEADER)
+        if file == self.name or file.startswith(_STAND_INS):
+            return SourceText(self._text, skipped) if file == self.name else SourceText(ASSERT_HEADER)
         return SourceText(Path(file).read_bytes(), skipped)
 
     def _definition(self, name: str) -> Cursor | None:
         declaration = self.declared.functions.get(name)
         return None if declaration is None else declaration.get_definition()
 
-    def _is_public(self, cursor: Cursor) -> bool:
-        return not _file(cursor) or os.path.realpath(_file(cursor)) in self._header.files
+    def is_public(self, cursor: Cursor) -> bool:
+        return not clang.file_of(cursor) or os.path.realpath(clang.file_of(cursor)) in self.header.files
 
     def _function(self, definition: Cursor, *, is_helper: bool) -> Excerpt:
         span = clang.span_of(definition)
-        text = self._text_of(span.file)
+        text = self.text_of(span.file)
         pragmas = [each.argument for each in text.directives_in(span.start, span.end) if each.name == "pragma"]
-        reached = b" ".join(self._macro_texts(words_of(text.plain[span.start : span.end].decode("latin-1"))))
+        reached = b" ".join(self.macros.texts_reached(words_of(text.plain[span.start : span.end].decode("latin-1"))))
         pragmas += [each.decode("latin-1") for each in re.findall(rb"\bomp [^\"]*", reached * (b"_Pragma" in reached))]
         if other := next((each for each in pragmas if not _HINT.match(each)), None):
             raise Obstacle(f"it has `#pragma {other}`")
@@ -166,7 +134,7 @@ class Source:
         return again.functions[_COPY + name], SourceText(text)
 
     def _copy(self, definition: Cursor, text: SourceText, *, is_helper: bool, is_written: bool) -> Excerpt:
-        root, needs = Node.tree(definition), _Needs()
+        root, needs = Node.tree(definition), Needs()
         prototype = replace(Prototype.of(definition), name=definition.spelling.removeprefix(_COPY))
         body = root.children[-1]
         start, end = body.start, clang.span_of(body.cursor).end
@@ -183,20 +151,20 @@ class Source:
             removed += [node for node in body.walk() if is_assertion(node) and node not in removed]
         gone = {inner for node in removed for inner in node.walk()}
         gone -= set() if is_helper else {inner for node in checks.conditions for inner in node.walk()}
-        needs.edits += [_removal(node, text) for node in removed]
+        needs.edits += [removal(node, text) for node in removed]
         for node in root.walk():
             if node not in gone and (node.kind in _REFERENCES or node.kind == "VAR_DECL"):
                 self._refer(node, text, needs, prototype.name)
 
-        code = _tidy(_edited(text, start, end, needs.edits))
+        code = tidy(edited(text, start, end, needs.edits))
         code = code if re.search(r"[^{;\s}]", code) else "{ return; }"
         code = f"{'static inline ' * is_helper}{prototype.head()} {code}"
         requires = () if is_helper else tuple(checks.clauses)
         if not all(each.isprintable() or each in "\t\n" for each in code):
             raise HiddenByMacro
-        words = _words(" ".join((code if is_written else prototype.head(), "\n", *requires * is_written)))
-        self._add_macros(words, needs)
-        part = Part(self._name, (prototype.name,), code, tuple(needs.parts), tuple(needs.headers))
+        words = code_words(" ".join((code if is_written else prototype.head(), "\n", *requires * is_written)))
+        self.macros.add(words, needs)
+        part = Part(self.name, (prototype.name,), code, tuple(needs.parts), tuple(needs.headers))
         return Excerpt(part, prototype, requires)
 
     def _fails(self, branch: Node) -> bool:
@@ -217,7 +185,7 @@ class Source:
                     pending += (each for stmt in own if stmt.is_expression for each in stmt.walk())
         return "exits" in kinds or ("io" in kinds and returns(branch))
 
-    def _refer(self, node: Node, text: SourceText, needs: _Needs, function: str) -> None:
+    def _refer(self, node: Node, text: SourceText, needs: Needs, function: str) -> None:
         target = node.cursor if node.kind == "VAR_DECL" else node.referenced
         kind, name = ("", "") if target is None else (clang.kind_of(target), target.spelling)
         is_local = kind not in ("", "FUNCTION_DECL") and _is_in_function(target)
@@ -229,13 +197,13 @@ class Source:
             raise Obstacle("it has an `assert` that cannot become a clause; with `-DNDEBUG` that is left out")
         if kind == "FUNCTION_DECL" and self._definition(name) is None and self.effects(name) in _EFFECTS:
             raise Obstacle(f"it calls `{name}`, which {_EFFECTS[self.effects(name)]}")
-        if kind == "FUNCTION_DECL" and name in self._header.declared.functions:
+        if kind == "FUNCTION_DECL" and name in self.header.declared.functions:
             return None
-        if self._is_public(target):
+        if self.is_public(target):
             return None
-        if _file(target) not in self._project:
-            return self._add_header(_file(target), needs)
-        if kind == "FIELD_DECL" and self._is_public((record := target.semantic_parent).canonical):
+        if clang.file_of(target) not in self.project:
+            return self.add_header(clang.file_of(target), needs)
+        if kind == "FIELD_DECL" and self.is_public((record := target.semantic_parent).canonical):
             raise Obstacle(f"it uses the members of `{record.type.spelling}`, which the header hides from callers")
         if kind == "FUNCTION_DECL":
             needs.parts[self._helper(target)] = None
@@ -247,13 +215,11 @@ class Source:
         name = declaration.spelling
         home = self if self._definition(name) is not None else next((s for s in self.others if s.defines(name)), None)
         if home is None:
-            needs = _Needs()
+            needs = Needs()
             for node in Node.tree(declaration).walk():
                 if node.kind == "TYPE_REF":
-                    self._refer(node, self._text_of(self._name), needs, "")
-            return Part(
-                self._name, (), f"{Prototype.of(declaration).head()};", tuple(needs.parts), tuple(needs.headers)
-            )
+                    self._refer(node, self.text_of(self.name), needs, "")
+            return Part(self.name, (), f"{Prototype.of(declaration).head()};", tuple(needs.parts), tuple(needs.headers))
         if (name, 0) not in home._parts:
             home._parts[name, 0] = None
             try:
@@ -274,30 +240,28 @@ class Source:
             raise Obstacle(f"the declaration of `{declaration.spelling}` cannot be copied")
         span, holder = max(around, key=lambda each: each[0].end - each[0].start)
         if (file, span.start) not in self._parts:
-            self._parts[file, span.start], needs, text = None, _Needs(), self._text_of(file)
+            self._parts[file, span.start], needs, text = None, Needs(), self.text_of(file)
             try:
                 tree = list(Node.tree(holder).walk())
                 for node in (node for node in tree if node.kind in _REFERENCES):
                     self._refer(node, text, needs, "")
                 code = " ".join(text.code[span.start : span.end].decode(errors="replace").split())
-                self._add_macros(_words(code), needs)
+                self.macros.add(code_words(code), needs)
             except (Obstacle, HiddenByMacro):
                 del self._parts[file, span.start]
                 raise
             named = (node.cursor.spelling for node in tree if node.kind in (*clang.TYPES, "ENUM_CONSTANT_DECL"))
             names = tuple(dict.fromkeys(name for name in named if name.isidentifier()))
-            self._parts[file, span.start] = Part(
-                self._name, names, f"{code};", tuple(needs.parts), tuple(needs.headers)
-            )
+            self._parts[file, span.start] = Part(self.name, names, f"{code};", tuple(needs.parts), tuple(needs.headers))
         return self._parts[file, span.start]
 
-    def _constant(self, node: Node, variable: Cursor, text: SourceText, needs: _Needs, function: str) -> None:
+    def _constant(self, node: Node, variable: Cursor, text: SourceText, needs: Needs, function: str) -> None:
         """No caller has a library's variables, so a number becomes a macro and a table a function."""
         name, type_ = variable.spelling, clang.canonical(variable.type)
         is_table = type_.kind.name == "CONSTANTARRAY"
         scalar = CType.of(*[type_.element_type if is_table else type_] * 2)
         if not (type_.is_const_qualified() and not type_.is_volatile_qualified()):
-            is_stream = _file(variable) not in self._project and not self._is_public(variable)
+            is_stream = clang.file_of(variable) not in self.project and not self.is_public(variable)
             raise Obstacle(
                 f"it uses `{name}`" + ("" if is_stream else ", a variable that keeps its value between calls")
             )
@@ -313,15 +277,15 @@ class Source:
         if node.kind == "VAR_DECL":
             if not (node.parent and len(node.parent.children) == 1):
                 raise Obstacle(f"it declares `{name}` and other static variables at once")
-            needs.edits.append(_removal(node.parent, text))
+            needs.edits.append(removal(node.parent, text))
             return
         if text.code[node.start : node.start + len(name)] != name.encode():
             raise HiddenByMacro
         own = f"{function}_{name}" if function else name
-        own += "_at" if is_table else "_value" if self._is_public(variable) else ""
+        own += "_at" if is_table else "_value" if self.is_public(variable) else ""
         needs.edits.append((node.start, node.start + len(name), own.encode()))
         if not is_table:
-            needs.parts[Part(self._name, (own,), f"#define {own} {numbers[0]}")] = None
+            needs.parts[Part(self.name, (own,), f"#define {own} {numbers[0]}")] = None
             return
         opening = text.next_token(node.start + len(name))
         if text.code[opening : opening + 1] != b"[" or text.code[: text.previous_token(node.start)].endswith(b"&"):
@@ -330,107 +294,14 @@ class Source:
         needs.edits += [(opening, opening + 1, b"("), (closing, closing + 1, b")")]
         choices = " ".join(f"i == {at} ? {each} :" for at, each in enumerate(numbers[:-1]))
         code = f"static inline {scalar.plain} {own}(long i) {{\n  return {choices} {numbers[-1]};\n}}"
-        needs.parts[Part(self._name, (own,), code)] = None
+        needs.parts[Part(self.name, (own,), code)] = None
 
-    @cached_property
-    def _macros(self) -> dict[str, list[Cursor]]:
-        found = defaultdict(list)
-        for cursor in self.declared.top_level:
-            if clang.kind_of(cursor) == "MACRO_DEFINITION" and _file(cursor):
-                found[clang.name_of(cursor)].append(cursor)
-        return dict(found)
-
-    @cached_property
-    def flagged(self) -> dict[str, str]:
-        """The macros of the command line, each with what follows `#define`."""
-        values = (flag.value for flag in parse_flags(self._command.flags) if flag.name == "-D")
-        found = {
-            re.split(r"[=(]", each)[0]: each.replace("=", " ", 1) if "=" in each else f"{each} 1" for each in values
-        }
-        return {name: text for name, text in found.items() if name in self.declared.macros}
-
-    @cached_property
-    def _undefined(self) -> set[str]:
-        directives = (each for file in self._project for each in self._text_of(file).directives)
-        return {each.argument for each in directives if each.name == "undef"}
-
-    def _macro_text(self, macro: Cursor) -> bytes:
-        span = clang.span_of(macro)
-        return b" ".join(self._text_of(span.file).plain[span.start : span.end].split())
-
-    def _macro_texts(self, words: Sequence[str]) -> Iterator[bytes]:
-        """Of the project's macros that these words may lead to."""
-        pending, seen = list(words), set(words)
-        while pending:
-            for macro in (each for each in self._macros.get(pending.pop(), ()) if _file(each) in self._project):
-                yield (text := self._macro_text(macro))
-                pending += (new := set(words_of(text.decode("latin-1"))) - seen)
-                seen |= new
-
-    def _add_macros(self, words: Sequence[str], needs: _Needs, within: tuple[str, ...] = ()) -> None:
-        for word in dict.fromkeys(word for word in words if word not in within):
-            macros = self._macros.get(word, [])
-            own = [each for each in macros if _file(each) in self._project]
-            if word in ("__LINE__", "__FILE__", "__COUNTER__", "__func__", "_Pragma") and within:
-                raise HiddenByMacro
-            if word in self.flagged and not macros:
-                text = self.flagged[word]
-            elif macros and not own and word not in self._undefined:
-                if not self._is_public(macros[-1]):
-                    self._add_header(_file(macros[-1]), needs)
-                continue
-            elif own:
-                text = self._macro_text(own[0]).decode(errors="replace")
-                if len(macros) > 1 or word in self._undefined or not self._is_steady(own[0], text):
-                    raise HiddenByMacro
-            elif word in self._header._macros or word in self._undefined:
-                raise HiddenByMacro
-            else:
-                continue
-            inner = _Needs()
-            self._add_macros(_words(text), inner, (*within, word))
-            if own and self._is_public(own[0]):
-                needs.parts |= inner.parts
-                needs.headers |= inner.headers
-            else:
-                needs.parts[Part(self._name, (word,), f"#define {text}", tuple(inner.parts), tuple(inner.headers))] = (
-                    None
-                )
-
-    def _is_steady(self, macro: Cursor, text: str) -> bool:
-        """Whether it means the same everywhere in the source and after the header alone, under any flags."""
-        name, span = clang.name_of(macro), clang.span_of(macro)
-        theirs = [
-            (os.path.realpath(_file(each)), clang.span_of(each).start) for each in self._header._macros.get(name, ())
-        ]
-        if self._is_public(macro):
-            is_alike = theirs == [(os.path.realpath(span.file), span.start)]
-            return is_alike and not _is_conditional(self._text_of(span.file), span.start)
-        earlier = [self._text_of(span.file).code[: span.start]]
-        earlier += [self._text_of(file).code for file in self._project if span.file == self._name != file]
-        is_taken = any(re.search(rb"\b%b\b" % name.encode(), code) for code in earlier)
-        return not (theirs or is_taken or "#" in text or not text.isprintable())
-
-    def _add_header(self, file: str, needs: _Needs) -> None:
+    def add_header(self, file: str, needs: Needs) -> None:
         """The least of the project's own `#include`s that leads there."""
-        own = (each for name in sorted(self._project) for each in self.declared.inclusions(name))
-        reaches = ((each, self.declared.reach(each)) for each in own if included(each) not in self._project)
+        own = (each for name in sorted(self.project) for each in self.declared.inclusions(name))
+        reaches = ((each, self.declared.reach(each)) for each in own if included(each) not in self.project)
         leading = [(len(reach), each.spelling) for each, reach in reaches if file in reach]
         needs.headers |= dict.fromkeys(name for _, name in sorted(leading)[:1])
-
-
-def _file(cursor: Cursor) -> str:
-    return clang.position(cursor.location)[0]
-
-
-def _is_conditional(text: SourceText, offset: int) -> bool:
-    """A header's guard against a second inclusion does not count."""
-    around = (each for each in text.conditionals if each.start < offset < each.end)
-    return any(len(each.directives) > 2 or (text.code[: each.start] + text.code[each.end :]).strip() for each in around)
-
-
-def _words(code: str) -> list[str]:
-    return list(words_of(LEXEME.sub(b" ", code.encode(errors="replace")).decode("latin-1")))
 
 
 def _is_in_function(declaration: Cursor) -> bool:
@@ -472,45 +343,3 @@ def _literal(value: int | float | None, type_: CType) -> str:
     is_natural = type_.plain == ("double" if isinstance(value, float) else "int")
     text = f"{value!r}{'L' * (isinstance(value, int) and not abs(value) < 2**31)}"
     return f"(({type_.plain}){text})" if not is_natural else f"({text})" if text[0] == "-" else text
-
-
-def _removal(stmt: Node, text: SourceText) -> _Edit:
-    """A statement within another leaves its semicolon."""
-    end = clang.span_of(stmt.cursor).end
-    if not re.compile(rb"(if|do|assert|static|const)\b|\{").match(text.code, stmt.start):
-        raise HiddenByMacro
-    # A macro may end the statement, and its arguments are then not counted.
-    while text.code[end - 1 : end] not in (b";", b"}"):
-        found = text.find(b";", stmt.start if is_assertion(stmt) else _last_part(stmt).start)
-        if found is None:
-            raise HiddenByMacro
-        end = found + 1
-    return stmt.start, end, b"" if stmt.parent and stmt.parent.kind == "COMPOUND_STMT" else b";"
-
-
-def _last_part(stmt: Node) -> Node:
-    return stmt.children[-1] if stmt.kind == "IF_STMT" else stmt
-
-
-def _edited(text: SourceText, start: int, end: int, edits: Sequence[_Edit]) -> str:
-    """A line that an edit leaves empty goes too."""
-    pieces, done = [], start
-    for first, last, new in sorted(set(edits), key=lambda edit: (edit[0], -edit[1])):
-        if done <= first < end:
-            pieces += [text.raw[done:first], new or b"\0"]
-            done = last
-    code = re.sub(rb"\r\n?", b"\n", b"".join((*pieces, text.raw[done:end])))
-    code = re.sub(rb"(?m)^[ \t]*\0[ \t\0]*\n", b"", code).replace(b"\0", b"")
-    # A comment may be in any encoding.
-    code = LEXEME.sub(lambda found: _readable(found[0]) if found[0][:1] == b"/" else found[0], code)
-    return code.decode(errors="surrogateescape")
-
-
-def _readable(comment: bytes) -> bytes:
-    return "".join(c if c.isprintable() or c in "\t\n" else "?" for c in comment.decode(errors="replace")).encode()
-
-
-def _tidy(body: str) -> str:
-    first, _, rest = body.partition("\n")
-    lines = (re.sub(r"^\s+", lambda space: space[0].expandtabs(4), line).rstrip() for line in rest.split("\n"))
-    return f"{first.rstrip()}\n{textwrap.dedent(chr(10).join(lines)).strip(chr(10))}" if rest else first

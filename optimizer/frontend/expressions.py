@@ -436,7 +436,7 @@ class Expressions:
             raise Unsupported("it takes the size of an array of variable length")
         literal = constant(value, type_)
         if node.kind != "CXX_UNARY_EXPR":
-            return self._unit.symbolic(node, literal)
+            return self._unit.literals.symbolic(node, literal)
         self.relies_on |= self._unit.types.constants(node.cursor)
         for inner in node.walk():
             if inner.kind == "TYPE_REF" or inner.is_expression:

@@ -46,7 +46,7 @@ def support_of(unit: Unit, handle: Handle, code: Sequence[Snippet], place: int) 
         name = clang.name_of(cursor)
         if name.startswith(_PROBE):
             values[name.removeprefix(_PROBE)] = cursor.enum_value
-        elif clang.position(cursor.location)[0] in new and _is_first(cursor):
+        elif clang.file_of(cursor) in new and _is_first(cursor):
             names.add(name)
 
     programs = [file for file in unit.preprocessor.files if os.path.realpath(file) not in library]

@@ -86,8 +86,8 @@ def is_the_librarys(call: Written, unit: Unit) -> bool:
     """A program may overload an operator for a library's iterator."""
     operands = (clang.canonical(each.bare.type) for each in (call.receiver, *call.arguments) if each)
     classes = [type_.get_declaration() for type_ in operands if unit.types.is_listed(type_)]
-    homes = {clang.position(each.location)[0] for each in classes}
-    is_beside = clang.position(call.declaration.location)[0] in homes or call.kind == "CONSTRUCTOR"
+    homes = {clang.file_of(each) for each in classes}
+    is_beside = clang.file_of(call.declaration) in homes or call.kind == "CONSTRUCTOR"
     return is_beside or clang.in_system_header(call.declaration) or bool(unit.role(call.declaration).kind)
 
 

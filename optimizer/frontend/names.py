@@ -15,10 +15,6 @@ _TRANSPARENT = ("LINKAGE_SPEC", "UNEXPOSED_DECL", "ENUM_DECL")
 _PREPROCESSING = ("MACRO_DEFINITION", "INCLUSION_DIRECTIVE")
 
 
-def file_of(cursor: clang.Cursor) -> str:
-    return clang.position(cursor.location)[0]
-
-
 def annotated_name(function: clang.Cursor) -> str:
     """As an annotation spells it."""
     return str(function.spelling) if function.mangled_name == function.spelling else clang.qualified(function)
@@ -28,7 +24,7 @@ def identity(function: clang.Cursor) -> tuple[str, str]:
     """The same in every file that can call this very function."""
     if function.linkage.name == "EXTERNAL":
         return function.mangled_name, ""
-    return function.get_usr(), os.path.realpath(file_of(function.canonical))
+    return function.get_usr(), os.path.realpath(clang.file_of(function.canonical))
 
 
 class Names:

@@ -16,6 +16,7 @@ from optimizer.frontend.clang import Node
 from optimizer.frontend.commuting import as_promised
 from optimizer.frontend.conduct import FunctionConducts
 from optimizer.frontend.cxxtree import simplify, written
+from optimizer.frontend.declarators import Declarators
 from optimizer.frontend.expressions import Expressions, is_rare
 from optimizer.frontend.listtree import simplify_queries
 from optimizer.frontend.pragmas import governing, read_clauses
@@ -25,14 +26,14 @@ from optimizer.frontend.selections import resolve_generics
 from optimizer.frontend.sharing import check_replicated, sharing
 from optimizer.frontend.switches import as_branches, case_labels
 from optimizer.frontend.text import words_of
-from optimizer.frontend.typetable import Unsupported, is_array, is_plain_struct, is_reference
+from optimizer.frontend.typetable import Unsupported, is_reference
 from optimizer.frontend.variables import Variables
 from optimizer.ir.expr import FALSE, TRUE, Binary, Cast, Const, Expr, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.printing import show
-from optimizer.ir.simplify import convert, fold, negate
-from optimizer.ir.stmt import Assign, Block, Clause, Declaration, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
-from optimizer.ir.types import LONG, VOID, Int, Pointer, Real, Record, is_scalar, size_of
+from optimizer.ir.simplify import negate
+from optimizer.ir.stmt import Block, Clause, If, Jump, Opaque, Origin, Pragma, Source, Stmt, While
+from optimizer.ir.types import VOID, Int, Pointer, Record
 from optimizer.ir.walk import assigned, ordered, statements
 
 if TYPE_CHECKING:
@@ -42,11 +43,8 @@ _LABELS = ("LABEL_STMT", "CASE_STMT", "DEFAULT_STMT")
 _LOOPS = ("FOR_STMT", "WHILE_STMT", "DO_STMT", "CXX_FOR_RANGE_STMT")
 _WITH_BODY = ("IF_STMT", "FOR_STMT", "WHILE_STMT", "SWITCH_STMT", "CXX_FOR_RANGE_STMT")
 _ENDS_WITH_STATEMENT = (*_WITH_BODY, *_LABELS, "UNEXPOSED_STMT")
-_ALIASES = ("TYPEDEF_DECL", "TYPE_ALIAS_DECL", "USING_DECLARATION", "USING_DIRECTIVE")
 _SEALED = Pragma(False, False, None, frozenset(), frozenset(), frozenset(), frozenset())
 """For a statement after an empty macro, which another build may turn into a pragma."""
-_MAX_ARRAY_BYTES = 1 << 16
-"""A region's call site holds a second copy of each local array on the stack."""
 _OPAQUE_STATEMENTS = {
     "CXX_TRY_STMT": "a `try` block",
     "ASM_STMT": "inline assembly",
@@ -93,6 +91,7 @@ class _Statements:
         self._text = unit.text_of(origin.file)
         self._variables = Variables(unit, root)
         self._lower = Expressions(unit, self._variables, origin)
+        self._declarators = Declarators(unit, root, origin.file, self._variables, self._lower)
         self._result: Symbol | None = None
         self._promises = dict(promises_in(self._text, self._file))
         self._team: frozenset[Symbol] | None = None
@@ -142,7 +141,7 @@ class _Statements:
             label = node.cursor.spelling if node.kind == "LABEL_STMT" else "case"
             marker = Opaque("control can jump to this label", (), (), origin, label, "label")
             inner = node.children[-1]
-            labelled = opens and self._before(inner.start) == b":"
+            labelled = opens and self._text.before(inner.start) == b":"
             return (
                 Source((marker,), start, None, False, None, frozenset(), origin),
                 *self._statement(inner, limit, opens=labelled),
@@ -170,7 +169,7 @@ class _Statements:
                 elif governor:
                     body.append(self._opaque(node, governor, (), start if after is None else after, end))
                 elif node.kind == "DECL_STMT":
-                    declarations = tuple(map(self._declare, self._declarators(node)))
+                    declarations = tuple(map(self._declarators.declare, self._declarators.of(node)))
                 else:
                     self._dispatch(node, limit)
             except Unsupported as unsupported:
@@ -196,7 +195,7 @@ class _Statements:
         with suppress(Unsupported), with_aggregates(lower) as aggregates, lower.collecting() as body:
             if node.kind == "DECL_STMT":
                 for child in node.children:
-                    _ = aggregates.declare(child) or self._declare(child)
+                    _ = aggregates.declare(child) or self._declarators.declare(child)
             elif node.kind == "IF_STMT" and self._head_parts(node) == 1 and node.children[0].is_expression:
                 condition = lower.condition(node.children[0])
                 body.append(If(condition, blocks[0], blocks[1] if blocks[1:] else (), origin))
@@ -238,10 +237,6 @@ class _Statements:
         if pragma.is_team:
             check_replicated(tuple(self._lower.out), own, self._variables)
         return clauses.start, pragma
-
-    def _before(self, offset: int) -> bytes:
-        end = self._text.previous_token(offset)
-        return self._text.code[end - 1 : end]
 
     def _governor(self, after: int | None, start: int) -> Unsupported | None:
         """Text between two statements is a `_Pragma`, or a macro that another build may turn into one."""
@@ -447,7 +442,7 @@ class _Statements:
         first, condition, step = parts
         if first and first.kind == "DECL_STMT":
             for child in first.children:
-                self._declare(child)
+                self._declarators.declare(child)
         elif first:
             self._lower.effect(first)
         self._loop(condition, body, step, limit)
@@ -478,91 +473,6 @@ class _Statements:
         if checks and not test:
             tested, checks = _counting_first(tested, checks, assigned((*inner, *steps)))
         lower.out.append(While(tuple(test), tested, (*checks, *inner), tuple(steps), lower.origin))
-
-    def _array_length(self, node: Node, symbol: Symbol) -> int:
-        """Zero unless it declares a small array of numbers, of fixed size and with no initializer."""
-        element = symbol.type.target if isinstance(symbol.type, Pointer) and is_array(node.type) else None
-        is_small = isinstance(element, Int | Real) and 0 < symbol.length * size_of(element) <= _MAX_ARRAY_BYTES
-        is_any = isinstance(element, Int | Real) and not self._unit.is_rewritten
-        return symbol.length if is_small or is_any else 0
-
-    def _size_rows(self, node: Node, array: Symbol) -> None:
-        """Of a local array of variable length."""
-        sizes = sorted((child for child in node.children if child.is_expression), key=lambda child: child.start)
-        if len(sizes) != clang.canonical(node.type).spelling.count("["):
-            raise Unsupported(f"it declares `{array.name}`, whose rows have a length that a type hides")
-        row: Expr = Const(1, LONG)
-        for depth, size in reversed(list(enumerate(convert(self._lower.value(each), LONG) for each in sizes))[1:]):
-            self._lower.assign(self._variables.shape(array, depth), row := fold(Binary("*", size, row, LONG)))
-
-    def _is_left_unset(self, variable: Node, initializer: Node) -> bool:
-        """C++ sees a constructor's call in `point p;`."""
-        call, after = written(initializer), self._text.next_token(clang.span_of(variable.cursor).end - 1)
-        is_bare = self._text.code[after : after + 1] not in b")}"
-        is_default = call is not None and call.kind == "CONSTRUCTOR" and not call.arguments
-        return is_default and is_bare and is_plain_struct(variable.type) and not self._unit.types.model(variable.type)
-
-    def _may_be_left_empty(self, variable: Node) -> bool:
-        """The text that does so names its type by `decltype`."""
-        model = self._unit.types.model(variable.type)
-        head = self._unit.words_reached(self._file, variable.start, clang.position(variable.cursor.location)[2])
-        return bool(model and model.swap) and "auto" not in head and not self._unit.command.is_before_cxx11
-
-    def _declarators(self, statement: Node) -> list[Node]:
-        """No text goes around a meaning's statements, so its local types need no care."""
-        return [child for child in statement.children if child.kind == "VAR_DECL" or not self._unit.is_instance]
-
-    def _declare(self, node: Node) -> Declaration:
-        if (
-            node.kind in _ALIASES and not any(each.is_expression for each in node.walk())
-        ) or node.kind == "STATIC_ASSERT":
-            last_use = clang.span_of(self._root.cursor).end * (node.kind in _ALIASES)
-            return Declaration(Symbol(node.cursor.spelling, VOID, last_use=last_use), None, plain=False, converts=False)
-        if node.kind != "VAR_DECL":
-            raise Unsupported("it declares a type or a function")
-        symbol, declared, lower = self._variables.of(node.cursor), node.type, self._lower
-        if symbol.storage == "static" and not self._unit.is_rewritten:
-            return Declaration(symbol, None, plain=False, converts=False)
-        if (length := self._array_length(node, symbol)) < 0:
-            self._size_rows(node, symbol)
-        if not length and (symbol.storage != "automatic" or is_array(declared) or symbol.spelling.startswith("(")):
-            raise Unsupported(f"it declares `{symbol.name}`, an array or a static variable")
-        if any(child.cursor._kind_id in range(400, 500) for child in node.children):
-            raise Unsupported(f"it declares `{symbol.name}` with an attribute")
-        lower.type_of(declared)
-        assert symbol.declared
-        lower.relies_on.add(symbol.declared)
-        if length:
-            lower.relies_on |= self._unit.types.constants(node.cursor)
-            memory = Symbol(symbol.name, symbol.type, "array", declared=symbol.declared, length=length)
-            memory.spelling = f"<{memory.serial}>"
-            lower.assign(symbol, memory)
-            return Declaration(symbol, None, plain=False, converts=False)
-        simple = is_scalar(symbol.type) and not symbol.spelling
-        simple &= not (isinstance(symbol.type, Int) and symbol.type.enum)
-        if (initializer := node.initializer) is None or self._is_left_unset(node, initializer):
-            return Declaration(symbol, None, simple, converts=False)
-        lower.store(symbol, declared, initializer)
-        if is_scalar(symbol.type) and isinstance(last := lower.out[-1], Assign):
-            self._variables.initialize(symbol, last.value if isinstance(last.value, Const) else _hint(last.value))
-        if (made := written(initializer)) and not (made.name or made.arguments) and self._unit.types.model(declared):
-            return Declaration(symbol, None, plain=True, converts=False)
-        start = initializer.start
-        end = self._text.find(b",;", start)
-        plain = (
-            (simple or self._may_be_left_empty(node))
-            and end is not None
-            and self._before(start) == b"="
-            and start > node.start
-        )
-        plain &= end is not None and end >= clang.span_of(initializer.cursor).end
-        converts = self._unit.types.convert(initializer.bare.type, set()) != symbol.type
-        converts |= (call := written(initializer.bare)) is not None and call.kind == "CONVERSION_FUNCTION"
-        return Declaration(symbol, (start, self._text.previous_token(end or 0)) if plain else None, plain, converts)
-
-
-def _hint(value: Expr) -> Const | None:
-    return value.hint if isinstance(value, Symbol) and value.storage == "macro" else None
 
 
 def _counting_first(tested: Expr, checks: list[Stmt], changed: set[Symbol]) -> tuple[Expr, list[Stmt]]:

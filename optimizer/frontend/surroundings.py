@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from optimizer.errors import InputError
 from optimizer.frontend import clang
-from optimizer.frontend.names import Names, annotated_name, file_of, identity
+from optimizer.frontend.names import Names, annotated_name, identity
 from optimizer.frontend.text import COMMENT
 from optimizer.frontend.typetable import ClangType, Unsupported, is_array, is_record, is_reference, pointee
 from optimizer.ir.types import Span
@@ -46,9 +46,9 @@ class Declarations:
     def _within(self, cursors: Sequence[clang.Cursor]) -> Iterator[clang.Cursor]:
         for cursor in cursors:
             kind = clang.kind_of(cursor)
-            if kind in clang.SCOPES and (file_of(cursor) == self._file or not clang.in_system_header(cursor)):
+            if kind in clang.SCOPES and (clang.file_of(cursor) == self._file or not clang.in_system_header(cursor)):
                 yield from self._within(clang.children(cursor))
-            elif (kind in clang.FUNCTIONS or kind == "FUNCTION_TEMPLATE") and file_of(cursor) == self._file:
+            elif (kind in clang.FUNCTIONS or kind == "FUNCTION_TEMPLATE") and clang.file_of(cursor) == self._file:
                 yield cursor
 
 
@@ -194,7 +194,7 @@ class Declared:
     def _record(self, type_: ClangType) -> str:
         declaration = type_.get_declaration()
         name = re.sub(r"\b(const|volatile|struct|union) ", "", type_.spelling)
-        is_in_source = file_of(declaration) == str(self._names.unit.command.file)
+        is_in_source = clang.file_of(declaration) == str(self._names.unit.command.file)
         if not name.isidentifier() or self.is_template or (self._names.unit.is_cxx and is_in_source):
             raise Unsupported(f"it takes a `{name}`, which is no struct of a header that C can read")
         self._records.append(declaration.get_definition() or declaration)
@@ -204,19 +204,19 @@ class Declared:
     def _includes(self) -> Iterator[str]:
         """A fast path may name only the members of the program's own structs, so their files are read again."""
         unit = self._names.unit
-        source, missing = str(unit.command.file), dict.fromkeys(map(file_of, self._records))
+        source, missing = str(unit.command.file), dict.fromkeys(map(clang.file_of, self._records))
         if source in missing:
             yield from _include(source)
             return
         for cursor in self._names.directives if missing else ():
-            is_own = file_of(cursor) == source
+            is_own = clang.file_of(cursor) == source
             if clang.kind_of(cursor) == "MACRO_DEFINITION":
                 if is_own and (name := clang.name_of(cursor)):
                     yield from (f"#undef {name}", f"#define {self._names.definition(name)}")
                 continue
             included = os.fsdecode(cursor.get_included_file().name)
             # In C, a header may count on those before it. In C++, those may be beyond C.
-            if included in missing if unit.is_cxx else is_own or not file_of(cursor):
+            if included in missing if unit.is_cxx else is_own or not clang.file_of(cursor):
                 yield from _include(included)
             missing.pop(included, None)
             if not missing:

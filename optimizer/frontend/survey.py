@@ -58,7 +58,7 @@ def survey(command: CompileCommand, text: bytes, original: Original) -> Survey:
     exports, interposable, holders = {}, set(), set()
     own: dict[int, tuple[Summary, list[clang.Cursor]]] = {}
     for cursor in linkage.definitions(parsed.cursor):
-        holders.add(clang.position(cursor.location)[0])
+        holders.add(clang.file_of(cursor))
         if linkage.is_exported(cursor):
             exports[cursor.mangled_name] = _summary(cursor, own)
             if linkage.is_interposable(cursor, command):

@@ -158,6 +158,11 @@ class SourceText:
             offset -= 1
         return offset
 
+    def before(self, offset: int) -> bytes:
+        """The last character of the token before."""
+        end = self.previous_token(offset)
+        return self.code[end - 1 : end]
+
     def previous_boundary(self, offset: int) -> int:
         """The offset just after the last `;` or brace, or 0."""
         while offset and self.code[offset - 1] not in b";{}":

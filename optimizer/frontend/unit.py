@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Protocol
 
 from optimizer.frontend import clang, linkage, specializations
-from optimizer.frontend.agreement import carry_over, is_alike
+from optimizer.frontend.agreement import carry_over
+from optimizer.frontend.attributes import Attributes
 from optimizer.frontend.clang import Node
 from optimizer.frontend.closures import Closure
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import parse_flags
 from optimizer.frontend.guests import Guests, Locate
+from optimizer.frontend.literals import Literals
 from optimizer.frontend.models import CALLBACK, Model, Request, Role, Templates, record_alias
 from optimizer.frontend.originals import Original, parse_original
 from optimizer.frontend.placement import start_of
@@ -29,7 +31,7 @@ from optimizer.frontend.targets import Targets
 from optimizer.frontend.text import SourceText, words_of
 from optimizer.frontend.typetable import TypeTable, Unsupported, has_rows, is_array
 from optimizer.frontend.variables import Variables
-from optimizer.ir.expr import Const, Expr, Pure, Symbol
+from optimizer.ir.expr import Pure, Symbol
 from optimizer.ir.function import Callee, Function, TypeTest
 from optimizer.ir.promises import Promise
 from optimizer.ir.stmt import Block, Origin
@@ -37,7 +39,6 @@ from optimizer.ir.types import Span
 
 _HOLDERS = frozenset({*clang.SCOPES, *clang.CLASSES})
 _PREPROCESSING = range(500, 600)
-_VARYING_MACROS = frozenset({"__LINE__", "__COUNTER__"})
 
 
 class Routines(Protocol):
@@ -105,15 +106,16 @@ class Unit:
         self.listed: dict[Origin, set[str]] = {}
         """The names that each statement uses, of those that a library's `lists` may have."""
         self.targets = Targets(self, is_meaning=not symbolic)
+        self.literals = Literals(self)
+        self.attributes = Attributes(self, parsed)
         self.text_of: Callable[[str], SourceText] = cache(self._read)
         self._parsed = parsed
         self._texts = texts
-        self._symbolic = self.has_macros = symbolic
+        self.has_macros = symbolic
         self._callees: dict[int, Callee] = {}
         self._template_kinds: dict[int, str] = {}
         self._roles: dict[int, Role] = {}
         self._functions: dict[int, Function] = {}
-        self._macro_symbols: dict[str, Symbol] = {}
 
     @staticmethod
     def parse(
@@ -240,7 +242,7 @@ class Unit:
                 if cursor._kind_id not in _PREPROCESSING and not clang.in_system_header(cursor):
                     yield from visit(clang.children(cursor)) if clang.kind_of(cursor) in clang.SCOPES else (cursor,)
 
-        return (cursor for cursor in visit(self.top_level) if clang.position(cursor.location)[0])
+        return (cursor for cursor in visit(self.top_level) if clang.file_of(cursor))
 
     def definitions(self) -> Iterator[tuple[clang.Cursor, clang.Cursor]]:
         """The main file's functions, each with the declaration at namespace scope that holds it."""
@@ -249,7 +251,7 @@ class Unit:
             for cursor in cursors:
                 kind = clang.kind_of(cursor)
                 holds_code = clang.is_definition(cursor) if kind in clang.FUNCTIONS else kind in _HOLDERS
-                if holds_code and clang.position(cursor.location)[0] == self.main:
+                if holds_code and clang.file_of(cursor) == self.main:
                     if kind not in clang.FUNCTIONS:
                         yield from visit(clang.children(cursor), holder or (cursor if kind in clang.CLASSES else None))
                     elif _has_body(cursor) and not linkage.is_in_template(cursor):
@@ -261,7 +263,7 @@ class Unit:
         """Each with the declaration that holds it. A static function may be inserted where that span starts."""
         for cursor, holder in self.definitions():
             function = self.lower(cursor)
-            if (why := self._why_closed(cursor)) and self.routines.has_work(function.body):
+            if (why := self.attributes.why_closed(cursor)) and self.routines.has_work(function.body):
                 function = opaque_function(self, cursor, why)
             yield function, self._whole(holder)
         for (first, *others), whole in self._templates():
@@ -283,7 +285,7 @@ class Unit:
         return ((functions, self._whole(patterns[offset][1])) for offset, functions in found.items() if functions)
 
     def _type_test(self, instance: clang.Cursor, template: clang.Cursor, holder: clang.Cursor) -> TypeTest:
-        if why := self._why_closed(instance):
+        if why := self.attributes.why_closed(instance):
             raise why
         if self.command.is_before_cxx11:
             raise Unsupported("a template is rewritten only from C++11 on", "template")
@@ -299,21 +301,11 @@ class Unit:
         return next((span.start for span in scopes if span.start <= offset < span.end), offset)
 
     def _is_own_scope(self, cursor: clang.Cursor) -> bool:
-        return clang.kind_of(cursor) in clang.SCOPES and clang.position(cursor.location)[0] == self.main
+        return clang.kind_of(cursor) in clang.SCOPES and clang.file_of(cursor) == self.main
 
     def _whole(self, declaration: clang.Cursor) -> Span:
         span = clang.span_of(declaration)
         return Span(span.file, start_of(self.text_of(span.file), span.start, self.preprocessor), span.end)
-
-    def _why_closed(self, function: clang.Cursor) -> Unsupported | None:
-        """Why it may not call a static function."""
-        if not clang.native("Cursor_isFunctionInlined")(function):
-            return None
-        if self.is_cxx and (found := self._head(function) & {"constexpr", "consteval"}):
-            return Unsupported(f"`{function.spelling}` is `{min(found)}`")
-        if not self.is_cxx and function.linkage.name == "EXTERNAL":
-            return Unsupported(f"`{function.spelling}` is `inline` but not `static`")
-        return None
 
     def lower(self, definition: clang.Cursor) -> Function:
         key = clang.identity(definition)
@@ -400,69 +392,20 @@ class Unit:
         definition = declaration.get_definition()
         if definition is None or clang.in_system_header(definition) or not _has_body(definition):
             unknown = Callee(name, None, c_linkage or name.startswith("__builtin_"), False, in_guest=self.is_guest)
-            unknown = replace(unknown, header=clang.position(declaration.canonical.location)[0])
+            unknown = replace(unknown, header=clang.file_of(declaration.canonical))
             is_elsewhere = definition is None and self.guests and linkage.is_exported(declaration)
             return self.guests.callee(self, declaration, unknown) if is_elsewhere and self.guests else unknown
-        if obstacle := self._why_not_inlined(definition):
+        if obstacle := self.attributes.why_not_inlined(definition):
             loops = not clang.LOOPS.isdisjoint(map(clang.kind_of, clang.descendants(definition)))
             return Callee(name, None, external=False, inline_copy=False, obstacle=obstacle, loops=loops)
         inline = bool(clang.native("Cursor_isFunctionInlined")(definition))
-        in_header = clang.position(definition.location)[0] != self.main
+        in_header = clang.file_of(definition) != self.main
         return Callee(name, lambda: self.lower(definition), c_linkage, c_linkage and inline and in_header)
-
-    def _why_not_inlined(self, definition: clang.Cursor) -> str:
-        if not self._symbolic:
-            return ""
-        heads = (self._head(each) for each in (definition, *self._declarations.get(clang.identity(definition), ())))
-        if any(head & {"weak", "__weak__"} for head in heads) or definition.spelling in self._weak_by_pragma:
-            return "is weak, so another definition may take its place"
-        if linkage.is_interposable(definition, self.command):
-            return linkage.INTERPOSABLE
-        return "takes a variable number of arguments" if clang.native("Cursor_isVariadic")(definition) else ""
-
-    @cached_property
-    def _declarations(self) -> dict[int, list[clang.Cursor]]:
-        """Of the project's functions. Any one may make a function weak, so they are needed only if that word occurs."""
-        found: dict[int, list[clang.Cursor]] = {}
-        texts = [*(self.text_of(file).raw for file in self.preprocessor.files), repr(self.command.flags).encode()]
-        for cursor in linkage.functions(self._parsed.cursor) if any(b"weak" in text for text in texts) else ():
-            found.setdefault(clang.identity(cursor), []).append(cursor)
-        return found
-
-    def _head(self, function: clang.Cursor) -> set[str]:
-        span = clang.span_of(function)
-        if not self._symbolic or span.file not in self.preprocessor.files:
-            return set()
-        body = self.text_of(span.file).find(b";{", span.start)
-        return self.words_reached(span.file, span.start, body or span.end)
-
-    @cached_property
-    def _weak_by_pragma(self) -> set[str]:
-        texts = [self.text_of(file) for file in self.preprocessor.files] if self._symbolic else []
-        pragmas = (d for text in texts if b"weak" in text.raw for d in text.directives if d.name == "pragma")
-        named = {words[1] for pragma in pragmas if len(words := words_of(pragma.argument)) > 1 and words[0] == "weak"}
-        spelt = (re.findall(rb'_Pragma\s*\(\s*"\s*weak\s+(\w+)', text.raw) for text in texts)
-        return named | {name.decode() for names in spelt for name in names}
-
-    def is_threadprivate(self, name: str) -> bool:
-        """Where a macro spells the directive, any variable may be."""
-        return not self._threadprivate.isdisjoint((name, "*"))
-
-    @cached_property
-    def _threadprivate(self) -> set[str]:
-        names: set[str] = set()
-        for text in map(self.text_of, self.preprocessor.files if self._symbolic else ()):
-            if b"threadprivate" in text.raw:
-                lines = [d.argument for d in text.directives if d.name == "pragma" and "threadprivate" in d.argument]
-                names.update(*map(words_of, lines))
-                if text.plain.count(b"threadprivate") > len(lines) or any(n in self.preprocessor.macros for n in names):
-                    names.add("*")
-        return names
 
     def words_reached(self, file: str, start: int, end: int) -> set[str]:
         """The identifiers of a piece of text, and of the project's macros that it uses in any configuration."""
         words = self.text_of(file).words(start, end)
-        if self._symbolic:
+        if self.has_macros:
             macros = self.preprocessor.macros
             pending = [word for word in words if word in macros]
             while pending:
@@ -470,55 +413,6 @@ class Unit:
                 words |= new
                 pending += [word for word in new if word in macros]
         return words
-
-    def symbolic(self, literal: Node, value: Const) -> Expr:
-        """The macro that consists of this literal, if there is one, else the value."""
-        if not self._symbolic:
-            return value
-        file, _, offset = literal.position
-        text = self.text_of(file)
-        if not re.match(rb"[A-Za-z_]", text.code[offset : offset + 1]):
-            return value
-        bracket = text.next_token(offset + len(re.split(rb"\W", text.code[offset : offset + 256], maxsplit=1)[0]))
-        closing = text.find(b")", bracket + 1) if text.code[bracket : bracket + 1] == b"(" else None
-        words = self.words_reached(file, offset, closing or offset + 1)
-        spelt = clang.spelt_at(literal.cursor)
-        if (varying := words & _VARYING_MACROS) and not self._is_written_out(spelt):
-            raise Unsupported(f"it uses `{min(varying)}`", "macro")
-        for name in sorted(words):
-            for macro in self.preprocessor.active(name):
-                if macro.is_literal and self.preprocessor.is_stable(name) and self._holds(macro.span, name, spelt):
-                    host = self.guests.host if self.guests else self
-                    return host._macro_symbol(name, value) if host is self or is_alike(name, self, host) else value
-        return value
-
-    def _is_written_out(self, spelt: tuple[str, int] | None) -> bool:
-        """Whether a file has the literal, so that the preprocessor has not made it."""
-        if spelt is None or spelt[0] not in self.files:
-            return False
-        return re.match(rb"[\d.']|true|false", self.text_of(spelt[0]).raw[spelt[1] : spelt[1] + 5]) is not None
-
-    def _macro_symbol(self, name: str, value: Const) -> Symbol:
-        if name not in self._macro_symbols:
-            declared = self.preprocessor.active(name)[0].span
-            self._macro_symbols[name] = Symbol(name, value.type, "macro", declared=declared, hint=value)
-        return self._macro_symbols[name]
-
-    def _holds(self, definition: Span | None, name: str, spelt: tuple[str, int] | None) -> bool:
-        definition = definition or self._command_line_macros.get(name)
-        return bool(
-            definition and spelt and definition.file == spelt[0] and definition.start <= spelt[1] < definition.end
-        )
-
-    @cached_property
-    def _command_line_macros(self) -> dict[str, Span]:
-        found = {}
-        for cursor in self.top_level:
-            if clang.kind_of(cursor) == "MACRO_DEFINITION":
-                if (span := clang.span_of(cursor)).file:
-                    break
-                found[cursor.spelling] = span
-        return found
 
     def _expand(self, uses: Sequence[str]) -> Mapping[str, str]:
         """What each use of a macro expands to, as a string literal."""

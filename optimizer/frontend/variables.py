@@ -88,7 +88,9 @@ class Variables:
         if is_local and storage == "EXTERN":
             self.foreign.add(symbol)
         symbol.exposed = is_static and not symbol.const
-        symbol.per_thread = declaration.tls_kind.value != 0 or (is_static and self._unit.is_threadprivate(name))
+        symbol.per_thread = declaration.tls_kind.value != 0 or (
+            is_static and self._unit.attributes.is_threadprivate(name)
+        )
         if is_static and symbol.const and isinstance(symbol.type, Int | Real):
             value = clang.evaluate(declaration)
             symbol.hint = None if value is None else constant(value, symbol.type)

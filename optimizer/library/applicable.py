@@ -13,10 +13,11 @@ from optimizer import yamlfile
 from optimizer.errors import InputError
 from optimizer.files import read_source
 from optimizer.frontend import clang
+from optimizer.frontend.clang import file_of
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.flags import SEARCH_PATHS, parse_flags
 from optimizer.frontend.guests import Locate, Located
-from optimizer.frontend.names import Names, file_of, identity
+from optimizer.frontend.names import Names, identity
 from optimizer.frontend.notes import may_have_notes
 from optimizer.frontend.unit import Unit
 from optimizer.library.catalog import Catalog, Library, Rank, Routine, check_routine

@@ -19,7 +19,8 @@ from optimizer.messages.merging import Merger, merged_text
 from optimizer.messages.series import series_of, series_text
 from optimizer.messages.steps import Statement, Step, Steps
 from optimizer.messages.votes import Vote, voting_text
-from optimizer.normalize.sites import OLD_C, inner_blocks
+from optimizer.normalize.sites import OLD_C
+from optimizer.normalize.sources import inner_blocks
 from optimizer.planning.search import Skipped
 from optimizer.scope.rules import MISSED
 from optimizer.scope.selection import Selection

@@ -12,7 +12,8 @@ from optimizer.ir.types import Record
 from optimizer.ir.walk import depth_of_whiles
 from optimizer.library.routines import Routines
 from optimizer.normalize.asides import is_timer
-from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
+from optimizer.normalize.sites import Site, Sites
+from optimizer.normalize.sources import inner_blocks, own_statements
 from optimizer.planning.effects import Apart
 from optimizer.planning.plan import NoGain
 from optimizer.planning.widening import is_search, widened

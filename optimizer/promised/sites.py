@@ -17,7 +17,8 @@ from optimizer.ir.stmt import Source
 from optimizer.ir.types import Span
 from optimizer.ir.walk import loops
 from optimizer.library.routines import Routines
-from optimizer.normalize.sites import Site, Sites, blame
+from optimizer.normalize.sites import Site, Sites
+from optimizer.normalize.sources import blame
 from optimizer.options import Setup
 from optimizer.planning.formats import formats
 from optimizer.planning.search import Skipped

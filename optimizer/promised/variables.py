@@ -15,7 +15,7 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Assign, Block, Call, Opaque, Source, Stmt, While
 from optimizer.ir.types import INT, Int, Pointer, Real, is_scalar
 from optimizer.ir.walk import assigned, mentions, ordered, reads, statements, target_of
-from optimizer.normalize.sites import own_statements
+from optimizer.normalize.sources import own_statements
 from optimizer.promised.head import Head
 from optimizer.promised.results import name_behind
 

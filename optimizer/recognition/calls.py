@@ -16,7 +16,7 @@ from optimizer.ir.walk import assigned, has_loop, loops, reads, replace_places, 
 from optimizer.library.catalog import Routine
 from optimizer.normalize.assumptions import Assumptions
 from optimizer.normalize.form import prune
-from optimizer.normalize.sites import inner_blocks
+from optimizer.normalize.sources import inner_blocks
 from optimizer.recognition.forms import Form
 from optimizer.recognition.formulas import Formula, Term, formula
 from optimizer.recognition.library import Forms

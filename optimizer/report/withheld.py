@@ -10,7 +10,7 @@ from optimizer.ir.function import Function
 from optimizer.ir.stmt import Call, Source
 from optimizer.ir.walk import statements
 from optimizer.library.reliance import Reliance
-from optimizer.normalize.sites import own_statements
+from optimizer.normalize.sources import own_statements
 from optimizer.report.findings import Finding
 from optimizer.scope.rules import MISSED
 from optimizer.scope.selection import Selection

@@ -18,7 +18,8 @@ from optimizer.library.inline import bind
 from optimizer.normalize.form import Semantics
 from optimizer.normalize.objects import Members
 from optimizer.normalize.places import Closed, into_cells
-from optimizer.normalize.sites import Site, Sites, inner_blocks, own_statements
+from optimizer.normalize.sites import Site, Sites
+from optimizer.normalize.sources import inner_blocks, own_statements
 from optimizer.trees.aggregates import Scope, with_places
 from optimizer.trees.emission import Program
 from optimizer.trees.finding import cursors, query_loop, walks_in
@@ -91,7 +92,8 @@ class WalkSites(Sites):
             for each in stmt.promises
         )
         inputs = tuple(s for s in ordered(mentions(body) - assigned(body) - scope.owned) if s.storage != "macro")
-        scratch = frozenset(s for s in inputs if self._is_scratch(s, (source,)) and not self._may_repeat(source, s))
+        rest = self._elsewhere
+        scratch = frozenset(s for s in inputs if rest.is_scratch(s, (source,)) and not rest.may_repeat(source, s))
         body, loop = _with_own_stacks(body, loop, scratch, scope)
         premises = Premises(
             semantics.strict_aliasing,

@@ -1,64 +1,39 @@
-"""A package imports only from the layers above it, and only the front end imports a C parser."""
+"""A part imports only those above it on the architecture page, and only the front end imports a C parser."""
 
 import ast
+import re
+from functools import cache
 
 import pytest
 from commandline import ROOT
 
-LAYERS = [
-    {"errors"},
-    {"files", "yamlfile"},
-    {"ir"},
-    {"frontend"},
-    {"analysis"},
-    {"library"},
-    {"normalize", "structure"},
-    {"components", "recognition"},
-    {"planning", "plugin"},
-    {"backend"},
-    {"cuda", "scope", "shadow"},
-    {"options", "pictures", "report"},
-    {"misuse", "trees"},
-    {"promised"},
-    {"rewriter"},
-    {"messages"},
-    {"pipeline"},
-    {"project"},
-    {"batch", "inplace"},
-    {"checking", "gradients", "kernels", "launcher", "operators"},
-    {"harness"},
-    {"authoring", "conformance"},
-    {"verification"},
-    {"tuning"},
-    {"workbench"},
-    {"__init__"},
-    {"gui"},
-    {"cli"},
-    {"__main__"},
-]
-RANK = {name: rank for rank, layer in enumerate(LAYERS) for name in sorted(layer)}
+TABLE = (ROOT / "docs/architecture.md").read_text().partition("## The parts")[2]
+RANK = {name: rank for rank, name in enumerate(re.findall(r"(?m)^\| `(\w+)(?:\.py)?` \|", TABLE))}
 DATA = {"annotations", "patterns", "templates"}
 PACKAGE = ROOT / "optimizer"
 MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py"))
 
 
+@cache
 def imports(module):
     """The dotted names that a module imports, at any depth, split at the dots."""
+    found = []
     for node in ast.walk(ast.parse((PACKAGE / module).read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
+            found += (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             base = ["optimizer", *module.parts][: -node.level] if node.level else []
             base += node.module.split(".") if node.module else []
-            yield from ([*base, alias.name] for alias in node.names)
+            found += ([*base, alias.name] for alias in node.names)
+    return found
 
 
 def part(module):
     return module.parts[0].removesuffix(".py")
 
 
-def test_every_part_has_a_layer():
-    assert {part(module) for module in MODULES} - RANK.keys() == set()
+def test_the_page_lists_exactly_the_parts():
+    assert set(map(part, MODULES)) == RANK.keys()
 
 
 @pytest.mark.parametrize("name", RANK)

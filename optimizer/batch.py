@@ -55,17 +55,11 @@ def optimize(
 
 
 def optimize_commands(
-    commands: Sequence[CompileCommand],
-    *,
-    project: Sequence[CompileCommand] = (),
-    options: Options | None = None,
-    jobs: int | None = None,
-    progress: Progress | None = None,
-    time_limit: float = TIME_LIMIT,
+    commands: Sequence[CompileCommand], *, project: Sequence[CompileCommand] = (), options: Options | None = None
 ) -> Outcome:
     """Optimize each file for that one command, with helpers from the files of `project`."""
     targets = [Target(command.file, command, is_shared=False) for command in commands]
-    return _run(targets, project, None, options, jobs, progress, time_limit)
+    return _run(targets, project, None, options, jobs=None, progress=None, time_limit=TIME_LIMIT)
 
 
 def _run(

@@ -18,9 +18,8 @@ def pattern_of(shown):
     return "".join("(?:.*\n)*" if line == "..." else re.escape(line).replace(r"\.\.\.", ".*") + "\n" for line in lines)
 
 
-def test_the_tutorial(tmp_path):
-    steps = STEP.findall((ROOT / "docs/tutorial.md").read_text())
-    assert sum("annopt check" in command for command, _ in steps) >= 3
+def follow(steps, tmp_path):
+    """In one shell, from a folder that has the examples."""
     shutil.copytree(ROOT / "examples", tmp_path / "annopt/examples")
     environment = GIT | {"HOME": str(tmp_path), "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     script = "".join(f'{{ {command}; }} 2>&1; echo "<$?>"\n' for command, _ in steps)
@@ -31,3 +30,9 @@ def test_the_tutorial(tmp_path):
     for (command, shown), (printed, status) in zip(steps, results, strict=True):
         assert status == "0", f"{command}\n{printed}"
         assert re.fullmatch(pattern_of(shown), printed), f"{command}\n{printed}"
+
+
+def test_the_tutorial(tmp_path):
+    steps = STEP.findall((ROOT / "docs/tutorial.md").read_text())
+    assert sum("annopt check" in command for command, _ in steps) >= 3
+    follow(steps, tmp_path)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from optimizer.harness.results import Benchmark
+from optimizer.pictures.markup import printable
 
 _COLOURS = {"annopt": "#0072b2", "expert": "#e69f00", "polly": "#009e73", "autopar": "#999999"}
 """Told apart in every common kind of colour blindness."""
@@ -79,5 +79,4 @@ def _bar(x: float, y: float, width: float, label: str) -> str:
 
 def svg_text(x: float, y: float, content: str, style: str = "") -> str:
     """A folder's name may hold characters that XML forbids."""
-    legal = re.sub("[\x00-\x1f\ud800-\udfff]", "?", content)
-    return f'<text x="{x:.1f}" y="{y:.1f}"{" " * bool(style)}{style}>{escape(legal)}</text>'
+    return f'<text x="{x:.1f}" y="{y:.1f}"{" " * bool(style)}{style}>{escape(printable(content))}</text>'

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +18,7 @@ from optimizer.components.plugins import PluginError
 from optimizer.components.reformat import ANY
 from optimizer.components.registry import COMPONENTS, component_named, names, parameters
 from optimizer.components.vectorize import check_lanes
-from optimizer.errors import InputError
+from optimizer.errors import InputError, suggestion
 from optimizer.ir.region import Refusal, Region
 from optimizer.ir.walk import loops
 from optimizer.planning.formats import formats
@@ -137,8 +136,7 @@ def _fault(component: str, key: str, value: object) -> str:
 
 
 def _suggestion(word: str, choices: list[str]) -> str:
-    close = difflib.get_close_matches(word.lower(), choices, 1)
-    return f"; did you mean `{close[0]}`?" if close else f"; the choices are {', '.join(choices)}"
+    return suggestion(word, choices) or f"; the choices are {', '.join(choices)}"
 
 
 def run(region: Region, steps: Sequence[Step], chosen: Chosen = lambda _: True) -> Region:

@@ -35,7 +35,7 @@ _ADDRESSING = (Symbol, Const, Address, Binary, Cast)
 def flatten(body: Block, scope: Scope) -> Block:
     scope.owned |= set(filter(is_private, mentions(body)))
     while True:
-        new = _without_handed_down(body, scope)
+        new = _without_handed_down(body)
         new = forwarded(unrolled(new, scope), scope)
         for step in (without_aggregates, with_offsets):
             new = step(new, scope) if new == body else new
@@ -45,7 +45,7 @@ def flatten(body: Block, scope: Scope) -> Block:
         body = new
 
 
-def _without_handed_down(body: Block, scope: Scope) -> Block:
+def _without_handed_down(body: Block) -> Block:
     for walk in (stmt for stmt in statements(body) if isinstance(stmt, Walk)):
         copies = [stmt for stmt in statements(walk.body) if isinstance(stmt, Assign)]
         writes, lent = Counter(stmt.target for stmt in copies), _lent(body)

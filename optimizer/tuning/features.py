@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import cache
 from math import log1p, log2
 
 from optimizer.analysis.accesses import accesses
 from optimizer.analysis.legality import around
 from optimizer.analysis.work import operations_in
+from optimizer.components.registry import COMPONENTS, parameters
 from optimizer.ir.expr import Element, loads, symbols
 from optimizer.ir.region import Allocate, Region
 from optimizer.ir.stmt import If, Loop
 from optimizer.ir.walk import has_loop, loops, statements
 from optimizer.planning.cost import estimate
 from optimizer.planning.schedule import RawStep, Step
-from optimizer.tuning.space import Edits, choices, heat
+from optimizer.tuning.space import SKIP, State, choices, heat
 
 Features = dict[str, float]
+FEWER = "fewer "
 
 
 def features(region: Region, steps: tuple[Step, ...]) -> Features:
@@ -65,21 +68,41 @@ def _of_loop(loop: Loop, outer: list[Loop]) -> Features:
     }
 
 
-def words(edits: Edits) -> set[str]:
-    return {word for decision, move in edits.items() for word in words_of_move(decision, move)}
+def losses(own: Features, recipe: Features) -> set[str]:
+    """Words for the recipe's steps that act less often, whichever edit is to blame."""
+    return {FEWER + name for name, count in recipe.items() if name.startswith("step ") and own.get(name, 0) < count}
 
 
-def words_of_move(decision: str, move: RawStep) -> Iterator[str]:
-    """Those that start with `*` hold for any region. Sizes that are close share most of their words."""
-    name, given = next(iter(move.items())) if isinstance(move, dict) else (move, {})
-    is_added = decision == "last" or decision.startswith("before ")
-    general = f"* {'add' if is_added else decision.split()[0]} {name}"
-    for stem in (general, f"{given['loop']} {name}" if "loop" in given else f"{decision} {name}"):
-        yield stem
-        for key, values in choices().parameters.get(str(name), {}).items():
-            if isinstance(value := given.get(key), bool | str):
-                yield f"{stem} {key} {value}"
-            elif value:
-                yield from (
-                    f"{stem} {key} from {each}" for each in values if isinstance(each, int) and 0 < each <= value
-                )
+@cache
+def weight(word: str) -> float:
+    """How much it may matter. An addition that is seldom drawn seldom does."""
+    additions, (_, verb, name, *_) = choices().additions, [*word.split(), "", ""]
+    return additions.get(name, 0) / max(additions.values()) / 2 if verb == "add" else 1
+
+
+def words(state: State, move: RawStep) -> set[str]:
+    """Those that start with `*` hold for any region. The recipe's own move has none."""
+    if move is None:
+        return set()
+    name, given = next(iter(move.items())) if isinstance(move, dict) else (str(move), {})
+    if state.may_add:
+        stems, usual = [f"* add {name}", f"{given['loop']} add {name}"], {}
+    else:
+        step = state.agenda[0][1]
+        stems = [f"* {step.component} {name}", f"{state.decision.replace(' ', '_')} {name}"]
+        usual = {**parameters(COMPONENTS[step.component]), **step.parameters}
+    own = {
+        f" {key} {word}"
+        for key, values in choices().parameters.get(name, {}).items()
+        if key in given
+        for word in _departures(given[key], usual.get(key), values)
+    }
+    return {stem + word for stem in stems for word in own | ({""} if state.may_add or move == SKIP else set())}
+
+
+def _departures(value: object, usual: object, values: Sequence[bool | int | str]) -> list[str]:
+    """A size has a word for each value that it passes on its way from the usual one, so close sizes share most."""
+    if isinstance(value, bool) or not isinstance(value, int):
+        return [str(value)] * (value != usual)
+    start, sizes = usual if isinstance(usual, int) else 0, [each for each in values if isinstance(each, int)]
+    return [f"from {n}" for n in sizes if start < n <= value] + [f"under {n}" for n in sizes if value < n <= start]

@@ -7,7 +7,7 @@ of the edits. That tells how unsure each guess is, too.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -16,14 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optimizer.tuning.arrays import read_arrays, write_arrays
-from optimizer.tuning.features import Features
+from optimizer.tuning.features import FEWER, Features, losses, weight
 
 FORMAT = 1
 SLOWEST = 0.9
 """Schedules that are slower still count as this, since only the order of the fast ones matters."""
 Array = NDArray[np.float64]
-_NOISE, _OWN, _WORD, _UNITS, _SLOPE = 0.04, 0.05, 0.06, 0.15, 0.4
-"""Standard deviations: of a measurement, what only one schedule has, a word, the units, and the guess's scale."""
+_NOISE, _NOISE_OF_SLOW, _WORD, _UNITS, _SLOPE = 0.05, 0.25, 0.09, 0.1, 0.7
+"""Standard deviations: of a measurement, of a slow one by its size, of a word, the units, and the guess's scale."""
 
 
 @dataclass(frozen=True)
@@ -81,45 +81,69 @@ class Seen:
     words: frozenset[str]
 
 
+class _Regression:
+    """Bayesian, of what a first guess misses."""
+
+    def __init__(self, covariance: Callable[[Seen, Seen], float], noise: float) -> None:
+        self._covariance = covariance
+        self._noise = noise
+        self._known: list[Seen] = []
+        self._errors: list[float] = []
+        self._matrix = self._inverse = np.zeros((0, 0))
+        self._weights = np.zeros(0)
+
+    def learn(self, seen: Seen, time: float) -> None:
+        self._known.append(seen)
+        self._errors.append(time - seen.guess)
+        self._matrix = np.pad(self._matrix, (0, 1))
+        self._matrix[-1] = self._matrix[:, -1] = self._likeness(seen)
+        # A slow schedule's time is the less sure, so that it does not tell against the edits that it shares.
+        self._matrix[-1, -1] += self._noise**2 + (_NOISE_OF_SLOW * max(time, 0)) ** 2
+        self._inverse = np.linalg.inv(self._matrix)
+        self._weights = self._inverse @ np.array(self._errors)
+
+    def predict(self, seen: Seen) -> tuple[float, float]:
+        likeness = self._likeness(seen)
+        spread = self._covariance(seen, seen) - likeness @ self._inverse @ likeness
+        return seen.guess + float(likeness @ self._weights), max(float(spread), 0) ** 0.5
+
+    def _likeness(self, seen: Seen) -> Array:
+        return np.array([self._covariance(seen, each) for each in self._known])
+
+
 class Model:
     """Of one region."""
 
     def __init__(self, network: Network, recipe: Features) -> None:
         self._network = network
         self._recipe = recipe
-        self._known: list[Seen] = []
-        self._errors: list[float] = []
-        self._inverse = np.zeros((0, 0))
-        self._weights = np.zeros(0)
+        self._whole = _Regression(_covariance, _NOISE)
+        self._by_words = _Regression(_shared, 2 * _NOISE)
 
     def see(self, own: Features, words: Collection[str]) -> Seen:
         guess, units = self._network.guess(own, self._recipe)
-        return Seen(guess, units / (1 + np.linalg.norm(units)), frozenset(words))
+        return Seen(guess, units / (1 + np.linalg.norm(units)), frozenset({*words, *losses(own, self._recipe)}))
 
     def learn(self, seen: Seen, time: float) -> None:
-        self._known.append(seen)
-        self._errors.append(min(float(np.log(time)), SLOWEST) - seen.guess)
-        likeness = np.array([self._likeness(each) for each in self._known])
-        self._inverse = np.linalg.inv(likeness + np.eye(len(likeness)) * (_NOISE**2 + _OWN**2))
-        self._weights = self._inverse @ np.array(self._errors)
+        self._whole.learn(seen, logarithm := min(float(np.log(time)), SLOWEST))
+        self._by_words.learn(self._heard(word for word in seen.words if not word.startswith(FEWER)), logarithm)
 
     def predict(self, seen: Seen) -> tuple[float, float]:
         """The mean and the standard deviation."""
-        likeness = self._likeness(seen)
-        spread = _covariance(seen, seen) + _OWN**2 - likeness @ self._inverse @ likeness
-        return seen.guess + float(likeness @ self._weights), max(float(spread), 0) ** 0.5
+        return self._whole.predict(seen)
 
     def of_words(self, words: Collection[str]) -> tuple[float, float]:
         """The same for a move that has not been applied yet."""
-        likeness = np.array([_WORD**2 * len(each.words.intersection(words)) for each in self._known])
-        usual = sum(self._network.moves.get(word, 0) for word in words)
-        spread = _WORD**2 * len(words) - likeness @ self._inverse @ likeness
-        return usual + float(likeness @ self._weights), max(float(spread), 0) ** 0.5
+        return self._by_words.predict(self._heard(words))
 
-    def _likeness(self, seen: Seen) -> Array:
-        return np.array([_covariance(seen, each) for each in self._known])
+    def _heard(self, words: Iterable[str]) -> Seen:
+        own = frozenset(words)
+        return Seen(sum(self._network.moves.get(word, 0) for word in own), np.zeros(0), own)
+
+
+def _shared(one: Seen, other: Seen) -> float:
+    return _WORD**2 * sum(map(weight, one.words & other.words))
 
 
 def _covariance(one: Seen, other: Seen) -> float:
-    shared = _WORD**2 * len(one.words & other.words) + _SLOPE**2 * one.guess * other.guess
-    return shared + _UNITS**2 * float(one.units @ other.units)
+    return _shared(one, other) + _SLOPE**2 * one.guess * other.guess + _UNITS**2 * float(one.units @ other.units)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from optimizer.ir.region import Region
 from optimizer.planning.schedule import RawStep, Step
-from optimizer.tuning.features import Features, features, words, words_of_move
+from optimizer.tuning.features import Features, features, words
 from optimizer.tuning.model import SLOWEST, Model, Network, Seen
 from optimizer.tuning.space import Edits, State, followed, root
 
@@ -25,7 +25,9 @@ _DRAWS = 12
 _CURIOSITY, _HOPE = 0.1, 1.0
 _PER_TRIAL = 12
 """New schedules that the model sees for each one that is measured, if there is time."""
-_FRUITLESS = 300
+_FRUITLESS, _LENIENCE = 300, 0.005
+_LONGER = 3
+"""How much longer the search may look while it has nothing that could beat the best."""
 _PATIENCE = 2
 """A schedule is given up once it has taken a second, and so many times as long to apply as the recipe."""
 
@@ -82,6 +84,7 @@ class Search:
         self._root = root(region, target)
         self._dice = random.Random(seed)
         self._guided = guided
+        self._fruitless = 0
         self._statistics: dict[State, _Statistics] = defaultdict(_Statistics)
         self.candidates: dict[str, Candidate] = {}
         path = followed(self._root, {})
@@ -90,7 +93,7 @@ class Search:
         self._chance = _EDITS / max(len(path) - 1, _EDITS)
         self.model = Model(network, features(path[-1][0].region, path[-1][0].steps))
         self.recipe = self.best = self._reached(path)
-        self.recipe.time, self.recipe.is_taken = 1, True
+        self.recipe.time, self.recipe.is_taken, self.recipe.value = 1, True, 0
 
     def recall(self, edits: Edits) -> Candidate:
         return self._reached(followed(self._root, edits))
@@ -105,11 +108,13 @@ class Search:
 
     def propose(self, count: int, seconds: float) -> list[Candidate]:
         """Looks for about so long, but until it has that many. Fewer means that no new ones are to be found."""
-        deadline, fruitless = time.monotonic() + seconds, 0
-        wanted = len(self.candidates) + count * _PER_TRIAL * self._guided
-        while fruitless < _FRUITLESS:
-            if len(self.waiting()) >= count and (len(self.candidates) >= wanted or time.monotonic() > deadline):
-                break
+        start, known, self._fruitless = time.monotonic(), len(self.candidates), 0
+        while self._fruitless < _FRUITLESS:
+            if len(waiting := self.waiting()) >= count:
+                effort = 1 if waiting[count - 1].value < self.best.value else _LONGER
+                has_enough = len(self.candidates) - known >= count * _PER_TRIAL * effort * self._guided
+                if has_enough or time.monotonic() - start > seconds * effort:
+                    break
             before = len(self.candidates)
             try:
                 with _limited(self._patience):
@@ -117,7 +122,7 @@ class Search:
             except _TooSlow:
                 if self._last:
                     self._last[0].forbid(self._last[1])
-            fruitless = 0 if len(self.candidates) > before else fruitless + 1
+            self._fruitless = 0 if len(self.candidates) > before else self._fruitless + 1
         chosen = self.waiting()[:count]
         for each in chosen:
             each.is_taken = True
@@ -134,7 +139,8 @@ class Search:
         self._last = None
         while state.decision:
             move = self._select(state) if is_in_tree else None
-            is_new = self._dice.random() < self._chance * (1 if is_in_tree or not self._guided else 0.4)
+            lean = (0.6 if state.may_add else 1.6) * (1 if is_in_tree else 0.3) if self._guided else 1
+            is_new = self._dice.random() < self._chance * lean
             if is_new and (drawn := self._new_move(state)) is not None:
                 move, is_in_tree = drawn, False
             elif not is_in_tree and self._guided and state.after(own := self.best.edits.get(state.decision)):
@@ -160,10 +166,15 @@ class Search:
         return state.moves[min(known, key=lambda key: known[key])] if known else None
 
     def _new_move(self, state: State) -> RawStep:
-        """Under guidance, in the order of one draw from the model's belief about each."""
+        """Under guidance, in the order of one draw from the model's belief about each, if that beats the best's move.
+
+        The longer nothing new is found, the less it has to."""
         moves = [move for _ in range(_DRAWS) if (move := state.draw(self._dice)) is not None]
         if self._guided:
-            moves.sort(key=lambda move: self._dice.gauss(*self.model.of_words({*words_of_move(state.decision, move)})))
+            bar, _ = self.model.of_words(words(state, self.best.edits.get(state.decision)))
+            hopes = {repr(move): self._dice.gauss(*self.model.of_words(words(state, move))) for move in moves}
+            moves = [move for move in moves if hopes[repr(move)] < bar + self._fruitless * _LENIENCE]
+            moves.sort(key=lambda move: hopes[repr(move)])
         earlier = self._last
         for move in moves:
             self._last = state, move
@@ -177,7 +188,8 @@ class Search:
         if (candidate := self.candidates.get(last.variant)) is None:
             edits = {state.decision: move for state, move in steps if move is not None}
             own = features(last.region, last.steps)
-            candidate = Candidate(last.variant, edits, last.steps, own, self.model.see(own, words(edits)))
+            seen = self.model.see(own, {word for state, move in steps for word in words(state, move)})
+            candidate = Candidate(last.variant, edits, last.steps, own, seen)
             self.candidates[last.variant] = candidate
             self._appraise(candidate)
         for state in (*(state for state, _ in steps), last):

@@ -123,7 +123,9 @@ class State:
             return None
         if (region := run(self.region, (step,))) is self.region or len(self.steps) + len(self.agenda) >= MAX_STEPS:
             return None
-        return settled(region, (*self.steps, step), self.agenda, self.has_nests, self.additions + 1, may_add=False)
+        child = settled(region, (*self.steps, step), self.agenda, self.has_nests, self.additions + 1, may_add=False)
+        # What takes the place of the recipe's next step is reached by leaving that out.
+        return None if self.agenda and child.decision != self.agenda[0][0] else child
 
     def _taken(self, move: RawStep) -> State | None:
         (_, step), *rest = self.agenda

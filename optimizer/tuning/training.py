@@ -24,7 +24,7 @@ from optimizer.errors import InputError
 from optimizer.harness.case import Case, load_case
 from optimizer.options import Options
 from optimizer.tuning.arrays import read_arrays, write_arrays
-from optimizer.tuning.features import Features, words
+from optimizer.tuning.features import Features
 from optimizer.tuning.model import SLOWEST, Network, inputs
 from optimizer.tuning.programs import write_program
 from optimizer.tuning.run import bench_for
@@ -91,7 +91,7 @@ def play(program: Case | int, budget: Budget) -> Iterator[Sample]:
         for trial in effort.trials:
             own = effort.search.candidates[trial.variant]
             if trial.outcome in ("timed", "hung"):
-                general = frozenset(word for word in words(own.edits) if word.startswith("*"))
+                general = frozenset(word for word in own.seen.words if word.startswith("*"))
                 time = min(float(np.log(own.time or 1)), SLOWEST)
                 yield Sample(own.features, effort.search.recipe.features, general, time)
             elif trial.outcome != "declined":

@@ -21,7 +21,7 @@ from optimizer.tuning.search import Candidate, Search
 from optimizer.tuning.subject import Subject
 from optimizer.tuning.workshop import Result, Texts, Timing
 
-_ROUNDS, _LAST_ROUNDS = 3, 7
+_ROUNDS, _LAST_ROUNDS = 3, 11
 _THINKING = 0.25
 """The time spent on choosing candidates, as a share of that spent on measuring them."""
 

@@ -125,6 +125,10 @@ class Workshop:
             pairs.append(slot.runs[-1][key].seconds / holder.runs[-1][key].seconds)
         # The first ratio chose it for these rounds, so it is biased.
         ratio = statistics.median(pairs if len(pairs) > 1 else ratios + pairs)
+        if pairs and not is_last:
+            # Noise only slows a run, and a win that the holder's bad luck gave would inflate all later figures.
+            own, held = (min(run[key].seconds for run in each.runs[-_RECENT - rounds :]) for each in (slot, holder))
+            ratio = max(ratio, own / held)
         wins = len(pairs) == rounds > 0 and sum(each >= 1 for each in pairs) <= rounds // 4 and ratio < LEAST_GAIN
         return Result("timed", ratio, wins)
 

@@ -29,7 +29,7 @@ additions:
   parallelize: 2
   distribute: 2
   fuse: 2
-  split: 2
+  split: 1
   hoist: 1
   forward: 1
   sink: 1

@@ -49,6 +49,11 @@ def project(folder, rules=FASTER):
     return folder
 
 
+def unless_recipe(folder, rules):
+    """The recipe is the first version to run."""
+    return f"test -e {folder}.recipe || cp a.c {folder}.recipe; cmp -s a.c {folder}.recipe || {{ {rules}; }}"
+
+
 def entry(folder):
     (found,) = entries_in(folder / "lock.yaml")
     return found
@@ -74,12 +79,20 @@ def test_the_winner_is_recorded_and_replayed_and_the_search_resumes(tmp_path):
 
 def test_a_winner_that_was_only_lucky_is_dropped(tmp_path):
     """The first candidate is fast in its first four runs, which win it the lead."""
-    rules = f"""case "$steps" in *"jam i by 8"*parallelize*vectorize*) ;;
-        *) echo >> {tmp_path}.count; test $(wc -l < {tmp_path}.count) -le 4 && time=500 || time=1100;; esac"""
-    done = succeed(project(tmp_path, rules), "tune", "a.c", *COMMANDS, "--trials", "1")
+    lucky = f"echo >> {tmp_path}.count; test $(wc -l < {tmp_path}.count) -le 4 && time=500 || time=1100"
+    done = succeed(project(tmp_path, unless_recipe(tmp_path, lucky)), "tune", "a.c", *COMMANDS, "--trials", "1")
     assert b"best 2.00x" in done.stderr
     assert b"the recipe stays" in done.stdout
     assert entry(tmp_path).steps is None
+
+
+def test_the_bad_luck_of_the_best_so_far_crowns_nobody(tmp_path):
+    """All versions are equally fast, but the recipe is slowed in its later runs."""
+    unlucky = f"echo >> {tmp_path}.count; test $(wc -l < {tmp_path}.count) -gt 1 && time=1500; "
+    done = succeed(
+        project(tmp_path, unlucky + unless_recipe(tmp_path, "time=1000")), "tune", "a.c", *COMMANDS, "--trials", "1"
+    )
+    assert b"trial 1: 1.00x, best 1.00x" in done.stderr
 
 
 @pytest.mark.parametrize(
@@ -91,8 +104,7 @@ def test_a_winner_that_was_only_lucky_is_dropped(tmp_path):
     ],
 )
 def test_a_candidate_that_fails_is_recorded_and_skipped(tmp_path, fault, outcome):
-    recipe = f"test -e {tmp_path}.recipe || cp a.c {tmp_path}.recipe; cmp -s a.c {tmp_path}.recipe"
-    succeed(project(tmp_path, f"{recipe} || {{ time=1; {fault}; }}"), "tune", "a.c", *COMMANDS, "--trials", "2")
+    succeed(project(tmp_path, unless_recipe(tmp_path, f"time=1; {fault}")), "tune", "a.c", *COMMANDS, "--trials", "2")
     assert ([each.outcome for each in entry(tmp_path).trials], entry(tmp_path).steps) == ([outcome] * 2, None)
 
 
@@ -165,7 +177,7 @@ def test_a_model_is_never_unpickled(tmp_path):
 
 def test_the_model_learns_from_each_measurement():
     model = Model(Network.untrained(), {})
-    fast, slow, alike = (model.see({}, words) for words in ({"a", "b"}, {"c"}, {"a", "b", "d"}))
+    fast, slow, alike = (model.see({}, words) for words in ({"a", "b"}, {"c", "e"}, {"a", "b", "d"}))
     _, unsure = model.predict(alike)
     model.learn(fast, 0.5)
     model.learn(slow, 2)

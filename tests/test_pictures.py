@@ -79,6 +79,12 @@ def test_a_long_region_says_what_is_not_drawn():
     assert "(the first 48 are drawn)" in flow_picture(replace(before, body=before.body * 30), after)
 
 
+def test_arrays_of_one_name_are_told_apart():
+    (first, _), (second, _) = regions(CHAIN), regions(CHAIN.replace("chain", "other"))
+    both = replace(first, body=first.body + second.body)
+    assert {"x", "x#2"} <= set(texts(flow_picture(both, both)))
+
+
 def test_names_stay_text():
     before, after = regions(CHAIN)
     named = replace(before, body=(replace(next(passes(before.body)).nest, name='<a b="&">\0\udc80'),))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -73,12 +74,11 @@ def flow_picture(before: Region, after: Region) -> str:
     shown = arrays[:_MOST_COLUMNS]
     own = _allocated(after) - _allocated(before)
 
-    first = [_column(array, old, before, "stored" if array in theirs else "absent") for array in shown]
-    second = [
-        _column(heir, new, after, "own" if heir in own else "stored" if heir in kept else "gone", named=array)
-        for array in shown
-        for heir in [heirs.get(array, array)]
-    ]
+    first, second = [], []
+    for array, name in zip(shown, _names(shown), strict=True):
+        heir = heirs.get(array, array)
+        first.append(_column(array, name, old, before, "stored" if array in theirs else "absent"))
+        second.append(_column(heir, name, new, after, "own" if heir in own else "stored" if heir in kept else "gone"))
     widths = [max(_LETTER * len(column.name) + 18, _NARROW) for column in first]
     is_slanted = sum(widths) > _WIDEST
     return markup(
@@ -104,7 +104,16 @@ def _allocated(region: Region) -> set[Symbol]:
     return {guard.symbol for guard in region.guards if isinstance(guard, Allocate)}
 
 
-def _column(array: Symbol, found: Sequence[Pass], region: Region, state: State, named: Symbol | None = None) -> Column:
+def _names(arrays: Sequence[Symbol]) -> Iterator[str]:
+    """Arrays of one name are numbered, as loops are."""
+    seen = Counter[str]()
+    for array in arrays:
+        name = shortened(array.spelling if re.fullmatch(r"[\w.>-]+", array.spelling) else array.name, _LONGEST_NAME)
+        seen[name] += 1
+        yield name if seen[name] == 1 else f"{name}#{seen[name]}"
+
+
+def _column(array: Symbol, name: str, found: Sequence[Pass], region: Region, state: State) -> Column:
     marks = {row: each.uses[array] for row, each in enumerate(found[:_MOST_ROWS]) if array in each.uses}
     is_temporary = state == "own" or array in region.scratch
     links, last, is_written = [], -1, False
@@ -114,9 +123,7 @@ def _column(array: Symbol, found: Sequence[Pass], region: Region, state: State, 
         last, is_written = row, is_written or use.writes
     if is_written and not is_temporary:
         links.append(Link("result", last, min(len(found), _MOST_ROWS)))
-    named = named or array
-    name = named.spelling if re.fullmatch(r"[\w.>-]+", named.spelling) else named.name
-    return Column(shortened(name, _LONGEST_NAME), state, marks, tuple(links))
+    return Column(name, state, marks, tuple(links))
 
 
 def _panel(title: str, found: Sequence[Pass], columns: list[Column]) -> Panel:

@@ -68,7 +68,9 @@ def roofline_picture(
         raise ValueError(f"times and peaks must be positive and finite, not {seconds} and {peaks}")
     estimate, machine = estimated(before, after), peaks or ASSUMED
     if not (estimate.before and estimate.after) or estimate.operations < _LEAST_INTENSITY * estimate.before:
-        return markup("notice.svg", title="Roofline", text="It has too little arithmetic or traffic to estimate.")
+        return markup(
+            "notice.svg", title="Roofline", text="The estimate finds too little arithmetic or traffic to place it."
+        )
     speedup = seconds[0] / seconds[1] if seconds else estimate.gain or 1.0
     old, new = estimate.operations / estimate.before, estimate.operations / estimate.after
     speed = min(machine.roof(old), machine.roof(new) / speedup)

@@ -59,6 +59,7 @@ test-all: $(INSTALLED) $(BIN)/actionlint
 
 fuzz: $(INSTALLED)
 	@scripts/install-packages $(TEST_PACKAGES)
+	ANNOPT_FUZZ_EXAMPLES=5000 $(BIN)/pytest tests/test_readers.py
 	ANNOPT_FUZZ_EXAMPLES=2000 $(BIN)/pytest tests/test_differential.py
 
 lint: $(INSTALLED)

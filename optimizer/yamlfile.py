@@ -258,6 +258,8 @@ class _Builder:
                 node = _Node(event.value, line, column, line + (event.style in ("|", ">")), characters=len(event.value))
                 node.event = event
                 self._admit(node, event.tag)
+                if "\0" in event.value:
+                    raise self._refuse(node, "the text holds a NUL; for a plain backslash, use single quotes")
                 if event.implicit[0] and node.characters <= _LONGEST_NUMBER and not self._expects_key():
                     node.value = self._convert(node)
                 self._add(node, event.anchor)

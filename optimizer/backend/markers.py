@@ -43,6 +43,9 @@ def spans(text: bytes, path: Path) -> list[tuple[int, int]]:
     opened: tuple[bytes, int] | None = None
     for comment in LEXEME.finditer(text):
         if not (marker := _MARKER.match(comment[0])):
+            # Were the next opening hidden too, the user's text between the two would pass for inserted.
+            if opened and comment[0].startswith(b"/") and b"/* annopt:%b */" % _CLOSERS[opened[0]] in comment[0]:
+                raise _error(text, path, comment.start(), "this comment hides a marker of annopt; restore it first")
             continue
         kind, start, end = marker[1], *comment.span()
         if kind in _CLOSERS and opened is None:

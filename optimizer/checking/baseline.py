@@ -75,4 +75,4 @@ class Baseline:
 
 
 def _exists(folder: Path, name: str) -> bool:
-    return (folder / os.fsdecode(unquote_to_bytes(name))).exists()
+    return os.path.exists(folder / os.fsdecode(unquote_to_bytes(name)))  # noqa: PTH110 (it raises for a long name)

@@ -28,14 +28,19 @@ _ARGUMENTS = {
 _HINT = re.compile(rb"(?i)annopt[\s:\\]+[a-z]")
 _PRAGMA = re.compile(r"annopt\b[\s:]*(.*)", re.DOTALL)
 _COMMENT = re.compile(r"/[/*][/*!]*\s*(?:annopt:|@annopt\b:?)\s*(.*?)(?:\*+/)?\s*", re.DOTALL | re.IGNORECASE)
+_WORD = re.compile(r"[\s:]*(\w+)\s*([(:,;]|$)?")
 _CLAUSE = re.compile(r"[\s,;*]*([A-Za-z_]\w*)\s*")
 
 
 def is_promise(words: str) -> bool:
     """Whether what follows `annopt` starts like one. Anything else is an annotation, or prose."""
-    first = re.match(r"[\s:]*(\w+)\s*([(:,;]|$)?", words)
-    if first is None or first[1].lower() in KINDS:
-        return first is not None and (first[2] is not None or is_promise(words[first.end() :]))
+    first = _WORD.match(words)
+    while first and first[1].lower() in KINDS:
+        if first[2] is not None:
+            return True
+        first = _WORD.match(words, first.end())
+    if first is None:
+        return False
     return first[2] in ("(", "") and bool(difflib.get_close_matches(first[1].lower(), KINDS, 1, 0.8))
 
 

@@ -8,6 +8,7 @@ from math import prod
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 import pydantic
 import yaml
 
@@ -178,7 +179,7 @@ def faults(whole: Descriptor) -> Iterator[tuple[Keys, str]]:
         yield ("rows" if whole.rows else "columns",), "the range is not within the shape"
     for row, own in whole.entries.items():
         if row >= height or max(own, default=0) >= width:
-            yield ("entries", row), "an entry lies outside the shape"
+            yield ("entries", str(row)), "an entry lies outside the shape"
     listed = sum(map(len, whole.entries.values()))
     for part, rows, columns, keys in all_parts(whole):
         yield from (((*keys, *own), cause) for own, cause in _part_faults(part, rows, columns))
@@ -214,10 +215,11 @@ def _part_faults(part: Part, rows: Range, columns: Range) -> Iterator[tuple[Keys
         if not (_within(_reach(piece, 0), rows) and _within(_reach(piece, 1), columns)):
             yield ("pieces", at), "the piece is not within its part"
     boxes = [(inner.rows or rows, inner.columns or columns) for inner in part.parts]
+    lows, highs = np.array(boxes, np.int32).reshape(-1, 2, 2).T.copy()  # Each by axis, then by part.
     for at, (own_rows, own_columns) in enumerate(boxes):
         if not (_within(own_rows, rows) and _within(own_columns, columns)):
             yield ("parts", at), "the part's ranges must ascend, and lie within those of the part around it"
-        if any(_meet(own_rows, other[0]) and _meet(own_columns, other[1]) for other in boxes[:at]):
+        if (np.maximum(lows[:, :at], lows[:, at, None]) < np.minimum(highs[:, :at], highs[:, at, None])).all(0).any():
             yield ("parts", at), "the part overlaps an earlier one"
     counts = [inner.nonzeros for inner in part.parts]
     if counts and None not in (part.nonzeros, *counts) and (total := sum(filter(None, counts))) != part.nonzeros:
@@ -235,7 +237,3 @@ def _area(rows: Range, columns: Range) -> int:
 
 def _within(inner: Range, outer: Range) -> bool:
     return outer[0] <= inner[0] <= inner[1] <= outer[1]
-
-
-def _meet(one: Range, other: Range) -> bool:
-    return max(one[0], other[0]) < min(one[1], other[1])

@@ -80,7 +80,7 @@ class _Reader:
         """The first line of entries, the shape, and the number of entries."""
         names = ["rows", "columns"] + ["entries"] * (not self._is_array)
         number, line = next(self._table.records(start), None) or (self._table.last_line, "")
-        words = fields(line, separator_of(line)) if line else []
+        words = fields(line.partition("#")[0], separator_of(line)) if line else []
         if len(words) != len(names) or not all(word.isdecimal() and len(word) < 20 for word in words):
             self._fail(number, f"expected {len(names)} whole numbers: {', '.join(names)}")
         rows, columns, *counts = map(int, words)

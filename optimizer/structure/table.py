@@ -7,9 +7,10 @@ import io
 import re
 import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from optimizer.structure.matrix import Values
 
 LONGEST_LINE = 1 << 16
 _CHUNK = 1 << 20
-_BLANK = re.compile(r"^[ \t,;|]*(?:(?:[#%]|//).*)?$", re.MULTILINE)
+_BLOCK = 256
+_BLANK = re.compile(r"^(?:[^\S\n]|[,;|])*+(?:(?:[#%]|//).*)?$", re.MULTILINE)
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])[dD](?=[-+]?\d)")
 _WANTED = {"i": "a whole number", "f": "a number"}
 
@@ -30,6 +32,8 @@ _WANTED = {"i": "a whole number", "f": "a number"}
 class Column:
     name: str
     dtype: type
+    at: int | None = None
+    """Among the fields of a line, if the columns are not the first ones in their order."""
 
 
 class Table:
@@ -71,10 +75,13 @@ class Table:
         try:
             return _parse(text, columns, separator, more=more)
         except ValueError:
-            for number, line in enumerate(text.split("\n"), first):
+            lines = text.split("\n")
+            for number, line in _suspects(
+                lines, first, partial(_parse, columns=columns, separator=separator, more=more)
+            ):
                 if line and (cause := _fault(line, columns, separator, more=more)):
                     raise InputError(self.path, number, cause) from None
-            raise InputError(self.path, first, "a quotation mark after this line is never closed") from None
+            raise InputError(self.path, first, "a quotation mark after this line is out of place") from None
 
     def _chunks(self) -> Iterator[tuple[int, str]]:
         """Whole lines, and the number of the first."""
@@ -113,30 +120,65 @@ def separator_of(line: str) -> str | None:
 
 
 def fields(line: str, separator: str | None) -> list[str]:
-    found = np.loadtxt([line], dtype=object, delimiter=separator, comments="#", quotechar='"', ndmin=1)
+    line = _pieces(separator).sub(r"\1", line)
+    found = np.loadtxt([line], dtype=object, delimiter=separator, comments=None, quotechar='"', ndmin=1)
     return [field.strip() for field in found]
 
 
+def _pieces(separator: str | None) -> re.Pattern[str]:
+    """A quoted field with its closing mark, or a comment. NumPy would take a mark after a space for text, and the `#`
+    of a name such as `C#` for a comment."""
+    before = re.escape(separator) if separator else r"\s"
+    return re.compile(rf'(?:^|(?<={before})) *("(?:[^"]|"")*+("?))|(?:^|(?<=\s))#.*', re.MULTILINE)
+
+
+def _is_unclosed(text: str, separator: str | None) -> bool:
+    return '"' in text and any(piece[2] == "" for piece in _pieces(separator).finditer(text))
+
+
+def _places(columns: Sequence[Column]) -> list[int]:
+    return [at if column.at is None else column.at for at, column in enumerate(columns)]
+
+
+def _suspects(lines: list[str], first: int, parse: Callable[[str], Values]) -> Iterator[tuple[int, str]]:
+    """Those in the blocks that cannot be read, with their numbers. Reading every line alone would take minutes."""
+    for at in range(0, len(lines), _BLOCK):
+        try:
+            parse("\n".join(lines[at : at + _BLOCK]))
+        except ValueError:
+            yield from enumerate(lines[at : at + _BLOCK], first + at)
+
+
 def _parse(text: str, columns: Sequence[Column], separator: str | None, *, more: bool) -> Values:
-    if "%" in text or "//" in text:
+    has_names = any(column.dtype is object for column in columns)
+    if has_names or "%" in text or "//" in text or '"' in text:
         text = _BLANK.sub("", text)
+    if _is_unclosed(text, separator):  # NumPy would take all further lines for the field.
+        raise ValueError("unclosed quotation mark")
+    if ' "' in text or (has_names and "#" in text):
+        text = _pieces(separator).sub(r"\1", text)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "loadtxt: input contained no data")
         return np.loadtxt(
             io.StringIO(text),
             dtype=[(column.name, column.dtype) for column in columns],
             delimiter=separator,
-            usecols=range(len(columns)) if more else None,
+            comments=None if has_names else "#",
+            usecols=_places(columns) if more else None,
             quotechar='"',
             ndmin=1,
         )
 
 
 def _fault(line: str, columns: Sequence[Column], separator: str | None, *, more: bool) -> str:
-    found = fields(line, separator)
-    if len(found) < len(columns) or (len(found) > len(columns) and not more):
-        return f"expected {len(columns)} fields ({', '.join(column.name for column in columns)}), found {len(found)}"
-    for field, column in zip(found, columns, strict=False):
+    if _is_unclosed(line, separator):
+        return "a quotation mark is not closed"
+    has_names = any(column.dtype is object for column in columns)
+    found, places = fields(line if has_names else line.partition("#")[0], separator), _places(columns)
+    if len(found) <= max(places) or (len(found) > len(columns) and not more):
+        names = ", ".join(column.name for column in columns)
+        return f"expected {max(places) + 1} fields ({names}), found {len(found)}"
+    for field, column in zip((found[at] for at in places), columns, strict=True):
         try:
             column.dtype is object or _parse(field or "?", [column], "\0", more=False)
         except ValueError:

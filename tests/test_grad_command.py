@@ -96,7 +96,7 @@ def test_a_project_with_types_and_a_helper_of_its_own(tmp_path):
     put_database(tmp_path, "energy.c", "stretch.c", flags=("-Iinclude",))
     words = ("energy.c", "--function", "energy", "--wrt", "m->points.x", "--wrt", "m.stiffness", "-p", ".")
     done = succeed(tmp_path, "grad", *words, "--memory", "100", "-o", "gradient.c")
-    assert b"m_points_x_grad has length m->n\n" in done.stderr
+    assert b"m_points_x_grad, elements written: m->n\n" in done.stderr
     checked = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
     execute(["clang-19", "-std=c11", "-fsyntax-only", *WARNINGS, "gradient.c"], tmp_path)
     execute(["gcc", "-std=c99", "-c", *checked, *WARNINGS, "gradient.c"], tmp_path)

@@ -117,7 +117,7 @@ def test_a_factorization_in_place(program, reals):
 def test_corners_and_borders_that_are_never_read_get_zeros(program, reals):
     pair = program("corners", "u,f")
     for n, m in ((0, 0), (2, 2), (3, 3), (5, 7), (1, 4)):
-        pair.check(n=n, m=m, u=reals(n, m), f=reals(n, m))
+        pair.check(n=n, m=m, u=reals(n, m), f=reals(max(n - 1, 0), m))
 
 
 @slow
@@ -128,8 +128,8 @@ def test_arrays_that_a_subscript_or_a_sum_chooses(program, reals):
 
 
 @slow
-def test_ghost_cells_get_zeros(program, reals):
-    pair = program("ghosts", "f")
+def test_ghost_cells_within_a_given_length_get_zeros(program, reals):
+    pair = program("ghosts", "f", lengths={"f": "(n + 2) * (n + 2)"})
     for n in (1, 4):
         pair.check(n=n, f=reals(n + 2, n + 2))
 
@@ -207,7 +207,7 @@ def test_three_rotating_arrays(case, reals):
 def test_row_pointers(case, reals):
     pair = case("stencil/seidel", "seidel", "u,f,h")
     for rows, cols, sweeps in ((2, 2, 1), (3, 3, 1), (5, 6, 3), (40, 50, 5)):
-        grids = {name: reals(rows, cols).view(Rows) for name in "uf"}
+        grids = {"u": reals(rows, cols).view(Rows), "f": reals(rows - 1, cols - 1).view(Rows)}
         pair.check(rows=rows, cols=cols, sweeps=sweeps, h=0.5, **grids)
 
 

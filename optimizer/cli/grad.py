@@ -87,5 +87,7 @@ def grad(
     else:
         sys.stdout.buffer.write(text)
         sys.stdout.buffer.flush()
-    notes = (*(f"{name} has length {elements}" for name, elements in made.lengths), *made.steps)
+    verbs = ("written" if at < len(inputs) else "read" for at in range(len(made.lengths)))
+    notes = [f"{name}, elements {verb}: {count}" for verb, (name, count) in zip(verbs, made.lengths, strict=True)]
+    notes += ["Elements beyond these keep their values. For a longer array, give --length ARG=LENGTH.", *made.steps]
     typer.echo("\n  ".join((f"{made.prototype};", *notes)), err=True)

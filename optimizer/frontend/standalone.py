@@ -36,6 +36,18 @@ def extents_of(unit: Unit, function: Cursor) -> dict[str, str]:
     return {name: text for name, text in found.items() if not re.search(r"\+\+|--", text)}
 
 
+def row_lengths_of(function: Cursor) -> dict[str, int]:
+    """The number of scalars in a row of each parameter such as `double p[][3]`."""
+    found = {}
+    for parameter in function.get_arguments():
+        whole, length = parameter.type.get_canonical(), 1
+        row = (whole.get_pointee() if whole.kind.name == "POINTER" else whole.get_array_element_type()).get_canonical()
+        while row.kind.name == "CONSTANTARRAY":
+            row, length = row.element_type.get_canonical(), length * row.element_count
+        found[parameter.spelling] = length
+    return {name: length for name, length in found.items() if length > 1}
+
+
 def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: Mapping[str, Span | None]) -> list[str]:
     """The includes, macros, types and prototypes that `words` need, and the `variables` of the file or the function.
 

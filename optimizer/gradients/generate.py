@@ -21,7 +21,7 @@ from optimizer.frontend.commands import CompileCommand, find_commands, find_data
 from optimizer.frontend.flags import parse_flags
 from optimizer.frontend.guests import Locate
 from optimizer.frontend.isolation import Bug, Killed, run_isolated
-from optimizer.frontend.standalone import declarations_for, extents_of, parameters_of
+from optimizer.frontend.standalone import declarations_for, extents_of, parameters_of, row_lengths_of
 from optimizer.frontend.text import words_of
 from optimizer.gradients.derivatives import Rules
 from optimizer.gradients.interface import interface_of
@@ -137,7 +137,8 @@ def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Lo
         if unit.is_cxx:
             raise Refusal("language", None, "it is C++, and the gradient is C")
         primal = primal_of(unit, function, routines)
-        interface = interface_of(function, primal, request.wrt, request.of, request.lengths, extents_of(unit, cursor))
+        extents = extents_of(unit, cursor), row_lengths_of(cursor)
+        interface = interface_of(function, primal, request.wrt, request.of, request.lengths, *extents)
         rules = Rules(setup.catalog, command, routines)
         versions = [version(interface, each, rules) for each in dict.fromkeys((usual_conditions(interface), ()))]
         listing = Listing(name, function.parameters, interface, versions, unit.taken_names | {name})

@@ -60,8 +60,9 @@ def interface_of(
     of: Sequence[str],
     lengths: Mapping[str, str],
     brackets: Mapping[str, str],
+    row_lengths: Mapping[str, int],
 ) -> Interface:
-    """`brackets` has the first extent of each parameter that is declared as an array.
+    """Of the parameters that are declared as arrays, `brackets` has the first extents, and `row_lengths` the fixed rest.
 
     Raises a `Refusal` for a name that fits nothing, and for an array that cannot be measured."""
     names, facts, origin = _Names(function, primal), Facts(primal.guards), function.body[0].origin
@@ -80,7 +81,10 @@ def interface_of(
 
     ends = {*results.values(), *([storage_of(primal.result)] if primal.result else [])}
     active = reached(primal.body, set(inputs), forwards=True) & reached(primal.body, ends, forwards=False)
-    measures = Lengths(primal.body, _fixed(primal), primal.guards)
+    shapes = {each.declared: each for each in primal.inputs if each.storage == "shape" and each.levels == 1}
+    rows = ((each, row_lengths.get(each.name) or shapes.get(each.declared)) for each in function.parameters)
+    widths = {array: Poly.of(width) for array, width in rows if width}
+    measures = Lengths(primal.body, _fixed(primal), primal.guards, widths)
     body, needed = Slicer(facts, {}).sliced(primal.body, {symbol for symbol, _ in ends})
     for effect in (each for each in effects(body) if each.kind != "exits"):
         raise Refusal("effects", effect.origin, f"{effect.cause}, and its result counts")
@@ -97,14 +101,14 @@ def interface_of(
             continue
         if storage in given:
             axes[storage] = _given(measures, storage, given[storage], origin)
-        elif storage not in measures.uses and (length := _declared(function, primal, storage, brackets)):
+        elif storage not in measures.uses and (length := _declared(function, primal, storage, brackets, widths)):
             axes[storage] = _given(measures, storage, show(length), origin)
         elif storage not in measures.uses:
             name = names.reals[storage]
             raise Refusal("length", origin, f"it never uses `{name}`; give its length with --length {name}=LENGTH")
         elif storage in public or storage in written:
             axes[storage] = measures.axes(storage, is_whole=storage in public)
-            if storage in public and (length := _declared(function, primal, storage, brackets)):
+            if storage in public and (length := _declared(function, primal, storage, brackets, widths)):
                 (axis,) = axes[storage]
                 axes[storage] = (replace(axis, pieces=(*axis.pieces, Piece((), ZERO, length))),)
         else:
@@ -119,16 +123,16 @@ def _fixed(primal: Primal) -> set[Symbol]:
     return {*primal.inputs, *(guard.symbol for guard in primal.guards if isinstance(guard, Let))}
 
 
-def _declared(function: Function, primal: Primal, storage: Storage, brackets: Mapping[str, str]) -> Poly | None:
+def _declared(
+    function: Function, primal: Primal, storage: Storage, brackets: Mapping[str, str], widths: Mapping[Symbol, Poly]
+) -> Poly | None:
     array = storage[0]
     if array not in function.parameters or storage[1] or not (text := brackets.get(array.name)):
         return None
     rows = next((each for each in primal.inputs if each.name == text and isinstance(each.type, Int)), None)
-    shapes = (each for each in primal.inputs if each.storage == "shape" and each.levels == 1)
-    width = next((each for each in shapes if each.declared == array.declared), None)
     size = f"(long)(sizeof *{array.name} / sizeof *({show.type(array.type)}){array.name})"
     length = Poly.of(int(text) if re.fullmatch(r"[1-9]\d*", text) else rows or Symbol(f"(long)({text})", LONG, "macro"))
-    return length * (width or Symbol(size, LONG, "macro")) if array.spelling else length
+    return length * (widths.get(array) or Symbol(size, LONG, "macro")) if array.spelling else length
 
 
 def _for_overlaps(measures: Lengths, storage: Storage, *, must_be_exact: bool) -> tuple[Axis, ...]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from optimizer.analysis.accesses import Storage
-from optimizer.analysis.facts import Facts
+from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.subscripts import union
 from optimizer.backend.rendering import Lines, indented, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
@@ -222,10 +222,17 @@ def _described(axis: Axis, facts: Facts, values: dict[Symbol, Expr]) -> str:
 
     if axis.scan and isinstance(last := axis.scan[-1], Assign) and not isinstance(Poly.of(last.value).atom, Binary):
         return _plain(last.value)[1:-1]
-    most = [union([(ZERO, each.high) for each in axis.pieces], facts)[1]] if axis.pieces else []
-    highs = dict.fromkeys(_plain(spelt(each)) for each in most)
-    highs |= {"1 + the greatest subscript met": None} if axis.scan else {}
-    return f"the greatest of {' and '.join(highs)}" if len(highs) > 1 else next(iter(highs), "0")
+    groups: dict[str, list[Poly]] = {}
+    for piece in axis.pieces:
+        tests = (each for each in piece.conditions if not facts.decide(each))
+        groups.setdefault(" && ".join(_plain(spelt(each)) for each in tests), []).append(piece.high)
+    most = {test: union([(ZERO, each) for each in own], facts)[1] for test, own in groups.items()}
+    longer = {t: high for t, high in most.items() if not (t and "" in most and facts.proves(most[""] - high))}
+    highs = [_plain(spelt(high)) + (f" (if {test})" if test else "") for test, high in longer.items()]
+    highs += ["1 + the greatest subscript that the call meets"] if axis.scan else []
+    text = f"the greatest of {' and '.join(highs)}" if len(highs) > 1 else next(iter(highs), "0")
+    lows = [(each.low, ZERO) for each in axis.pieces if not facts.proves(each.low, Scope((), each.conditions))]
+    return f"{text}, and any from subscript {_plain(spelt(union(lows, facts)[0]))} up to 0" if lows else text
 
 
 class _Speller(Speller):

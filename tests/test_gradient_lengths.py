@@ -34,6 +34,10 @@ LENGTHS = {
     "an empty first row": (f"{ALL} for (int j = 0; j < i; j++) s += sin(j * x[i - 1]);", 5),
     "an empty last row": (f"{ALL} for (int j = i + 1; j < n; j++) s += sin(j * x[i + 1]);", 6),
     "a quotient and its remainder": ("for (int i = 0; i < m; i++) s += sin(x[i / 2 + i % 2]);", 3),
+    "entries that are skipped": (
+        "for (int t = 0; t < off; t++) for (int k = tag[1]; k < tag[2]; k++) if (tag[k]) s += sin(x[k]);",
+        2,
+    ),
     "columns": (f"{ALL} s += sin(x[tag[i] + 1]);", 4),
 }
 QUICK = ("margins", "an element under a flag", "colours on a line")

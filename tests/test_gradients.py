@@ -1,5 +1,6 @@
 """`annopt grad` gives what finite differences give."""
 
+import re
 import shutil
 
 import numpy as np
@@ -36,7 +37,7 @@ def case(tmp_path):
 def test_a_sum_over_neighbours(program, reals):
     pair = program("rosenbrock", "x", compiler="clang-19")
     assert pair.made.prototype == "double rosenbrock_grad(int n, const real *x, double *x_grad)"
-    assert "padded" in pair.made.text
+    assert "gathered" in pair.made.text
     for n in (0, 1, 2, 9, 1000):
         pair.check(n=n, x=reals(n))
 
@@ -205,9 +206,9 @@ def test_three_rotating_arrays(case, reals):
 
 @slow
 def test_row_pointers(case, reals):
-    pair = case("stencil/seidel", "seidel", "u,f,h")
+    pair = case("stencil/seidel", "seidel", "u,f,h", lengths={"f": "rows by cols"})
     for rows, cols, sweeps in ((2, 2, 1), (3, 3, 1), (5, 6, 3), (40, 50, 5)):
-        grids = {"u": reals(rows, cols).view(Rows), "f": reals(rows - 1, cols - 1).view(Rows)}
+        grids = {name: reals(rows, cols).view(Rows) for name in "uf"}
         pair.check(rows=rows, cols=cols, sweeps=sweeps, h=0.5, **grids)
 
 
@@ -236,3 +237,27 @@ def test_a_local_matrix_and_a_declared_length(program, reals):
 def test_objects_of_gsl(program, reals):
     pair = program("with_gsl", "A,x")
     pair.check(m=4, n=3, A=reals(4, 3), x=reals(3))
+
+
+@slow
+def test_sweeps_in_place_are_mirrored_and_tiled(program, reals):
+    pair = program("relaxed", "u")
+    assert len(re.findall(r"time-tile\s+t", pair.made.text)) == 2
+    for n, m, steps in ((1, 1, 1), (3, 3, 2), (5, 7, 3), (90, 70, 9)):
+        pair.check(n=n, m=m, steps=steps, u=reals(n, m))
+
+
+@slow
+def test_a_chain_of_filters_runs_in_bands(program, reals):
+    pair = program("sharpened", "image")
+    assert any("pipeline" in step for step in pair.made.steps)
+    for h, w in ((1, 1), (2, 4), (3, 3), (5, 7), (300, 200)):
+        pair.check(h=h, w=w, image=reals(h, w), out=reals(h, w))
+
+
+@slow
+def test_products_are_kept_if_they_fit_and_else_run_again(program, reals):
+    pair = program("descent", "x,b", memory=700)
+    assert "_kept" in pair.made.text
+    for m, n, steps in ((0, 2, 1), (4, 3, 0), (4, 3, 1), (4, 3, 4), (4, 3, 40), (50, 20, 3)):
+        pair.check(m=m, n=n, steps=steps, A=reals(m, n), b=reals(m), x=reals(n))

@@ -79,6 +79,18 @@ def _subjects() -> list[Subject]:
         "nt": 12,
         **_arrays("vel prev cur next", 256, 256, 256, type=single, scale=0.1),
     }
+    ridge = {
+        "m": 40_000,
+        "n": 500,
+        "X": Array((40_000, 500)),
+        "y": Array((40_000,)),
+        "w": Array((500,)),
+        "penalty": 0.1,
+    }
+    coder = {"batch": 2000, "width": 768, "hidden": 512, "X": Array((2000, 768), single)}
+    coder |= _arrays("W1 W2", 768 * 512, type=single)
+    smoother = {"rows": 2000, "columns": 2100, "steps": 40, **_arrays("start seen", 2000, 2100)}
+    phases = {"n": 1500, "m": 1600, "pairs": 20, "dt": 0.1, **_arrays("u v", 1500, 1600)}
     return [
         Subject("dense/adam-blas1", "adam_step", "grad", "w", adam),
         Subject("dense/batched-blas", "rotate", "T", "out", batch),
@@ -98,6 +110,10 @@ def _subjects() -> list[Subject]:
         Subject("stencil/red-black", "relax", "u", "", colours),
         Subject("stencil/seidel", "seidel", "u", "", seidel),
         Subject("stencil/wave3d", "wave3d", "cur", "cur", wave),
+        Subject("losses/ridge", "ridge", "w", "", ridge),
+        Subject("losses/autoencoder", "autoencoder", "W1,W2", "", coder),
+        Subject("losses/smoothed", "smoothed", "start", "", smoother),
+        Subject("losses/phases", "phases", "u", "", phases),
     ]
 
 
@@ -122,7 +138,8 @@ def compare(
 
 def _build(subject: Subject, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    source = CASES / subject.case / "kernel.c"
+    is_case = not subject.case.startswith("losses/")
+    source = CASES / subject.case / "kernel.c" if is_case else Path(__file__).with_name("losses.c")
     options = optimizer.Options(annotations=sorted(source.parent.glob("*.yaml")))
     of = subject.of.split(",") if subject.of else ()
     made = optimizer.generate_gradient(source, subject.function, subject.wrt.split(","), of=of, options=options)
@@ -130,7 +147,7 @@ def _build(subject: Subject, folder: Path) -> None:
     (folder / "ports").write_text(" ".join(name.rpartition("_")[0] for name, _ in made.lengths))
     (rewrite,) = optimizer.optimize([source], flags=FAST.flags, options=options).rewrites
     (folder / "function.c").write_bytes(rewrite.output)
-    sources = (folder / "function.c", folder / "gradient.c", source.with_name("driver.c"))
+    sources = (folder / "function.c", folder / "gradient.c", *[source.with_name("driver.c")] * is_case)
     execute(
         [
             "gcc",

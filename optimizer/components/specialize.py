@@ -20,7 +20,7 @@ from optimizer.normalize.assumptions import equate
 
 def specialize(region: Region, loop: Loop) -> Region:
     before = region
-    while pair := _unit_stride(region, loop) or _whole_length(region, loop):
+    while pair := unit_stride(region, loop) or _whole_length(region, loop):
         step = f"specialize {pair[0].name} = {show(pair[1])}"
         region = replace(equate(region, *pair), steps=(*region.steps, step))
         loop = find(region, loop.name)
@@ -29,7 +29,7 @@ def specialize(region: Region, loop: Loop) -> Region:
     return region
 
 
-def _unit_stride(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:
+def unit_stride(region: Region, loop: Loop) -> tuple[Symbol, Poly] | None:
     """A stride is a factor of every subscript that has it, and of a loop's step. A row's length is neither."""
     found = [access for access in accesses(region.body) if isinstance(access.place, Element)]
     for access in found:

@@ -1,10 +1,11 @@
 """Turn the adjoint of a stencil, which adds to the neighbours of each point, into a stencil that reads them.
 
-    for i: u[i - 1] += c * v[i]        for i: t[i] = v[i]
-           u[i + 1] += c * v[i]   =>   for p: u[p] += c * (t[p + 1] + t[p - 1])
+    for i: u[i - 1] += c * v[i]
+           u[i + 1] += c * v[i]   =>   for p: u[p] += c * (v[p + 1] + v[p - 1])
 
-`t` has a border of zeros, so the second nest needs no test. Where a subscript is clamped or wraps around, the few
-terms at the edge are added one by one.
+Near the edges each term is tested for whether its iteration exists. Terms that cost more than a load or two are first
+left in a temporary. In a time loop that has a border of zeros in place of the tests. Where a subscript is clamped or
+wraps around, the few terms at the edge are added one by one.
 """
 
 from __future__ import annotations
@@ -18,14 +19,33 @@ from operator import sub
 from optimizer.analysis.accesses import Access, accesses
 from optimizer.analysis.facts import Scope
 from optimizer.gradients.arrays import Arrays, at, target_type
-from optimizer.gradients.slicing import changed
-from optimizer.ir.expr import ONE, ZERO, Binary, Element, Expr, Poly, Symbol, Unary, loads, symbols
-from optimizer.ir.simplify import compare, constant, extreme, fold, number
+from optimizer.gradients.formulas import Formulas, all_of, settled
+from optimizer.gradients.slicing import Slicer, changed
+from optimizer.ir.expr import (
+    ONE,
+    ZERO,
+    Apply,
+    Binary,
+    Element,
+    Expr,
+    Poly,
+    Select,
+    Symbol,
+    Unary,
+    loads,
+    nodes,
+    symbols,
+)
+from optimizer.ir.simplify import compare, constant, extreme, fold, number, substitute
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Reduce, Stmt
 from optimizer.ir.types import INT
 from optimizer.ir.walk import escapes, has_loop, holds, ordered, statements, target_of
 
 _FARTHEST = 16
+_THICKEST = 2
+"""Of the edges that are left to tests."""
+_MOST_EXTRA_LOADS = 6
+"""That a point may take beyond those of a temporary."""
 
 Shift = tuple[int, ...]
 _Source = tuple[Expr, int]
@@ -42,6 +62,12 @@ class _Term:
     source: _Source
 
 
+_Stencil = tuple[Symbol, Poly, list[_Term], list[tuple[int, int]]]
+"""An array, the subscript that the shifts count from, the terms, and their box."""
+_Read = tuple[list[Expr], Expr]
+"""The conditions of a term, and its source, in the indices of its own iteration."""
+
+
 def gathered(block: Block, adjoints: Set[Symbol], arrays: Arrays) -> Block:
     return _Gatherer(adjoints, arrays).block(block, ())
 
@@ -49,6 +75,7 @@ def gathered(block: Block, adjoints: Set[Symbol], arrays: Arrays) -> Block:
 class _Gatherer:
     def __init__(self, adjoints: Set[Symbol], arrays: Arrays) -> None:
         self._adjoints, self._arrays = adjoints, arrays
+        self._slicer = Slicer(arrays.facts, arrays.lengths)
         self._padded: dict[object, Symbol] = {}
 
     def block(self, block: Block, around: tuple[Loop, ...]) -> Block:
@@ -68,7 +95,7 @@ class _Gatherer:
         body = nest[-1].body
         if has_loop(body) or escapes(body) or not all(self._arrays.is_fixed(e) for x in nest for e in x.exprs):
             return ()
-        found = []
+        found: list[_Stencil] = []
         for array in ordered(changed(body) & self._adjoints & self._arrays.lengths.keys()):
             own = [access for access in accesses((outer,)) if access.storage[0] is array]
             for centre, terms in _stencils(own, nest) if all(access.is_sum for access in own) else ():
@@ -76,11 +103,60 @@ class _Gatherer:
                     found.append((array, centre, terms, box))
         if not found:
             return ()
+        direct, gathers, formulas = set[int](), list[Stmt](), Formulas(nest, around, self._slicer)
+        for stencil in tuple(found):
+            if reads := _direct(stencil[2], formulas):
+                found.remove(stencil)
+                direct |= {id(term.access.stmt) for term in stencil[2]}
+                gathers.append(self._gather(stencil, reads, nest))
+        found = [(array, centre, _moving(terms), box) for array, centre, terms, box in found]
         every = [(term, box) for _, _, terms, box in found for term in terms]
-        places = self._temporaries(every, nest)
-        first = _in_nest(nest, _noting(body, [term for term, _ in every], places, nest))
+        is_padded = bool(around) or not all(_is_near(term) for term, _ in every)
+        places = self._temporaries(every, nest, is_padded=is_padded) if every else {}
+        first = _in_nest(nest, _noting(body, [term for term, _ in every], direct, places, nest))
         edges = (_edge(term, places, nest) for term, _ in every if _is_simple(term))
-        return (first, *(_gather(*each, places, nest) for each in found), *(stmt for each in edges for stmt in each))
+        ranges = [] if is_padded else [test for loop in nest for test in _within(loop)]
+        later = (self._gather(each, [(ranges, places[term.source]) for term in each[2]], nest) for each in found)
+        return (*gathers, first, *later, *(stmt for each in edges for stmt in each))
+
+    def _gather(self, stencil: _Stencil, reads: Sequence[_Read], nest: Sequence[Loop]) -> Loop:
+        array, centre, terms, box = stencil
+        type_, facts = target_type(array), self._arrays.facts
+        wider = [
+            replace(loop, index=loop.index.fresh(), start=loop.start + low, stop=loop.stop + high)
+            for loop, (low, high) in zip(nest, box, strict=True)
+        ]
+
+        def moved(expr: Expr, shift: Sequence[int]) -> Expr:
+            steps = zip(nest, wider, shift, strict=True)
+            return substitute(expr, {old.index: Poly.of(new.index) - by for old, new, by in steps})
+
+        def add(left: Expr, right: Expr) -> Expr:
+            return Binary("+", left, right, type_)
+
+        def total(scope: Scope) -> Expr:
+            parts: dict[Expr, list[Expr]] = {}
+            for term, (conditions, value) in zip(terms, reads, strict=True):
+                tests = dict.fromkeys(settled(moved(each, term.shift), facts, scope) for each in conditions)
+                zero = constant(0, value.type)
+                if (part := fold(Select(all_of(tuple(tests)), moved(value, term.shift), zero, value.type))) != zero:
+                    parts.setdefault(term.factor, []).append(part)
+            return reduce(add, (fold(Binary("*", factor, reduce(add, own), type_)) for factor, own in parts.items()))
+
+        inner, pairs = [], list(zip(terms, reads, strict=True))
+        for axis, new in enumerate(wider):
+            own = [(t.access.bounds[axis], t.shift[axis]) for t, (conditions, _) in pairs if conditions]
+            low = max(((bounds.start - new.start).offset + shift for bounds, shift in own), default=0)
+            high = min(((bounds.stop - new.stop).offset + shift for bounds, shift in own), default=0)
+            inner.append(replace(new, start=new.start + max(low, 0), stop=new.stop + min(high, 0)))
+        scope = Scope.of(wider)
+        is_inside = all_of(tuple(settled(test, facts, scope) for loop in inner for test in _within(loop)))
+        target, origin = at(array, moved(centre, [0] * len(nest))), nest[0].origin
+        if number(is_inside):
+            return _in_nest(wider, (Reduce(target, total(scope), ALWAYS_OPEN, origin),))
+        value = Symbol("gathered", type_)
+        then, orelse = ((Assign(value, total(each), origin),) for each in (Scope.of(inner), scope))
+        return _in_nest(wider, (If(is_inside, then, orelse, origin), Reduce(target, value, ALWAYS_OPEN, origin)))
 
     def _box(
         self, array: Symbol, centre: Poly, terms: Sequence[_Term], nest: Sequence[Loop], around: Sequence[Loop]
@@ -107,18 +183,22 @@ class _Gatherer:
         return box
 
     def _temporaries(
-        self, terms: Sequence[tuple[_Term, Sequence[tuple[int, int]]]], nest: Sequence[Loop]
+        self, terms: Sequence[tuple[_Term, Sequence[tuple[int, int]]]], nest: Sequence[Loop], *, is_padded: bool
     ) -> dict[_Source, Element]:
-        """Nests over the same points share them, as their borders stay zero."""
+        """Nests over the same points share those that are padded, as their borders stay zero."""
         index, length, shape = ZERO, ONE, []
         for axis, loop in reversed(list(enumerate(nest))):
-            before = max(0, *(term.shift[axis] - box[axis][0] for term, box in terms))
-            after = max(0, *(box[axis][1] - term.shift[axis] for term, box in terms))
+            before = is_padded * max(0, *(term.shift[axis] - box[axis][0] for term, box in terms))
+            after = is_padded * max(0, *(box[axis][1] - term.shift[axis] for term, box in terms))
             index += length * (Poly.of(loop.index) - loop.start + before)
-            length *= self._arrays.named("pitch", loop.trips + before + after)
+            side = loop.trips + before + after
+            length *= side if side.atom else self._arrays.named("pitch", side)
             shape.append((loop.trips, before, after))
         places = {}
         for number_, source in enumerate(dict.fromkeys(term.source for term, _ in terms)):
+            if not is_padded:
+                places[source] = at(self._arrays.new("shares", source[0].type, length), index)
+                continue
             if (key := (*shape, number_, source[0].type)) not in self._padded:
                 self._padded[key] = self._arrays.new("padded", source[0].type, length)
                 self._arrays.cleared.add(self._padded[key])
@@ -150,11 +230,38 @@ def _stencils(sums: Sequence[Access], nest: Sequence[Loop]) -> Iterator[tuple[Po
             plain = sum((slope * loop.index for slope, loop in zip(slopes, nest, strict=True)), ZERO)
             by = None if any(term.wrapped for term in found) else _shift(plain - first, slopes)
             centre, by = (plain, by) if by else (first, (0,) * len(nest))
-            terms = [replace(term, shift=tuple(map(sub, term.shift, by))) for term in found]
-            uses = Counter(term.source for term in terms)
-            usual = Counter(term.shift for term in terms if uses[term.source] == 1 and not term.wrapped).most_common(1)
-            stay = [t for t in terms if usual and t.shift == usual[0][0] and uses[t.source] == 1 and not t.wrapped]
-            yield centre, [term for term in terms if not any(term is each for each in stay)]
+            yield centre, [replace(term, shift=tuple(map(sub, term.shift, by))) for term in found]
+
+
+def _moving(terms: Sequence[_Term]) -> list[_Term]:
+    """Less those of one shift, if each would need a temporary of its own. They stay where they are."""
+    uses = Counter(term.source for term in terms)
+    usual = Counter(term.shift for term in terms if uses[term.source] == 1 and not term.wrapped).most_common(1)
+    return [t for t in terms if not (usual and t.shift == usual[0][0] and uses[t.source] == 1 and not t.wrapped)]
+
+
+def _is_near(term: _Term) -> bool:
+    return not term.wrapped and max(map(abs, term.shift)) <= _THICKEST
+
+
+def _within(loop: Loop) -> list[Expr]:
+    return [compare(">=", Poly.of(loop.index), loop.start), compare("<", Poly.of(loop.index), loop.stop)]
+
+
+def _direct(terms: Sequence[_Term], formulas: Formulas) -> list[_Read]:
+    """Empty if the terms cannot be computed where they are gathered, or that would cost too much."""
+    reads, extra = [], 0
+    for term in terms:
+        if not _is_near(term) or not (found := formulas.of(term.access.stmt, term.source[0])):
+            return []
+        parts = [node for each in (*found[0], found[1]) for node in nodes(each)]
+        if any(isinstance(node, Apply) or getattr(node, "op", "") == "/" for node in parts):
+            return []
+        if any(loads(node.condition) for node in parts if isinstance(node, Select)) or any(map(loads, found[0])):
+            return []
+        extra += len(set(loads(found[1]))) - 1
+        reads.append(([*(test for loop in term.access.bounds for test in _within(loop)), *found[0]], found[1]))
+    return reads if extra <= _MOST_EXTRA_LOADS else []
 
 
 def _unwrapped(subscript: Poly, nest: Sequence[Loop]) -> tuple[Poly, dict[int, int]]:
@@ -216,13 +323,17 @@ def _factored(stmt: Stmt, nest: Sequence[Loop]) -> tuple[Expr, _Source]:
     return factor, (rest, id(stmt) if not is_shared else id(branches[-1]) if branches else 0)
 
 
-def _noting(body: Block, terms: Sequence[_Term], places: dict[_Source, Element], nest: Sequence[Loop]) -> Block:
-    """The body with each term left in a temporary, and not added."""
+def _noting(
+    body: Block, terms: Sequence[_Term], gone: Set[int], places: dict[_Source, Element], nest: Sequence[Loop]
+) -> Block:
+    """The body with each term left in a temporary, and not added. `gone` has the identities of sums to leave out."""
     origin = nest[0].origin
     held = {source: Symbol("share", place.type) for source, place in places.items()}
     by_statement = {id(term.access.stmt): term for term in terms}
 
     def one(stmt: Stmt) -> Block:
+        if id(stmt) in gone:
+            return ()
         if not (term := by_statement.get(id(stmt))):
             return (stmt.map_blocks(lambda inner: tuple(new for each in inner for new in one(each))),)
         tests = []
@@ -254,34 +365,6 @@ def _edge(term: _Term, places: dict[_Source, Element], nest: Sequence[Loop]) -> 
     body = (Reduce(at(term.access.storage[0], target), value, ALWAYS_OPEN, origin),)
     others = [*nest[:axis], *nest[axis + 1 :]]
     return (_in_nest(others, body),) if others else body
-
-
-def _gather(
-    array: Symbol,
-    centre: Poly,
-    terms: Sequence[_Term],
-    box: Sequence[tuple[int, int]],
-    places: dict[_Source, Element],
-    nest: Sequence[Loop],
-) -> Loop:
-    type_, indices = target_type(array), [loop.index.fresh() for loop in nest]
-
-    def add(left: Expr, right: Expr) -> Expr:
-        return Binary("+", left, right, type_)
-
-    def moved(poly: Poly, shift: Sequence[int]) -> Poly:
-        return poly.put({old.index: Poly.of(new) - by for old, new, by in zip(nest, indices, shift, strict=True)})
-
-    parts: dict[Expr, list[Expr]] = {}
-    for term in terms:
-        place = places[term.source]
-        parts.setdefault(term.factor, []).append(replace(place, index=moved(Poly.of(place.index), term.shift)))
-    value = reduce(add, (fold(Binary("*", factor, reduce(add, own), type_)) for factor, own in parts.items()))
-    wider = [
-        replace(loop, index=index, start=loop.start + low, stop=loop.stop + high)
-        for loop, index, (low, high) in zip(nest, indices, box, strict=True)
-    ]
-    return _in_nest(wider, (Reduce(at(array, moved(centre, [0] * len(nest))), value, ALWAYS_OPEN, nest[0].origin),))
 
 
 def _in_nest(nest: Sequence[Loop], body: Block) -> Loop:

@@ -33,7 +33,8 @@ from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, Origin, Source, Stmt
 from optimizer.kernels.plain import Overlay
 from optimizer.library.catalog import Catalog, Routine
 from optimizer.options import Options, Setup, prepare
-from optimizer.planning.patterns import using
+from optimizer.planning.patterns import Pattern, using
+from optimizer.planning.schedule import Step
 from optimizer.project.cache import Cache
 from optimizer.project.failures import explain
 from optimizer.project.indexing import build_index
@@ -42,6 +43,8 @@ from optimizer.scope.selection import Selection
 
 DEFAULT_MEMORY = 1 << 30
 _RECURSION_LIMIT = 10_000
+_EDGE_ROWS = Pattern("gradient", "region", "openmp", {}, (Step("unswitch", "", {}, Path(__file__), 0),))
+"""Once its first and last columns are peeled, a gather still asks at each point whether its row is at an edge."""
 
 T = TypeVar("T")
 
@@ -194,7 +197,7 @@ def _optimized(plain: str, original: CompileCommand, setup: Setup, file: Path) -
 
     rewriter = Rewriter(unit, routines, setup, Selection(unit, routines, setup.wanted(text, command.file)))
     function, holder = list(unit.functions())[-1]
-    with using(setup.recipes.patterns):
+    with using((_EDGE_ROWS, *setup.recipes.patterns)):
         findings = list(rewriter.optimize(replace(function, body=opened(function.body)), holder))
     steps = tuple(f"optimized: {each.reason}" for each in findings if each.status == "optimized")
     return rewriter.output().decode(errors="surrogateescape"), steps

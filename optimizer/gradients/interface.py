@@ -13,14 +13,14 @@ from optimizer.gradients.derivatives import reached
 from optimizer.gradients.lengths import Axis, Lengths, Piece
 from optimizer.gradients.primal import Primal, without_shortcuts
 from optimizer.gradients.slicing import Slicer
-from optimizer.ir.expr import ZERO, Element, Poly, Symbol, nodes, symbols
+from optimizer.ir.expr import ZERO, Element, Expr, Poly, Symbol, nodes, symbols
 from optimizer.ir.function import Function
 from optimizer.ir.printing import show
 from optimizer.ir.region import Let, Refusal
-from optimizer.ir.simplify import compare
-from optimizer.ir.stmt import Assign, Block, Effect, If, Origin
+from optimizer.ir.simplify import compare, substitute
+from optimizer.ir.stmt import Assign, Effect, If, Origin
 from optimizer.ir.types import LONG, Int, Pointer, Real, Type
-from optimizer.ir.walk import effects, statements, stores
+from optimizer.ir.walk import effects, put, statements, stores
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,20 @@ class Interface:
         edges = (edge for own in self.axes.values() for axis in own for edge in (axis.low, axis.high))
         return {*_fixed(self.primal), *edges}
 
+    def given(self, values: Mapping[Symbol, Expr]) -> Interface:
+        """For the calls in which some sizes have these values."""
+
+        def size(old: Poly) -> Poly:
+            return Poly.of(substitute(old, values))
+
+        def piece(old: Piece) -> Piece:
+            return Piece(tuple(substitute(each, values) for each in old.conditions), size(old.low), size(old.high))
+
+        axes = {s: tuple(replace(a, pieces=tuple(map(piece, a.pieces))) for a in own) for s, own in self.axes.items()}
+        temporaries = {array: length and size(length) for array, length in self.primal.temporaries.items()}
+        primal = replace(self.primal, body=put(self.primal.body, values), temporaries=temporaries)
+        return replace(self, primal=primal, axes=axes)
+
 
 def interface_of(
     function: Function,
@@ -62,7 +76,7 @@ def interface_of(
     brackets: Mapping[str, str],
     row_lengths: Mapping[str, int],
 ) -> Interface:
-    """Of the parameters that are declared as arrays, `brackets` has the first extents, and `row_lengths` the fixed rest.
+    """For parameters that are declared as arrays, `brackets` has the first extent, and `row_lengths` the rest.
 
     Raises a `Refusal` for a name that fits nothing, and for an array that cannot be measured."""
     names, facts, origin = _Names(function, primal), Facts(primal.guards), function.body[0].origin
@@ -144,13 +158,18 @@ def _for_overlaps(measures: Lengths, storage: Storage, *, must_be_exact: bool) -
 
 def _given(measures: Lengths, storage: Storage, text: str, origin: Origin) -> tuple[Axis, ...]:
     """It is checked against what is known without a scan."""
-    axis, *others = measures.axes(storage, is_whole=False, must_be_exact=False)
-    if others:
-        raise Refusal("usage", origin, f"--length cannot describe `{storage[0].name}`, which has rows of its own")
-    length = Poly.of(Symbol(f"(long)({text})", LONG, "macro"))
-    failure = Effect(None, "exits", f"`{storage[0].name}` is used beyond its --length", (), (), origin)
-    check: Block = (If(compare(">", Poly.of(axis.high), length), (failure,), (), origin),)
-    return (replace(axis, scan=(*check, Assign(axis.high, length, origin))),)
+    axes, name = measures.axes(storage, is_whole=False, must_be_exact=False), storage[0].name
+    if len(sizes := text.split(" by ")) != len(axes):
+        form = " by ".join(["ROWS"] * (len(axes) - 1) + ["LENGTH"])
+        raise Refusal("usage", origin, f"--length describes `{name}` as '{name}={form}'")
+    failure = Effect(None, "exits", f"`{name}` is used beyond its --length", (), (), origin)
+
+    def stated(axis: Axis, size: str) -> Axis:
+        length = Poly.of(Symbol(f"(long)({size})", LONG, "macro"))
+        check = If(compare(">", Poly.of(axis.high), length), (failure,), (), origin)
+        return replace(axis, scan=(check, Assign(axis.high, length, origin)), start=0)
+
+    return tuple(map(stated, axes, sizes))
 
 
 def _port(name: str, storage: Storage, suffix: str, types: Mapping[Storage, Type]) -> Port:

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.facts import Facts, Scope, conjuncts, difference
@@ -156,6 +156,7 @@ class Lengths:
         if storage[0].storage == "table" and (rest or self._is_ragged(storage, at)) and is_exact:
             cause = f"the rows of `{storage[0].name}` are not used as one rectangle"
             raise Refusal("length", self.uses[storage][0].origin, cause)
+        rest = [(self._loosened(use, subscript) if is_whole else use, subscript) for use, subscript in rest]
         scans = [self._scan(use, subscript, low, high) for use, subscript in rest]
         if None in scans:
             return Axis(low, high, kept, self._replay(storage, low, high, rest[scans.index(None)][0].origin))
@@ -171,7 +172,7 @@ class Lengths:
                 kept = [each for each in piece.conditions if each not in flags]
                 if not all(symbols(each) <= self._sizes for each in flags):
                     kept.append(compare("!=", array, Const(0, array.type)))
-                piece = replace(piece, conditions=tuple(kept))  # noqa: PLW2901
+                piece = replace(piece, conditions=tuple(kept))
             yield piece
 
     def _is_ragged(self, storage: Storage, at: int) -> bool:
@@ -300,6 +301,19 @@ class Lengths:
         return all(symbol in indices or symbol in self._fixed for symbol in symbols(expr) - self._changed) and (
             self._changed.isdisjoint(symbols(expr))
         )
+
+    def _loosened(self, use: _Use, subscript: Poly) -> _Use:
+        """Without what skips elements and shortens no array: a time loop, a test of reals, a mask on a plain `a[k]`."""
+        walking = _needed(symbols(subscript), [step for step in use.path if isinstance(step, Loop)])
+        is_plain = bool(walking) and subscript.atom is walking[-1].index
+        inside = list(dropwhile(lambda step: step is not walking[-1], use.path)) if is_plain else []
+
+        def shortens(step: _Step) -> bool:
+            if isinstance(step, Loop):
+                return step in walking or not is_fixed(step.trips, self._fixed)
+            return not _has_reals(step) and (step not in inside or _bounds(step, walking[-1:]))
+
+        return replace(use, path=tuple(filter(shortens, use.path)))
 
     def _scan(self, use: _Use, subscript: Poly, low: Symbol, high: Symbol) -> Block | None:
         """Only the loops and tests that lead to the place, if they read nothing that the function writes."""

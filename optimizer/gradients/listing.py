@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from optimizer.analysis.accesses import Storage
-from optimizer.analysis.facts import Facts, Scope
+from optimizer.analysis.facts import Facts, Scope, difference
 from optimizer.analysis.subscripts import union
 from optimizer.backend.rendering import Lines, indented, render, wrapped
 from optimizer.backend.spelling import FileNames, Speller
@@ -120,7 +120,12 @@ class Listing:
             }
             for each in arrays.own
         ]
-        body = speller.block(version.body)
+        known = (each for each in version.conditions if symbols(each) <= set(self._given(version)))
+        test = " && ".join(speller(each, BITWISE) for each in known if difference(each))
+        # The pipeline learns it from there. Before the first loop, it would lie outside the region.
+        first = next((at + 1 for at, stmt in enumerate(version.body) if isinstance(stmt, Loop)), 0)
+        premise = [f"if (!({test})) {{ /* The caller has tested it. */", *indented(["abort();"]), "}"] if test else []
+        body = [*speller.block(version.body[:first]), *premise, *speller.block(version.body[first:])]
         scalars = speller.scalars(version.body)
         values = {"parameters": parameters, "arrays": own, "scalars": scalars, "body": body, "p": PREFIX}
         return wrapped(render("gradient/version", name=_version_name(version), fails=speller.fails, **values))
@@ -231,6 +236,7 @@ def _described(axis: Axis, facts: Facts, values: dict[Symbol, Expr]) -> str:
     highs = [_plain(spelt(high)) + (f" (if {test})" if test else "") for test, high in longer.items()]
     highs += ["1 + the greatest subscript that the call meets"] if axis.scan else []
     text = f"the greatest of {' and '.join(highs)}" if len(highs) > 1 else next(iter(highs), "0")
+    text = f"those from {axis.start} below {text}" if axis.start else text
     lows = [(each.low, ZERO) for each in axis.pieces if not facts.proves(each.low, Scope((), each.conditions))]
     return f"{text}, and any from subscript {_plain(spelt(union(lows, facts)[0]))} up to 0" if lows else text
 

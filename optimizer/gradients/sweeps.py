@@ -8,19 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from optimizer.analysis.accesses import Storage, accesses
 from optimizer.analysis.coverage import covers
 from optimizer.analysis.scalars import needs
 from optimizer.gradients.arrays import Arrays, clearing, copying, target_type
 from optimizer.gradients.derivatives import Derivatives
+from optimizer.gradients.formulas import all_of
 from optimizer.gradients.history import Checkpoints, Reversal, descending, logged, taped
-from optimizer.gradients.slicing import Around, Live, Slicer, changed, is_array, reads_of, writes_of
-from optimizer.ir.expr import ZERO, Binary, Element, Expr, Poly, Select, Symbol, loads, symbols
+from optimizer.gradients.records import Record, products_in
+from optimizer.gradients.slicing import Around, Live, Slicer, changed, is_array, reads_of, uses, writes_of
+from optimizer.ir.expr import ZERO, Element, Expr, Poly, Select, Symbol, loads, symbols
 from optimizer.ir.simplify import compare, constant, fold, negate, truth
 from optimizer.ir.stmt import Assign, Block, Effect, If, Jump, Loop, Reduce, Stmt, While
 from optimizer.ir.types import INT, LONG
-from optimizer.ir.walk import all_reads, ends, escapes, has_loop, ordered, reads, rename, rewrite
+from optimizer.ir.walk import all_reads, ends, escapes, has_loop, ordered, reads, rename, rewrite, statements
 from optimizer.library.jumps import without
 
 
@@ -35,8 +38,12 @@ class Sweep:
 
 
 class Sweeper:
-    def __init__(self, derivatives: Derivatives, adjoints: Mapping[Storage, Symbol], arrays: Arrays) -> None:
-        self._derivatives, self._arrays = derivatives, arrays
+    def __init__(
+        self, derivatives: Derivatives, adjoints: Mapping[Storage, Symbol], arrays: Arrays, *, is_tuned: bool
+    ) -> None:
+        self._derivatives, self._arrays, self._is_tuned = derivatives, arrays, is_tuned
+        self._recalls: dict[int, Block] = {}
+        """By the identity of a nest, what gives its results from a record."""
         self._adjoints = {storage[0]: adjoint for storage, adjoint in adjoints.items() if not storage[1]}
         self._all = Live(adjoints.values())
         self._slicer = Slicer(arrays.facts, arrays.lengths)
@@ -66,7 +73,8 @@ class Sweeper:
             reversal = (self._loop if is_counted else self._open_loop)(stmt, around, outside)  # type: ignore[arg-type]
         backward, needed = self._slicer.sliced(_without_failures(reversal.backward), self._all, around)
         needed -= self._all
-        forward, live = self._slicer.sliced(reversal.forward or (stmt,), live | (needed & reversal.products), around)
+        forward = reversal.forward or self._recalls.get(id(stmt), (stmt,))
+        forward, live = self._slicer.sliced(forward, live | (needed & reversal.products), around)
         needed -= reversal.products
         lost |= changed(forward)
         saves, backward = self._saving(stmt, backward, needed & lost, around, reversal.products)
@@ -82,7 +90,7 @@ class Sweeper:
             for place in dict.fromkeys(access.place for access in ways if not access.writes):
                 value: Expr = constant(0, place.type)
                 for tests in (access.conditions or () for access in ways if access.place == place):
-                    value = fold(Select(_all(tests), place, value, place.type))
+                    value = fold(Select(all_of(tests), place, value, place.type))
                 saved[place] = Symbol(f"{place.buffer.name}_old", place.type)  # type: ignore[union-attr]
                 saves.append(Assign(saved[place], value, origin))
 
@@ -121,13 +129,18 @@ class Sweeper:
         inside, written, body = (*around, loop), changed(loop.body), _without_failures(loop.body)
         outside = {*outside, *reads(loop)}
         exposed = self._exposed(loop.body, inside)
-        fresh = self._beginning(loop, exposed, inside, outside)
-        own = self.sweep(body, Live(), Live(), inside, outside)
-        back, needed = self._slicer.sliced((*fresh, *own.forward, *own.backward), self._all, inside)
-        # What one branch leaves for its adjoint only seems to come from the iteration before.
-        idle = ordered(each for each in needed & changed(back) - exposed - self._all if not is_array(each))
-        back = (*(Assign(each, constant(0, each.type), loop.origin) for each in idle), *back)
-        state = ordered(needed & written & exposed)
+        fresh, before = self._beginning(loop, exposed, inside, outside), self.checkpointed
+
+        def iteration(block: Block) -> tuple[Block, Live]:
+            own = self.sweep(block, Live(), Live(), inside, outside)
+            back, needed = self._slicer.sliced((*fresh, *own.forward, *own.backward), self._all, inside)
+            # What one branch leaves for its adjoint only seems to come from the iteration before.
+            idle = ordered(each for each in needed & changed(back) - exposed - self._all if not is_array(each))
+            return (*(Assign(each, constant(0, each.type), loop.origin) for each in idle), *back), needed & written
+
+        back, needed = iteration(body)
+        passed = {each for each in exposed & written if not _is_renewed(loop, each)}
+        state = ordered(needed & passed)
         again = replace(loop, body=back)
         carried = [each for each in state if not is_array(each) or self._is_carried(loop, again, each, around)]
         if not carried:
@@ -135,9 +148,16 @@ class Sweeper:
             return Reversal(parts or (descending(loop, back),))
         if _is_time(loop, carried):
             self.checkpointed += 1
-            while more := (self._slicer.sliced(body, set(state), inside)[1] & written & exposed).difference(state):
+            while more := (self._slicer.sliced(body, set(state), inside)[1] & passed).difference(state):
                 state += ordered(more)
-            return Checkpoints(loop, back, state, self._arrays, around).reversal()
+            reversal = Checkpoints(loop, back, state, self._arrays, around).reversal()
+            if not (self._is_tuned and self.checkpointed == before + 1 and has_loop(body)):
+                return reversal
+            record = Record(loop, self._arrays, around)
+            if nests := products_in(loop.body):
+                self._recalls = {id(each): record.recall(each) for each in nests}
+                (back, needed), self._recalls = iteration(loop.body), {}
+            return record.reversal(back, ordered(needed & passed), reversal)
         if any(each in self._arrays.lengths for each in carried):
             return logged(loop, back, state, self._arrays, around)
         return taped(loop, back, carried, self._arrays, around)
@@ -218,7 +238,7 @@ def _ways_out(block: Block, way: Symbol, is_last: Expr, numbers: list[Expr]) -> 
                 sides.append(_ways_out(side, way, is_last, numbers))
                 if ends(side):
                     within = compare(">=", way, numbers[before]), compare("<=", way, numbers[-1])
-                    taken = _all((is_last, *within))
+                    taken = all_of((is_last, *within))
                     condition = taken if side is stmt.then else negate(taken)
             noted.append(replace(stmt, then=sides[0][0], orelse=sides[1][0]))
             replayed.append(If(condition, sides[0][1], sides[1][1], stmt.origin))
@@ -233,10 +253,6 @@ def is_product(block: Block, around: Around) -> bool:
     found = [access for access in accesses(block) if isinstance(access.place, Element)]
     deep = [(access, (*around, *access.loops)[-3:]) for access in found if len(access.loops) + len(around) > 2]
     return bool(deep) and all(any(each.index not in symbols(a.place) for each in own) for a, own in deep)
-
-
-def _all(tests: tuple[Expr, ...]) -> Expr:
-    return fold(Binary("&&", tests[0], _all(tests[1:]), INT)) if tests else constant(1, INT)
 
 
 def _without_failures(block: Block) -> Block:
@@ -254,6 +270,18 @@ def _is_reused(loop: Loop, array: Symbol) -> bool:
         if is_lone and (loads(access.subscript) or symbols(access.subscript) & changed(loop.body)):
             return False
     return True
+
+
+def _is_renewed(loop: Loop, array: Symbol) -> bool:
+    """Whether each iteration sets the same elements before it reads any. The rest, such as a border, never change."""
+    own = [access for access in accesses(loop.body) if access.storage[0] is array]
+    users = (stmt for stmt in loop.body if any(each.storage[0] is array for each in accesses((stmt,))))
+    moving, count = changed(loop.body) | {loop.index}, 0
+    for stmt in takewhile(lambda each: not any(array in uses(s) for s in statements((each,))), users):
+        for access in writes_of(stmt, array):
+            edges = (access.subscript, *(edge for each in access.loops for edge in each.exprs))
+            count += access.sure and all(moving.isdisjoint(symbols(each)) for each in edges)
+    return is_array(array) and count == sum(access.writes for access in own)
 
 
 def _walks(loop: Loop) -> bool:

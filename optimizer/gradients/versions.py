@@ -8,26 +8,32 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from optimizer.analysis.accesses import Storage, accesses, storage_of
 from optimizer.analysis.facts import Facts, Scope
 from optimizer.analysis.repetition import repeats
 from optimizer.analysis.scalars import tidy, without_copies
 from optimizer.analysis.subscripts import row_and_column, strides
+from optimizer.components.specialize import unit_stride
 from optimizer.gradients.arrays import Arrays, at, counting
+from optimizer.gradients.clearing import with_late_clearing
+from optimizer.gradients.copies import without_idle_copies, without_second_copies
 from optimizer.gradients.derivatives import Derivatives, Place, Rules
+from optimizer.gradients.formulas import settled
 from optimizer.gradients.gather import gathered
 from optimizer.gradients.interface import Interface
+from optimizer.gradients.mirrors import mirrored
 from optimizer.gradients.slicing import Live, Reserve, Slicer, changed
 from optimizer.gradients.sweeps import Sweeper, is_product
-from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Symbol, Unary, symbols
-from optimizer.ir.region import TABLE_PITCH, Assume, table_subscripts
-from optimizer.ir.simplify import compare, constant, fold, number
+from optimizer.ir.expr import ONE, ZERO, Binary, Const, Element, Expr, Poly, Symbol, symbols
+from optimizer.ir.region import TABLE_PITCH, Assume, Region, table_subscripts
+from optimizer.ir.simplify import compare, constant, number, substitute
 from optimizer.ir.stmt import ALWAYS_OPEN, Assign, Block, If, Loop, Origin, Reduce, Stmt
 from optimizer.ir.types import Pointer, Real
-from optimizer.ir.walk import loops, mentions, rename, replace_places, rewrite, statements
+from optimizer.ir.walk import loops, mentions, ordered, replace_places, rewrite, statements
 from optimizer.library.inline import bind
-from optimizer.normalize.assumptions import Assumptions
+from optimizer.normalize.assumptions import Assumptions, equality
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,11 @@ def usual_conditions(interface: Interface) -> tuple[Expr, ...]:
                 stmt.then and stmt.orelse
             ):
                 assumptions.assume(compare("!=", factor, zero))
+    region = Region(
+        (*assumptions.guards, *_implied(interface, assumptions.facts)), interface.primal.body, (*interface.fixed,)
+    )
+    for step, one in filter(None, (unit_stride(region, loop) for loop in loops(region.body))):
+        assumptions.assume(compare("==", Poly.of(step), one))
     new = assumptions.guards[len(interface.primal.guards) :]
     return tuple(guard.condition for guard in new if isinstance(guard, Assume))
 
@@ -68,12 +79,26 @@ def _is_size(atom: Expr) -> bool:
 
 
 def _decided(block: Block, facts: Facts) -> Block:
-    def decide(test: Expr) -> Expr:
-        if isinstance(test, Unary) or (isinstance(test, Binary) and test.op in ("&&", "||")):
-            return fold(test.map(decide))
-        return test if (known := facts.decide(test)) is None else constant(known, test.type)
-
+    decide = partial(settled, facts=facts)
     return bind(rewrite(block, lambda stmt: (stmt.map(decide) if isinstance(stmt, If) else stmt,)), {})
+
+
+def _implied(interface: Interface, facts: Facts) -> list[Assume]:
+    """A precondition holds only where its call is made. The facts may show that it is."""
+    tests = (settled(each.condition, facts) for each in interface.primal.guards if isinstance(each, Assume))
+    return [Assume(each) for each in tests if number(each) is None]
+
+
+def _specialized(interface: Interface, conditions: tuple[Expr, ...]) -> tuple[Interface, Facts]:
+    """Of two sizes that are equal it names only one, so that their loops can be fused."""
+    guards = (*interface.primal.guards, *map(Assume, conditions))
+    tests = [each.condition for each in (*guards, *_implied(interface, Facts(guards))) if isinstance(each, Assume)]
+    values: dict[Symbol, Expr] = {}
+    for test in tests if conditions else ():
+        if pair := equality(substitute(test, values), ordered(interface.fixed)):
+            values = {each: substitute(value, dict([pair])) for each, value in values.items()} | dict([pair])
+    facts = Facts((*guards, *(Assume(substitute(each, values)) for each in tests)))
+    return interface.given(values), facts
 
 
 def _row_lengths(subscript: Poly, indices: set[Symbol]) -> Iterator[Poly]:
@@ -118,9 +143,10 @@ def version(interface: Interface, conditions: tuple[Expr, ...], rules: Rules) ->
 
 class _Builder:
     def __init__(self, interface: Interface, conditions: tuple[Expr, ...], rules: Rules) -> None:
+        self._is_tuned = bool(conditions) or not usual_conditions(interface)
+        interface, facts = _specialized(interface, conditions)
         self._interface, self._conditions, self._rules = interface, conditions, rules
         self._origin, self._primal = interface.origin, interface.primal
-        facts = Facts((*interface.primal.guards, *map(Assume, conditions)))
         self._arrays = Arrays(facts, interface.fixed)
         self._layouts: dict[Storage, _Layout] = {}
         self._copies: dict[Storage, Symbol] = {}
@@ -202,16 +228,18 @@ class _Builder:
         value = self._primal.result and Symbol("result", Pointer(self._primal.result.type))
         body += (Assign(at(value, 0), self._primal.result, self._origin),) if value and self._primal.result else ()
         first, last = self._ends()
-        sweeper = Sweeper(Derivatives(self._adjoint, self._rules), self._adjoints, arrays)
+        sweeper = Sweeper(Derivatives(self._adjoint, self._rules), self._adjoints, arrays, is_tuned=self._is_tuned)
         seeded = {self._copies[port.storage] for port in interface.seeds}
         own = sweeper.sweep(body, Live([value] if value else []), Live(), (), seeded)
         given = {s: copy for s, copy in self._copies.items() if s[0] not in self._primal.temporaries}
         copies = [self._moving(storage, copy, storage) for storage, copy in given.items()]
         results = {*(port.symbol for port in interface.outputs), *([value] if value else [])}
         body = self._cleaned((*copies, *own.forward, *first, *own.backward, *last), results)
-        body = self._without_idle_copies(body)
-        if self._conditions or not usual_conditions(interface):
-            body = _fenced(_tidied(gathered(body, set(self._adjoints.values()), arrays)))
+        body = without_second_copies(without_idle_copies(body, arrays), arrays)
+        if self._is_tuned:
+            body = _tidied(gathered(body, set(self._adjoints.values()), arrays))
+            body = without_idle_copies(_tidied(with_late_clearing(body, arrays)), arrays)
+            body = _fenced(mirrored(body, arrays))
         arrays.own = [each for each in arrays.own if each in mentions(body)]
         return Version(self._conditions, body, arrays, value, sweeper.checkpointed)
 
@@ -221,18 +249,6 @@ class _Builder:
         used = mentions(body)
         body = rewrite(body, lambda stmt: () if isinstance(stmt, Reserve) and stmt.array not in used else (stmt,))
         return _tidied(slicer.sliced(_without_zeros(body), results)[0])
-
-    def _without_idle_copies(self, body: Block) -> Block:
-        """An array that is only a copy of one of the caller's gives way to that."""
-        for position, stmt in reversed(list(enumerate(body))):
-            match stmt.blocks:
-                case ((Assign(Element(Symbol() as copy, index), Element(Symbol() as source, same, _, ())),),):
-                    rest = (*body[:position], *body[position + 1 :])
-                    is_whole = stmt.exprs == (ZERO, self._arrays.lengths.get(copy)) and Poly.of(index).atom
-                    is_steady = copy not in changed(rest) and source not in changed(body)
-                    if copy in self._arrays.own and index == same and is_whole and is_steady:
-                        body = rename(rest, {copy: source})
-        return body
 
 
 @dataclass(frozen=True, slots=True)

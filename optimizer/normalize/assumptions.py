@@ -93,14 +93,14 @@ def unify(region: Region) -> Region:
     done: set[Symbol] = set()
     while True:
         order = [*region.inputs, *(guard.symbol for guard in region.guards if isinstance(guard, Let))]
-        pairs = (_equality(guard.condition, order) for guard in region.guards if isinstance(guard, Assume))
+        pairs = (equality(guard.condition, order) for guard in region.guards if isinstance(guard, Assume))
         if not (pair := next((pair for pair in pairs if pair and pair[0] not in done), None)):
             return region
         done.add(pair[0])
         region = equate(region, *pair)
 
 
-def _equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | None:
+def equality(condition: Expr, order: list[Symbol]) -> tuple[Symbol, Poly] | None:
     if not isinstance(condition, Binary) or condition.op != "==" or not (gap := difference(condition)):
         return None
     atoms = [symbol for symbol in order if symbol in gap.operands]

@@ -291,3 +291,42 @@ double flipping(int n, int steps, double *x, double *y)
         sum += (sum > 0.3 ? x : y)[i] * u[steps % 2][i];
     return sum;
 }
+
+double relaxed(int n, int m, int steps, double *u)
+{
+    double sum = 0;
+    for (int t = 0; t < steps; t++)
+        for (int i = 1; i < n - 1; i++)
+            for (int j = 1; j < m - 1; j++)
+                u[i * m + j] = 0.3 * u[i * m + j - 1] + 0.2 * (u[i * m + j + 1] + u[i * m + j - m] + u[i * m + j + m]);
+    for (int k = 0; k < n * m; k++)
+        sum += square(u[k]);
+    return sum;
+}
+
+void sharpened(int h, int w, const double *image, double *out)
+{
+    double *across = malloc(sizeof(double) * h * w);
+    for (int y = 0; y < h; y++)
+        for (int x = 0; x < w; x++)
+            across[y * w + x] = image[y * w + x] - (x > 0 && x < w - 1 ? image[y * w + x - 1] + image[y * w + x + 1] : 0);
+    for (int y = 0; y < h; y++)
+        for (int x = 0; x < w; x++)
+            out[y * w + x] = y > 0 && y < h - 1 ? sin(across[y * w + x - w] - across[y * w + x + w]) : 0;
+    free(across);
+}
+
+double descent(int m, int n, int steps, const double *A, const double *b, double *x)
+{
+    double *r = malloc(m * sizeof *r), misfit = 0;
+    for (int t = 0; t < steps && m > 0; t++) {
+        cblas_dcopy(m, b, 1, r, 1);
+        cblas_dgemv(CblasRowMajor, CblasNoTrans, m, n, -1, A, n, x, 1, 1, r, 1);
+        for (int i = 0; i < m; i++)
+            r[i] = tanh(r[i]);
+        misfit = 0.5 * misfit + cblas_ddot(m, r, 1, r, 1);
+        cblas_dgemv(CblasRowMajor, CblasTrans, m, n, 0.05, A, n, r, 1, 1, x, 1);
+    }
+    free(r);
+    return misfit;
+}

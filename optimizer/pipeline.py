@@ -83,7 +83,7 @@ class Parsed:
         unit, routines, setup, path = self._unit, self._routines, replace(self.setup, lock=lock), self.path
         selection = Selection(unit, routines, setup.wanted(self._original, path))
         file = Rewriter(unit, routines, setup, selection, is_header=self._context.is_header, timed=timed)
-        functions = list(unit.functions())
+        functions = file.kept("functions", lambda: list(unit.functions()))
         passing = None if self._context.included or setup.stand_alone else Passing.of(unit, routines, setup.catalog)
         messages = passing and Messages(passing, selection, setup)
         with using(setup.recipes.patterns):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from optimizer.backend import edits, instances, members
 from optimizer.backend.callsite import call_site
@@ -40,7 +41,7 @@ from optimizer.planning.replay import Replay, Tunable, replayed
 from optimizer.planning.schedule import Step
 from optimizer.planning.search import Loops, Search, Skipped
 from optimizer.planning.threads import on_one_thread
-from optimizer.planning.watch import Attempt
+from optimizer.planning.watch import Attempt, KeptSites
 from optimizer.promised.emit import support as declared_support
 from optimizer.promised.sites import DeclaredLoops, fixed_hints
 from optimizer.recognition.calls import Recognized, recognize
@@ -53,6 +54,8 @@ from optimizer.shadow.checked import checked_path, runtime
 from optimizer.shadow.quiet import quiet
 from optimizer.trees.emission import support as walk_support
 from optimizer.trees.loops import WalkLoops
+
+T = TypeVar("T")
 
 _FLOATING_ENVIRONMENT = frozenset({"fesetround", "fetestexcept", "feenableexcept", "fesetenv", "FENV_ACCESS"})
 MAX_TABLES = 3
@@ -106,7 +109,7 @@ class Rewriter:
         self._names: FileNames | None = None
         self._fences = fences
         self._insertions: list[edits.Insertion] = []
-        self._handles = HandleCode(unit)
+        self._handles = HandleCode(unit, self.kept("handles", dict))
         self._companion = Companion(cublas=bool(setup.options.cublas))
         defined = {cursor.spelling for cursor, _ in self.unit.definitions()} if setup.preferred else set()
         self._forms = Forms(setup.preferred, setup.catalog, command, defined) if setup.preferred else None
@@ -116,6 +119,18 @@ class Rewriter:
             wraps=bool(flags & {"-fwrapv", "-fno-strict-overflow"}),
             strict_aliasing="-fno-strict-aliasing" not in flags,
         )
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        return self._setup.watch.kept(self.unit, key, make) if self._setup.watch else make()
+
+    def _sites(self, function: Function, group: str = "") -> Sites:
+        kind = KeptSites if self._setup.watch else Sites
+        return self.kept((function, group), partial(kind, self.unit, function, self._routines, group))
+
+    def _normalized(self, site: Site, semantics: Semantics) -> list[Region]:
+        make = partial(normalize, site.closed, site.scratch, site.definitions, semantics)
+        # The site is kept too, so that no other takes its identity.
+        return self.kept((id(site.closed), semantics), lambda: (site, make()))[1]
 
     def optimize(self, first: Function, holder: Span) -> Iterator[Finding]:
         """The regions that a template's instances have at the same statements share a call site."""
@@ -172,7 +187,7 @@ class Rewriter:
                     return self._attempt(sites, resumed, around, holder)
             return self._attempt(sites, site, around, holder)
 
-        sites = Sites(self.unit, function, self._routines)
+        sites = self._sites(function)
         search = Search(sites, self._routines, attempt)
         for each in search.skipped:
             yield replace(each, refusal=self._selection.why_unwanted(function, each.sources) or each.refusal)
@@ -197,7 +212,7 @@ class Rewriter:
         tried = {site.guessed}
         for group in site.groups if len(site.groups) > 1 and _chains(first) else ():
             with suppress(Refusal):
-                sites = Sites(self.unit, site.function, self._routines, group)
+                sites = self._sites(site.function, group)
                 other = sites.site(site.sources)
                 if other.guessed not in tried and len(tried) < MAX_TABLES and other.flat == site.flat:
                     tried.add(other.guessed)
@@ -236,7 +251,7 @@ class Rewriter:
         self._check_file()
         self._selection.check(sites, site)
         found, refusals, hints = [], [], self._setup.hints + fixed_hints(site)
-        for region in normalize(site.closed, site.scratch, site.definitions, self._semantics):
+        for region in self._normalized(site, self._semantics):
             try:
                 found.append(self._planned(site, replace(region, hints=hints), around, holder))
             except Refusal as refusal:
@@ -263,9 +278,7 @@ class Rewriter:
             seen.planned = program.region
             return program
 
-        for region in normalize(
-            site.closed, site.scratch, site.definitions, replace(self._semantics, measures_all=True)
-        ):
+        for region in self._normalized(site, replace(self._semantics, measures_all=True)):
             try:
                 own = quiet(region) if self._setup.options.shadow else region
                 program, replay = replayed(

@@ -54,10 +54,11 @@ class Views:
 class HandleCode:
     """Of one file. It stands at file scope, since it includes headers."""
 
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, supports: dict[Handle, Support]) -> None:
+        """`supports` is filled as handles are checked."""
         self._unit = unit
         self._text = unit.text_of(unit.main)
-        self._supports: dict[Handle, Support] = {}
+        self._supports = supports
         self._places: dict[Handle, list[int]] = {}
 
     def check(self, region: Region, start: int) -> None:

@@ -116,7 +116,7 @@ def names_in(path: Path) -> list[str]:
 
 def others_than(desk: Desk, name: str) -> list[Path]:
     """The annotation files that the options and the configuration give."""
-    given = prepare(replace(desk.project.options, tolerance=None)).for_file(Path(name)).options.annotations
+    given = prepare(desk.project.options).for_file(Path(name)).options.annotations
     return [file for path in given for file in yaml_files(Path(path)) if file.resolve() != Path(name).resolve()]
 
 

@@ -46,16 +46,20 @@ class Child:
             self._line.send((self._project, function, arguments, named))
             while self._line.poll(self._seconds or None):
                 answer: T | News | InputError = self._line.recv()
-                if isinstance(answer, InputError):
-                    raise answer
                 if not isinstance(answer, News):
-                    return answer
+                    break
                 self._told(answer)
-            cause = f"not done within the time limit of {self._seconds:g} s"
-        except (EOFError, OSError):
+            else:
+                raise InputError(self._project.root.name, 0, f"not done within the time limit of {self._seconds:g} s")
+        except BaseException as error:
+            self.stop()  # Its answer would be taken for that of the next call.
+            if not isinstance(error, EOFError | OSError):
+                raise
             cause = "the process for this work ended without an answer; `annopt optimize` may tell why"
-        self.stop()
-        raise InputError(self._project.root.name, 0, cause)
+            raise InputError(self._project.root.name, 0, cause) from None
+        if isinstance(answer, InputError):
+            raise answer
+        return answer
 
     def stop(self) -> None:
         """From any thread. What it has started ends too."""
@@ -77,7 +81,9 @@ def serve(descriptor: int) -> None:
             try:
                 answer = function(desk, *arguments, **named)
             except InputError as error:
-                answer = InputError(project.name(error.path), error.line, error.cause, error.column)
+                is_inside = error.path.is_relative_to(project.root)
+                path = error.path.relative_to(project.root) if is_inside else error.path
+                answer = InputError(path, error.line, error.cause, error.column)
             except Exception as error:
                 answer = InputError(project.root.name, 0, str(Bug.of(error)))
             line.send(answer)

@@ -45,8 +45,14 @@ class Edit:
     target: Target = "openmp"
     steps: tuple[RawStep, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not self.function or self.line < 0 or (self.end_line and not 0 < self.line <= self.end_line):
+            raise ValueError("an edit needs a function, and a line that is not after its end_line")
+
     @staticmethod
     def of(schedule: Schedule) -> Edit:
+        if not schedule.function:
+            raise InputError(schedule.path, 1, "a schedule of the workbench must name its `function`")
         steps = tuple(step.raw for step in schedule.steps)
         return Edit(schedule.function, schedule.line, schedule.end_line, schedule.target, steps)
 
@@ -56,7 +62,7 @@ class Edit:
 
     @property
     def text(self) -> str:
-        usual = vars(Edit(""))
+        usual = vars(Edit(self.function)) | {"function": ""}
         head = {"format": 1} | {key: value for key, value in vars(self.place).items() if value != usual[key]}
         steps = (f"\n  - {in_one_line(each)}" for each in self.steps)
         return f"{yaml.safe_dump(head, sort_keys=False)}steps:{''.join(steps) or ' []'}\n"
@@ -82,10 +88,7 @@ class Choice:
 def saved(project: Project, source: str) -> dict[str, Edit]:
     """By the names of their files."""
     paths = sorted(project.source(source).parent.glob(f"{glob.escape(Path(source).name)}.*{_ENDING}"))
-    edits = {name: Edit.of(Schedule.load(project.path(name))) for name in map(project.name, paths)}
-    for name in (name for name, edit in edits.items() if not edit.function):
-        raise InputError(name, 1, "a schedule of the workbench must name its `function`")
-    return edits
+    return {name: Edit.of(Schedule.load(project.path(name))) for name in map(project.name, paths)}
 
 
 def files_for(project: Project, source: str, edits: Sequence[Edit]) -> dict[str, Edit]:

@@ -41,8 +41,7 @@ def freed(desk: Desk, draft: Annotation, mode: Mode) -> list[Freed]:
     with drafted(desk, draft) as path:
         names = {re.split(r"\W", name)[-1] for name in names_in(path)} - {""}
         named = re.compile(rb"(?<!\w)(%b)(?!\w)" % "|".join(sorted(names) or ["(?!)"]).encode())
-        headers = [name for name in map(project.name, desk.index.headers()) if not Path(name).is_absolute()]
-        every = [name for name in (*project.names, *headers * project.is_folder) if project.holds(name)]
+        every = project.names_inside([*project.names, *desk.index.headers() * project.is_folder])
         sources = [name for name in every if len(every) == 1 or named.search(read_source(project.source(name)))]
         base, others = prepare(mode.on(project.options)), others_than(desk, draft.file)
         catalogs = load_catalog(others), load_catalog([*others, path])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from optimizer import batch
 from optimizer.backend import markers
@@ -40,17 +39,17 @@ class Listing:
 def listing(desk: Desk, mode: Mode) -> Listing:
     project = desk.project
     outcome = batch.optimize(
-        () if project.is_whole else [name for name in project.names if project.holds(name)],
+        () if project.is_whole else project.names_inside(project.names),
         build=project.build,
         flags=project.flags,
         options=mode.on(project.options),
         jobs=project.jobs,
         progress=desk.progress,
     )
-    files = [Listed(project.name(error.path), error=str(error)) for error in outcome.errors]
+    files = [Listed(name, error=str(each)) for each in outcome.errors for name in project.names_inside([each.path])]
     regions = []
     for rewrite in outcome.rewrites:
-        if not Path(name := project.name(rewrite.path)).is_absolute() and project.holds(name):
+        for name in project.names_inside([rewrite.path]):
             files.append(Listed(name, bool(markers.spans(rewrite.original, rewrite.path))))
             regions += [
                 Ranked(name, x.function, x.line, x.end_line, x.status, x.reason, x.gain) for x in rewrite.findings

@@ -61,6 +61,9 @@ class Project:
         path = Path(os.path.realpath(path.parent), path.name)
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
+    def names_inside(self, paths: Iterable[Path | str]) -> list[str]:
+        return [name for name in map(self.name, paths) if not Path(name).is_absolute() and self.holds(name)]
+
     def others(self, *suffixes: str) -> Iterator[str]:
         """The files with these endings. For one source, those beside it and in the folder `annopt` there."""
         for folder, inner, files in os.walk(self.root):
@@ -107,7 +110,7 @@ def open_project(
     given = None if flags is None else tuple(_from_anywhere(flags))
     project = Project(root, (), is_folder, False, build and build.absolute(), given, _absolute(options), program, jobs)
     files = [each.file if isinstance(each, CompileCommand) else each.path for each in found]
-    names = sorted(name for name in map(project.name, files) if not Path(name).is_absolute() and project.holds(name))
+    names = sorted(project.names_inside(files))
     if not names:
         raise InputError(path, 0, "no source of the database lies here; name the project's folder, and this with -p")
     return replace(project, names=tuple(names), is_whole=is_folder and len(names) == len(files))

@@ -87,8 +87,7 @@ class Workbench:
         options = options or Options()
         if options.schedule or options.shadow or options.line_directives:
             raise ValueError("a workbench takes no schedule, shadow or line_directives; give schedules as patterns")
-        self._open = partial(open_project, Path(path), None if build is None else Path(build), flags)
-        self._project = self._open(options, program, jobs)
+        self._project = open_project(Path(path), None if build is None else Path(build), flags, options, program, jobs)
         self._steering, self._aside = _Worker(), _Worker()
         self._lock = Lock()
         self.tasks: dict[str, Task[Any]] = {}
@@ -116,7 +115,10 @@ class Workbench:
     def reload(self) -> None:
         """Reads the database again, and forgets the index. The commands stay those of the start."""
         old = self._project
-        self._project = replace(self._open(old.options, old.program, old.jobs), program=old.program)
+        path = old.root if old.is_folder else old.path(old.names[0])
+        self._project = replace(
+            open_project(path, old.build, old.flags, old.options, None, old.jobs), program=old.program
+        )
         self._renew()
 
     def scan(self, mode: Mode | None = None) -> Task[Listing]:

@@ -14,9 +14,9 @@ from optimizer.planning.patterns import using
 from optimizer.planning.schedule import Schedule, run
 from optimizer.planning.watch import Attempt
 from optimizer.report.findings import Finding, Rewrite
-from optimizer.tuning.space import followed, root
 from optimizer.workbench.choices import Choice, Edit, options_for
 from optimizer.workbench.desk import Desk, Opened, passed_over
+from optimizer.workbench.recipes import recipe_of
 from optimizer.workbench.steps import Effect, Level, Trace, outline
 
 _UNWANTED = ("cold", "unnamed", "shared")
@@ -115,14 +115,17 @@ def steering(desk: Desk, choice: Choice, site: int) -> Steering | None:
     if (at := found.edit_of(attempt)) is not None:
         loops = outline((attempt.planned or attempt.region).body)
         return Steering(found.edits[at].place, "edit", tuple(found.traces[at].effects), tuple(loops))
-    region = without_memos(attempt.region) if attempt.target == "openmp" else attempt.region
-    if (steps := attempt.steps) is None:
+    own = (each for each in found.attempts if (_extent(each), each.target) == (_extent(attempt), attempt.target))
+    others = (each for each in own if each.planned and each is not attempt)
+    versions = [without_memos(x.region) if x.target == "openmp" else x.region for x in (attempt, *others)]
+    if attempt.steps is None:
         with using(opened.parsed.setup.recipes.patterns):
-            steps = list(followed(root(region, attempt.target), {}))[-1][0].steps
-    trace = Trace([step.raw for step in steps])
-    loops = outline(run(region, trace.steps).body)
+            effects, region = recipe_of(versions, attempt.target)
+    else:
+        trace = Trace([step.raw for step in attempt.steps])
+        effects, region = trace.effects, run(versions[0], trace.steps)
     origin: Literal["recipe", "given"] = "recipe" if attempt.steps is None else "given"
-    return Steering(place_of(found, attempt), origin, tuple(trace.effects), tuple(loops))
+    return Steering(place_of(found, attempt), origin, tuple(effects), tuple(outline(region.body)))
 
 
 def place_of(found: Steered, attempt: Attempt) -> Edit:

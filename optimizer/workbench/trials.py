@@ -72,7 +72,7 @@ def verify(desk: Desk, choice: Choice) -> Verified:
 def benchmark(desk: Desk, choice: Choice) -> Timed:
     project, program, choice = desk.project, program_of(desk.project), _on_processor(desk, choice)
     with options_for(project, choice) as options:
-        rewrite = desk.optimized(choice.file, replace(options, line_directives=True, tolerance=None))
+        rewrite = desk.optimized(choice.file, replace(options, line_directives=True))
     subjects = subjects_of([replace(rewrite, original=markers.revert(rewrite.original, rewrite.path))])
     if not subjects:
         raise InputError(choice.file, 0, "no region of it is rewritten, so there is nothing to compare")

@@ -15,7 +15,8 @@ from optimizer.yamlfile import Document, Key
 _NAME = re.compile(r"[\w.+-][\w./+-]*")
 _HARMLESS = re.compile(r"-[DU]|-l[\w+.-]+|-O\w*|-std=[\w+]+|-pthread|-fopenmp|-m(arch=[\w-]+|avx\w*|fma|sse[\d.]*)")
 _SPLICE, _COMMENT = re.compile(r"(\\|\?\?/)[ \t]*\r?\n"), re.compile(r"/\*.*?\*/", re.DOTALL)
-_READING = re.compile(r"(?:(?:#|%:|\?\?=)\s*(?:include_next|include|import|embed|(?=\$))|\.incbin|\.include)\s*(\S*)")
+_DIRECTIVE = r"(?:(?<!#)#|%:|\?\?=)\s*(?:include_next|include|import|embed|(?=\$))"
+_READING = re.compile(rf'(?:{_DIRECTIVE}|\.(?:incbin|include)(?=\s*\\?"))\s*(\S*)')
 _QUOTED = re.compile(r'<(.*)>|"(.*)"')
 
 
@@ -35,7 +36,9 @@ def vet(project: Project, document: Document[AnnotationFile], folders: Sequence[
                 check_header(value or "none", keys)
             spliced = _SPLICE.sub("", value)
             for named in _READING.findall(f"{spliced}\n{_COMMENT.sub(' ', spliced)}"):
-                check_header(found[found.lastindex or 0] if (found := _QUOTED.match(named)) else f"#{named}", keys)
+                check_header(
+                    found[found.lastindex or 0] if (found := _QUOTED.match(named)) else f"#include {named}", keys
+                )
         elif keys in (("link",), ("testing", "flags"), ("testing", "packages")):
             for word in _unsafe(project, value, is_package=keys[-1] == "packages"):
                 cause = f"the workbench does not take `{word}` from an annotation; give such flags after `--`"

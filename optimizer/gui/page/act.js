@@ -17,8 +17,8 @@ const writing = (action, done) => attempting(async () => {
 });
 
 const save = writing(async () => {
-  const kept = draft();
-  kept.stamp = await call("save_schedules", { choice: choice(), stamp: kept.stamp });
+  const [kept, given] = [draft(), choice()];
+  Object.assign(kept, { stamp: await call("save_schedules", { choice: given, stamp: kept.stamp }), saved: given.edits });
 }, "The schedule is saved.");
 const apply = writing(({ stamp, result }) => call("apply", { choice: choice(), stamp, result }), "The rewrite is applied.");
 const revert = writing(({ file, stamp }) => call("revert", { file, stamp }), "The file has its original bytes again.");

@@ -21,7 +21,7 @@ function ofRegion() {
   }
   return [
     card("Flow of data", picture(held.value.flow, "The arrays that each pass reads and writes, before and after")),
-    card("Roofline", picture(held.value.roofline, "Both versions on a roofline")),
+    card("Speed against memory traffic", picture(held.value.roofline, "Both versions on a roofline")),
   ];
 }
 

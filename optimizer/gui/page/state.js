@@ -13,7 +13,7 @@ export const state = {
   notice: null,
 };
 
-/** By file: its edits, those to undo and to redo, and the stamp of the schedule files that they started from. */
+/** By file: its edits, those to undo and to redo, and those that were saved, with the stamp of their files. */
 const drafts = new Map();
 const listeners = { draw: () => {}, after: [] };
 let isDrawing = false;
@@ -24,7 +24,7 @@ export const draft = () => drafts.get(state.file);
 export const choice = () => ({ file: state.file, mode: state.mode, edits: draft()?.edits ?? null });
 export const site = () => state.view?.sites[state.site];
 export const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
-export const hasUnsavedEdits = () => [...drafts.values()].some((each) => !each.isSaved);
+export const hasUnsavedEdits = () => [...drafts.values()].some((each) => !same(each.edits, each.saved));
 
 export async function call(name, given = {}) {
   const request = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(given) };
@@ -127,10 +127,11 @@ export async function refresh() {
   changed();
 }
 
+const fromDisk = (view) => ({ edits: view.edits, saved: view.edits, stamp: view.schedules_stamp });
+
 function receive(view) {
   if (view instanceof Error) return Object.assign(state, { view: null, site: -1, failure: view.message });
-  if (!draft()) drafts.set(view.file, { edits: view.edits, undo: [], redo: [], stamp: view.schedules_stamp });
-  draft().isSaved = view.is_saved;
+  if (!draft()) drafts.set(view.file, { ...fromDisk(view), undo: [], redo: [] });
   Object.assign(state, { view, failure: "" });
   select(nearest(view));
 }
@@ -156,10 +157,14 @@ export function retrace(from) {
   refresh();
 }
 
-/** After a reload. Edits that are not saved stay, and may then replace what is on disk. */
+/** Schedules that have changed on disk take the place of the edits, which Undo brings back. */
 export async function rereadSchedules() {
   for (const [file, own] of drafts) {
-    if (own.isSaved) drafts.delete(file);
-    else own.stamp = (await call("view", { choice: { file, mode: state.mode, edits: own.edits } })).schedules_stamp;
+    const isNeeded = file === state.file || !same(own.edits, own.saved);
+    const view = isNeeded && (await call("view", { choice: { file, mode: state.mode } }).catch(() => null));
+    if (!isNeeded) drafts.delete(file);
+    if (!view || view.schedules_stamp === own.stamp) continue;
+    Object.assign(own, { undo: [...own.undo, own.edits], redo: [] }, fromDisk(view));
+    notify(`The schedule of \`${file}\` has changed on disk, and is now shown. Undo brings yours back.`);
   }
 }

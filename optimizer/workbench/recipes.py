@@ -16,9 +16,13 @@ def recipe_of(versions: Sequence[Region], target: str) -> tuple[list[Effect], Re
     first = Trace([step.raw for step in region_recipe(target)])
     shaped = [run(region, first.steps) for region in versions]
     recipes = {nest.name: list(match(nest).recipe) for nest in nests(shaped[0].body) if target != "cuda"}
-    rest = [Trace([step]) for step in _merged(recipes)]
-    done = [run(region, [step for trace in rest for step in trace.steps]) for region in shaped]
-    return [effect for trace in (first, *rest) for effect in trace.effects if effect.status != "idle"], done[0]
+    steps = list(_merged(recipes))
+    while True:
+        rest = Trace(steps)
+        done = [run(region, rest.steps) for region in shaped]
+        # One that names a nest which another version lacks would make the schedule illegal.
+        if steps == (steps := [each.step for each in rest.effects if each.status != "illegal"]):
+            return [each for each in (*first.effects, *rest.effects) if each.status != "idle"], done[0]
 
 
 def _merged(recipes: dict[str, list[Step]]) -> Iterator[RawStep]:

@@ -147,6 +147,46 @@ def test_bad_input_exits_with_2_and_writes_nothing(tmp_path, words, message):
     assert not (tmp_path / "out.c").exists()
 
 
+CXX = """\
+#include <algorithm>
+#include <cmath>
+#include <vector>
+using real = double;
+constexpr int weight = 3;
+template <class T> T square(T v) { return v * v; }
+extern "C" real kept(std::size_t n, bool rectified, const real *x) {
+    std::vector<real> t(n);
+    auto at = [&](std::size_t i) { return rectified ? std::max(x[i], 0.0) : x[i]; };
+    for (std::size_t i = 0; i < n; ++i) t[i] = std::sin(at(i));
+    real sum = 0;
+    for (std::size_t i = 0; i + 1 < n; ++i) sum += weight * square(t[i + 1] - t[i]);
+    return sum;
+}
+"""
+
+
+@slow
+def test_a_function_in_cxx(tmp_path):
+    pair = differentiated(put(tmp_path / "a.cpp", CXX), "kept", "x", libraries=["-lstdc++"])
+    assert pair.made.prototype == "double kept_grad(unsigned long n, bool rectified, const double *x, double *x_grad)"
+    for rectified in (0, 1):
+        pair.check(n=6, rectified=rectified, x=np.linspace(-1, 1, 6))
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("double f(const double &x) { return x; }", "which `x` is not"),
+        ("double f(double x) { return x; } float f(float x) { return x; }", "it is overloaded"),
+        ("struct s { double f(double x) { return x; } };", "or a member"),
+        ("extern double gain; double f(double x) { return gain * x; }", "would need `gain`"),
+    ],
+)
+def test_what_c_cannot_take_from_cxx_is_named(tmp_path, source, cause):
+    with pytest.raises(optimizer.InputError, match=cause):
+        optimizer.generate_gradient(put(tmp_path / "a.cpp", source), "f", ["x"])
+
+
 def test_given_lengths(tmp_path):
     pair = differentiated(
         put(tmp_path / "a.c", REFUSED.replace("unknown(x", "sin(x")), "chases", "x", lengths={"x": "n + 1", "next": "n"}

@@ -72,3 +72,10 @@ def test_rows_of_different_sizes_are_no_rectangle(tmp_path):
     body = f"{ALL} s += sin(x[0][i]); for (int j = 0; j < m; j++) s += sin(x[1][j]);"
     with pytest.raises(optimizer.InputError, match="not used as one rectangle"):
         optimizer.generate_gradient(source(tmp_path, body, "double **x"), "f", ["x"])
+
+
+def test_the_columns_of_padding_do_not_count(tmp_path):
+    body = f"{ALL} if (values[i] != 0) s += values[i] * sin(x[tag[i]]);"
+    pair = differentiated(source(tmp_path, body, "const double *values, const double *x"), "f", "x", level="-O0")
+    columns = np.array([1, 0, 2, 9, 1, 9], np.int32)
+    pair.check(**SIZES, tag=columns, values=np.array([1.0, 2, 3, 0, 4, 0]), x=np.linspace(-1, 1, 3))

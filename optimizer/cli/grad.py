@@ -19,7 +19,7 @@ _NAME = r"[A-Za-z_]\w*((\.|->)\w+)*"
 
 def grad(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="A C source.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", readable=False, help="A C or C++ source.")],
     function: Annotated[str, typer.Option("--function", metavar="F", help="The function to differentiate.")],
     wrt: Annotated[
         list[str], typer.Option("--wrt", metavar="ARG[,ARG...]", help="The arguments to differentiate by. Repeatable.")

@@ -14,15 +14,14 @@ from optimizer.ir.walk import escapes, has_loop, mentions, replace_statement
 
 
 def with_late_clearing(block: Block, arrays: Arrays) -> Block:
-    for stmt in block:
-        match stmt:
+    for position in reversed(range(len(block))):
+        match block[position]:
             case Loop(index, start, stop, (Assign(Element(Symbol() as array, subscript), zero) as clear,)):
                 if number(zero) != 0 or Poly.of(subscript).atom is not index:
                     continue
-                later = block[next(n for n, each in enumerate(block) if each is stmt) + 1 :]
-                user = next((each for each in later if array in mentions((each,))), None)
-                if user and (new := _cleared(user, array, clear, (start, stop - 1), arrays)):
-                    block = replace_statement(replace_statement(block, stmt, ()), user, (new,))
+                user = next((n for n in range(position + 1, len(block)) if array in mentions(block[n : n + 1])), None)
+                if user and (new := _cleared(block[user], array, clear, (start, stop - 1), arrays)):
+                    block = (*block[:position], *block[position + 1 : user], new, *block[user + 1 :])
     return block
 
 
@@ -45,6 +44,6 @@ def _cleared(user: Stmt, array: Symbol, clear: Assign, edges: tuple[Poly, Poly],
     if filled((around((first,)),), array, arrays.facts, ()) != edges:
         return None
     stmt = own[0].stmt
-    if isinstance(stmt, Reduce) and own[0].writes and own[0].sure and any(each is stmt for each in body):
+    if isinstance(stmt, Reduce) and own[0].writes and own[0].sure and sum(each is stmt for each in body) == 1:
         return around(replace_statement(body, stmt, (Assign(place, stmt.value, stmt.origin),)))
     return around((first, *body))

@@ -141,7 +141,8 @@ class _Gatherer:
                 zero = constant(0, value.type)
                 if (part := fold(Select(all_of(tuple(tests)), moved(value, term.shift), zero, value.type))) != zero:
                     parts.setdefault(term.factor, []).append(part)
-            return reduce(add, (fold(Binary("*", factor, reduce(add, own), type_)) for factor, own in parts.items()))
+            sums = [fold(Binary("*", factor, reduce(add, own), type_)) for factor, own in parts.items()]
+            return reduce(add, sums or [constant(0, type_)])
 
         inner, pairs = [], list(zip(terms, reads, strict=True))
         for axis, new in enumerate(wider):

@@ -23,6 +23,7 @@ from optimizer.frontend.guests import Locate
 from optimizer.frontend.isolation import Bug, Killed, run_isolated
 from optimizer.frontend.standalone import declarations_for, extents_of, parameters_of, row_lengths_of
 from optimizer.frontend.text import words_of
+from optimizer.gradients import cxx
 from optimizer.gradients.derivatives import Rules
 from optimizer.gradients.interface import interface_of
 from optimizer.gradients.listing import PREFIX, Listing
@@ -138,7 +139,10 @@ def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Lo
     function, name = unit.lower(cursor), f"{request.function}_grad"
     try:
         if unit.is_cxx:
-            raise Refusal("language", None, "it is C++, and the gradient is C")
+            namesakes = [each for each, _ in unit.definitions() if each.spelling == request.function]
+            if len(namesakes) > 1 or cursor.kind.name != "FUNCTION_DECL":
+                raise Refusal("language", None, "it is overloaded, or a member of a class")
+            cxx.check_parameters(function)
         primal = primal_of(unit, function, routines)
         extents = extents_of(unit, cursor), row_lengths_of(cursor)
         interface = interface_of(function, primal, request.wrt, request.of, request.lengths, *extents)
@@ -146,8 +150,11 @@ def _derive(command: CompileCommand, request: _Request, setup: Setup, locate: Lo
         versions = [version(interface, each, rules) for each in dict.fromkeys((usual_conditions(interface), ()))]
         listing = Listing(name, function.parameters, interface, versions, unit.taken_names | {name})
         parameters, statics = parameters_of(unit, cursor), listing.statics
-        words = set(words_of(" ".join(parameters))) | listing.words
-        needed = declarations_for(unit, cursor, words - {each.name for each in function.parameters}, statics)
+        parameters = listing.plain_parameters() if unit.is_cxx else parameters
+        words = (set(words_of(" ".join(parameters))) | listing.words) - {each.name for each in function.parameters}
+        if unit.is_cxx:
+            cxx.check_names(words & {*unit.taken_names, *statics})
+        needed = cxx.INCLUDES if unit.is_cxx else declarations_for(unit, cursor, words, statics)
     except Refusal as refusal:
         origin = refusal.origin or Origin(str(command.file), unit.text_of(unit.main).line(function.span.start))
         cause = f"`{request.function}` cannot be differentiated: {refusal.cause}"
@@ -206,4 +213,4 @@ def _optimized(plain: str, original: CompileCommand, setup: Setup, file: Path) -
 def _flags_for_copy(command: CompileCommand) -> tuple[str, ...]:
     """Those that find headers. The gradient has a dialect of its own, and all the project's macros that it needs."""
     kept = (each for each in parse_flags(command.flags) if each.name in ("-I", "-isystem", "-idirafter", "--sysroot"))
-    return tuple(word for flag in kept for word in flag.words)
+    return ("-x", "c", *(word for flag in kept for word in flag.words))

@@ -303,7 +303,9 @@ class Lengths:
         )
 
     def _loosened(self, use: _Use, subscript: Poly) -> _Use:
-        """Without what skips elements and shortens no array: a time loop, a test of reals, a mask on a plain `a[k]`."""
+        """Without what skips elements and shortens no array: a time loop, or a mask on a plain `a[k]`.
+
+        A test before `x[column[k]]` stays, as the padding that it skips may have any column."""
         walking = _needed(symbols(subscript), [step for step in use.path if isinstance(step, Loop)])
         is_plain = bool(walking) and subscript.atom is walking[-1].index
         inside = list(dropwhile(lambda step: step is not walking[-1], use.path)) if is_plain else []
@@ -311,7 +313,9 @@ class Lengths:
         def shortens(step: _Step) -> bool:
             if isinstance(step, Loop):
                 return step in walking or not is_fixed(step.trips, self._fixed)
-            return not _has_reals(step) and (step not in inside or _bounds(step, walking[-1:]))
+            if _has_reals(step):
+                return bool(loads(subscript))
+            return step not in inside or _bounds(step, walking[-1:])
 
         return replace(use, path=tuple(filter(shortens, use.path)))
 

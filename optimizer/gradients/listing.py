@@ -84,6 +84,10 @@ class Listing:
         texts += [self._speller.type(each.type) for each in (*self._interface.fixed, *parts)]
         return {*re.findall(r"\w+", " ".join(texts)), *self.statics}
 
+    def plain_parameters(self) -> list[str]:
+        """The function's own, without the names that the file has for their types."""
+        return [self._speller.declare(each.type, each.name) for each in self._parameters]
+
     def prototype(self, declarations: Sequence[str]) -> str:
         speller, interface = self._speller, self._interface
         ports = [

@@ -143,6 +143,7 @@ def test_revert_keeps_the_users_text_or_refuses(tmp_path, text):
 
 
 _USERS = ["x;", " ", "\t", "\n", "\r\n", "\r", "\\\n", "// c\n", "/* c */", '"/* annopt:end */"', "'\"'", "\f", "\xe9"]
+_USERS += ["// c\r", "#if A\nx;\n#endif\n", "1'0 ", 'R"(/*)"']
 
 
 @fuzzed(100)
@@ -158,6 +159,13 @@ def test_revert_undoes_any_insertions(tmp_path, has_bom, words, note, line_direc
             )
             insertions += edits.around(text, *statement.span(), around)
     assert markers.revert(edits.apply(text, insertions, line_directives=line_directives), tmp_path) == raw
+
+
+@pytest.mark.parametrize("raw", [b"// c\rx;\r", b"\rx;\n\n"])
+def test_revert_after_a_lone_carriage_return(tmp_path, raw):
+    text = SourceText(raw)
+    insertions = edits.before(text, raw.index(b"x"), "{"), edits.after(text, raw.index(b";") + 1, "}")
+    assert markers.revert(edits.apply(text, insertions, line_directives=False), tmp_path) == raw
 
 
 @fuzzed(60)
@@ -222,7 +230,8 @@ def test_a_lock_is_written_as_it_was_read(tmp_path, text):
         entries = entries_in(path)
     for entry in entries[-1:]:
         record(path, entry)
-        assert repr(entries_in(path)) == repr(tuple({each.key: each for each in entries}.values()))
+        kept = {each.key: each.model_dump_json() for each in entries}
+        assert [each.model_dump_json() for each in entries_in(path)] == list(kept.values())
 
 
 @fuzzed(80)

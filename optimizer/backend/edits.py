@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.backend import layout, markers
 from optimizer.backend.style import Style
-from optimizer.frontend.text import LEXEME, SourceText
+from optimizer.frontend.text import SourceText, lexemes
 
 _BOM = b"\xef\xbb\xbf"
 _FORMATTER_SWITCH = re.compile(rb"(?://|/\*) clang-format (on|off)\b")
@@ -91,7 +91,8 @@ def apply(
     insertions = [each for each in insertions if each.lines]
     if line_directives:
         insertions = [*_after_conditionals(text, insertions), *insertions]
-    newline = found[0].decode() if (found := re.search(rb"\r\n|\n|\r", text.raw)) else "\n"
+    # A lone CR only in a file with no LF: the two would join, and `revert` take out both.
+    newline = found[0].decode() if (found := re.search(rb"\r?\n", text.raw) or re.search(rb"\r", text.raw)) else "\n"
     parts, position = [], 0
     for insertion in sorted(insertions, key=lambda insertion: insertion.offset):
         line = _presumed_line(text, insertion.offset) if line_directives else None
@@ -103,7 +104,7 @@ def apply(
 
 def _fenced(text: SourceText, insertions: list[Insertion]) -> list[Insertion]:
     """clang-format would indent the statements that now stand in braces, and `revert` could not undo that."""
-    switches = [(c.start(), found[1]) for c in LEXEME.finditer(text.raw) if (found := _FORMATTER_SWITCH.match(c[0]))]
+    switches = [(c.start(), found[1]) for c in lexemes(text.raw) if (found := _FORMATTER_SWITCH.match(c[0]))]
     fenced = []
     for each in insertions:
         is_on = next((word == b"on" for offset, word in reversed(switches) if offset < each.offset), True)

@@ -9,10 +9,11 @@ import re
 from pathlib import Path
 
 from optimizer.errors import InputError
-from optimizer.frontend.text import LEXEME
+from optimizer.frontend.text import lexemes
 
 FORMAT = 1
 _MARKER = re.compile(rb"/\* annopt:(begin|end|open|close)\b(?: v(\d+))?")
+_CLOSING = re.compile(rb"/\* annopt:(end|close) \*/")
 _CLOSERS = {b"begin": b"end", b"open": b"close"}
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:\r\n|\n|\r)")
 
@@ -41,11 +42,12 @@ def spans(text: bytes, path: Path) -> list[tuple[int, int]]:
         return []
     found = []
     opened: tuple[bytes, int] | None = None
-    for comment in LEXEME.finditer(text):
-        if not (marker := _MARKER.match(comment[0])):
-            # Were the next opening hidden too, the user's text between the two would pass for inserted.
-            if opened and comment[0].startswith(b"/") and b"/* annopt:%b */" % _CLOSERS[opened[0]] in comment[0]:
-                raise _error(text, path, comment.start(), "this comment hides a marker of annopt; restore it first")
+    for comment in lexemes(text):
+        marker = _MARKER.match(comment[0])
+        # Were the next opening hidden too, the user's text between the two would pass for inserted.
+        if (opened or marker) and comment[0].startswith(b"/") and _CLOSING.search(comment[0], 1):
+            raise _error(text, path, comment.start(), "this comment hides a marker of annopt; restore it first")
+        if not marker:
             continue
         kind, start, end = marker[1], *comment.span()
         if kind in _CLOSERS and opened is None:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from optimizer.errors import InputError
 from optimizer.frontend.promises import is_promise
-from optimizer.frontend.text import LEXEME, SourceText
+from optimizer.frontend.text import LEXEME, SourceText, lexemes
 
 _HINT = re.compile(rb"annopt:\s|annopt:\w+:|@annopt|pragma\s+annopt")
 _OPENING = re.compile(r"\s*(?:annopt:|@annopt\b:?)", re.IGNORECASE)
@@ -83,7 +83,7 @@ def _comments(text: SourceText) -> Iterator[tuple[int, int, list[str]]]:
     """Each with its lines, less their decoration. `//` comments on successive lines are one."""
     found: list[tuple[int, int, list[str]]] = []
     was_line = False
-    for lexeme in LEXEME.finditer(re.sub(rb"\r(?!\n)", b"\n", text.raw)):
+    for lexeme in lexemes(text.raw):
         start, end = lexeme.span()
         if not lexeme[0].startswith(b"/") or text.is_skipped(start):
             continue

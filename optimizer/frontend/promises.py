@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import cast, get_args
 
 from optimizer.errors import InputError, suggestion
-from optimizer.frontend.text import LEXEME, SourceText, words_of
+from optimizer.frontend.text import SourceText, lexemes, words_of
 from optimizer.ir.promises import Kind, Promise
 
 KINDS: tuple[str, ...] = get_args(Kind)
@@ -64,7 +64,7 @@ def _lines(text: SourceText) -> Iterator[tuple[int, int, str]]:
     for directive in text.directives:
         if directive.name == "pragma" and (own := _PRAGMA.fullmatch(directive.argument)):
             yield directive.start, directive.end, own[1]
-    for lexeme in LEXEME.finditer(re.sub(rb"\r(?!\n)", b"\n", text.raw)):
+    for lexeme in lexemes(text.raw):
         if own := _COMMENT.fullmatch(lexeme[0].decode(errors="replace")):
             yield *lexeme.span(), " ".join(own[1].split())
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +18,7 @@ LEXEME = re.compile(
 )
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 """For text that has no literals."""
+_LONE_RETURN = re.compile(rb"\r(?!\n)")
 _QUOTES = b"\"'"
 _DIRECTIVE = re.compile(rb"\n([ \t\f]*(?:#|%:)[ \t]*(\w*)[^\n]*)")
 _WORD = re.compile(rb"(?<![\w.])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|(?<=\.)[A-Za-z_]\w*")
@@ -69,7 +70,7 @@ class SourceText:
 
     @cached_property
     def _unix(self) -> bytes:
-        return re.sub(rb"\r(?!\n)", b"\n", self.raw)
+        return _LONE_RETURN.sub(b"\n", self.raw)
 
     @cached_property
     def _newlines(self) -> list[int]:
@@ -183,6 +184,11 @@ class SourceText:
     def starts_with(self, keyword: bytes, offset: int) -> bool:
         after = self.code[offset + len(keyword) : offset + len(keyword) + 1]
         return self.code.startswith(keyword, offset) and not (after.isalnum() or after == b"_")
+
+
+def lexemes(raw: bytes) -> Iterator[re.Match[bytes]]:
+    """The comments and literals of a file. To compilers, a carriage return alone ends a line too."""
+    return LEXEME.finditer(_LONE_RETURN.sub(b"\n", raw))
 
 
 def words_of(text: str) -> list[str]:

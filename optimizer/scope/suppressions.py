@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from optimizer.errors import InputError
-from optimizer.frontend.text import LEXEME, SourceText
+from optimizer.frontend.text import SourceText, lexemes
 from optimizer.scope.rules import RULES, STALE, rules_named
 
 _COMMENT = re.compile(
@@ -65,7 +65,7 @@ def suppressions(text: SourceText, path: Path | str) -> list[Suppression]:
 def _comments(raw: bytes) -> Iterator[tuple[re.Match[bytes], int]]:
     """Each with the end of the comment that holds it."""
     if b"noannopt" in raw.lower():
-        for lexeme in LEXEME.finditer(re.sub(rb"\r(?!\n)", b"\n", raw)):
+        for lexeme in lexemes(raw):
             if lexeme[0].startswith((b"//", b"/*")):
                 yield from ((match, lexeme.end()) for match in _COMMENT.finditer(raw, *lexeme.span()))
 

@@ -121,7 +121,7 @@ def test_browse_steer_and_see(tmp_path, visit):
 
         go(page, "Steer")
         press(page, "CUDA")
-        expect(output).to_contain_text("__global__")
+        expect(output.locator(".line", has_text=re.compile("__global__.*step")).first).to_be_in_viewport()
 
 
 def test_the_keyboard_is_enough(tmp_path, visit):
@@ -213,6 +213,14 @@ def test_act(tmp_path, visit):
         press(page, "Revert")
         expect(page.get_by_text("The file on disk has no fast path.")).to_be_visible()
         assert source.read_text() == mine
+
+        # No real search is sure to beat the recipe.
+        edit = {"function": "step", "line": 0, "end_line": 0, "target": "openmp", "steps": [{"split": {"loop": "j"}}]}
+        found = {"text": "", "chart": '<svg xmlns="http://www.w3.org/2000/svg"/>', "edits": [edit]}
+        page.route("**/api/tune", lambda route: route.fulfill(json={"state": "done", "result": found}))
+        press(page, "Tune")
+        press(page, "Use 1 tuned schedule")
+        expect(part(page, "Rewritten")).to_contain_text("split j by 1024")
 
 
 def test_annotate(tmp_path, visit):

@@ -345,6 +345,12 @@ def test_tuning_tells_its_progress_and_closing_ends_the_program(folder):
     assert (task.status.state, is_running(process), copy.exists()) == ("cancelled", False, False)
 
 
+def test_the_commands_of_a_folder_above_are_not_taken(folder, opened):
+    put(folder / ".annopt.yaml", "program: {build: make, run: ./a, ignore: ^time}")
+    assert opened(folder).project.program == Program("make", "./a", (re.compile("^time"),))
+    assert opened(folder / FILE).project.program is None
+
+
 def test_a_worker_that_has_died_is_replaced(folder):
     with Workbench(folder / FILE) as bench:
         with pytest.raises(InputError, match="--build and --run"):

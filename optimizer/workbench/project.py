@@ -98,7 +98,8 @@ def open_project(
         path, build = path.parent, build or path
     root = path if (is_folder := os.path.isdir(path)) else path.parent  # noqa: PTH112
     config = load_config(options.config_file(root))
-    if program is None and (own := config.settings.program):
+    # Commands from a folder above would not find their files in a copy of this one.
+    if program is None and (own := config.settings.program) and (config.folder == root or options.config is not True):
         program = Program(own.build, own.run, own.ignore)
     if not is_folder:
         read_source(path)

@@ -9,18 +9,25 @@ import { isRunning, outcome, start, starter } from "./tasks.js";
 export const TRIALS = ["verify", "benchmark", "tune"];
 const own = { seconds: 60, isWriting: false };
 
-const writing = (action, done) => attempting(async () => {
-  own.isWriting = true;
-  await action(state.view).finally(() => (own.isWriting = false));
-  notify(done);
-  await refresh();
-});
+const writing = (action, done) =>
+  attempting(async () => {
+    own.isWriting = true;
+    await action(state.view).finally(() => (own.isWriting = false));
+    notify(done);
+    await refresh();
+  });
 
 const save = writing(async () => {
   const [kept, given] = [draft(), choice()];
-  Object.assign(kept, { stamp: await call("save_schedules", { choice: given, stamp: kept.stamp }), saved: given.edits });
+  Object.assign(kept, {
+    stamp: await call("save_schedules", { choice: given, stamp: kept.stamp }),
+    saved: given.edits,
+  });
 }, "The schedule is saved.");
-const apply = writing(({ stamp, result }) => call("apply", { choice: choice(), stamp, result }), "The rewrite is applied.");
+const apply = writing(
+  ({ stamp, result }) => call("apply", { choice: choice(), stamp, result }),
+  "The rewrite is applied.",
+);
 const revert = writing(({ file, stamp }) => call("revert", { file, stamp }), "The file has its original bytes again.");
 
 function keeping({ schedules, is_saved, on_disk, faults, output, commands }) {
@@ -32,26 +39,58 @@ function keeping({ schedules, is_saved, on_disk, faults, output, commands }) {
     other: "The file on disk has another rewrite than the one shown.",
   };
   const files = Object.entries(schedules);
-  return h("aside.scroll", { "aria-label": "Keep" },
+  return h(
+    "aside.scroll",
+    { "aria-label": "Keep" },
     faults.map((each) => h("p.note.bad", {}, prose(`First mend the schedule: ${each}.`))),
-    h("section.part", { key: "source" }, h("h2", {}, "The source"), h("p.faint", {}, states[on_disk]),
-      h("p.row", {},
-        button("Apply the rewrite", apply, { class: "primary", off: isOff || faults.length || on_disk === "applied" || !hasRewrite }),
-        button("Revert", revert, { off: isOff || on_disk === "original" })),
+    h(
+      "section.part",
+      { key: "source" },
+      h("h2", {}, "The source"),
+      h("p.faint", {}, states[on_disk]),
+      h(
+        "p.row",
+        {},
+        button("Apply the rewrite", apply, {
+          class: "primary",
+          off: isOff || faults.length || on_disk === "applied" || !hasRewrite,
+        }),
+        button("Revert", revert, { off: isOff || on_disk === "original" }),
+      ),
       copyable(commands.apply, "apply"),
       !is_saved && h("p.faint", {}, "Save the schedule before you run this command."),
-      on_disk !== "original" && copyable(commands.revert, "revert")),
-    h("section.part", { key: "schedule" }, h("h2", {}, "The schedule"),
-      !files.length && h("p.faint", {}, is_saved ? "Each region follows its recipe." : "Each region follows its recipe again. Saving removes the schedule files."),
-      h("p", { key: "save" }, button("Save the schedule", save, { class: "primary", off: isOff || faults.length || is_saved })),
-      files.map(([name, text]) => [h("p.faint", {}, name), h("pre.log", {}, text)])));
+      on_disk !== "original" && copyable(commands.revert, "revert"),
+    ),
+    h(
+      "section.part",
+      { key: "schedule" },
+      h("h2", {}, "The schedule"),
+      !files.length &&
+        h(
+          "p.faint",
+          {},
+          is_saved
+            ? "Each region follows its recipe."
+            : "Each region follows its recipe again. Saving removes the schedule files.",
+        ),
+      h(
+        "p",
+        { key: "save" },
+        button("Save the schedule", save, { class: "primary", off: isOff || faults.length || is_saved }),
+      ),
+      files.map(([name, text]) => [h("p.faint", {}, name), h("pre.log", {}, text)]),
+    ),
+  );
 }
 
 function verified({ verification, text }) {
   const statuses = verification.regions.map((each) => each.status);
   const isWrong = verification.difference || statuses.includes("mismatch");
   const isWhole = statuses.length > 0 && statuses.every((each) => each === "passed");
-  return [h("p", {}, isWrong ? tag("mismatch", "bad") : isWhole ? tag("passed", "good") : tag("not all checked", "warn")), h("pre.log", {}, text)];
+  return [
+    h("p", {}, isWrong ? tag("mismatch", "bad") : isWhole ? tag("passed", "good") : tag("not all checked", "warn")),
+    h("pre.log", {}, text),
+  ];
 }
 
 function timed({ original, rewritten, speedup }) {
@@ -60,10 +99,22 @@ function timed({ original, rewritten, speedup }) {
   const bar = (label, times) => [
     h("span", {}, label),
     h("span.bar", { class: label, "--share": median(times) / longest }),
-    h("span", {}, `${median(times).toFixed(3)} s `, h("span.faint", {}, `(${Math.min(...times).toFixed(3)}–${Math.max(...times).toFixed(3)})`)),
+    h(
+      "span",
+      {},
+      `${median(times).toFixed(3)} s `,
+      h("span.faint", {}, `(${Math.min(...times).toFixed(3)}–${Math.max(...times).toFixed(3)})`),
+    ),
   ];
-  return h("div.row", {}, h("div.figures", {}, h("div", {}, h("b", {}, `${speedup.toFixed(2)}×`), "measured speedup")),
-    h("div.bars.grow", {}, bar("original", original), bar("rewritten", rewritten)));
+  const [slower, faster] = speedup > 1 ? [original, rewritten] : [rewritten, original];
+  const isNoisy = Math.max(...faster) >= Math.min(...slower);
+  const chart = h(
+    "div.row",
+    {},
+    h("div.figures", {}, h("div", {}, h("b", {}, `${speedup.toFixed(2)}×`), "measured speedup")),
+    h("div.bars.grow", {}, bar("original", original), bar("rewritten", rewritten)),
+  );
+  return [chart, isNoisy && h("p.note.warn", {}, "The times of the two overlap, so the difference may be noise.")];
 }
 
 function tuned({ text, chart, edits }, about) {
@@ -73,7 +124,15 @@ function tuned({ text, chart, edits }, about) {
   }
   return [
     h("pre.log", {}, text),
-    edits.length > 0 && h("p", {}, button(`Use ${count(edits.length, "tuned schedule")}`, use, { class: "primary", off: about?.file !== state.file })),
+    edits.length > 0 &&
+      h(
+        "p",
+        {},
+        button(`Use ${count(edits.length, "tuned schedule")}`, use, {
+          class: "primary",
+          off: about?.file !== state.file,
+        }),
+      ),
     picture(chart, "The best time against the trials"),
   ];
 }
@@ -84,23 +143,66 @@ function trial(kind, title, what, done, { controls, given, needsProgram = true }
   const isOff = isBare || state.isBusy || TRIALS.some(isRunning) || (kind !== "tune" && faults.length > 0);
   const begin = () => start(kind, { choice: choice(), ...given?.() }, { file, result });
   const isOld = (about) => about?.file !== file || (kind !== "tune" && about.result !== result);
-  const missing = "It needs your program: start `annopt gui` with `--build CMD --run CMD`, or put `program` in `.annopt.yaml`.";
-  return h("section.card", { "aria-label": title },
-    h("div.row", {}, h("div.grow", {}, h("h2", {}, title), h("p.faint", {}, prose(isBare ? missing : what))), !isBare && controls, starter(kind, title, begin, isOff)),
-    outcome(kind, (found, about) => [isOld(about) && h("p.note.warn", {}, "This result is for another file or an earlier rewrite."), done(found, about)]),
-    commands[kind] && copyable(commands[kind], kind));
+  const missing =
+    "It needs your program: start `annopt gui` with `--build CMD --run CMD`, or put `program` in `.annopt.yaml`.";
+  return h(
+    "section.card",
+    { "aria-label": title },
+    h(
+      "div.row",
+      {},
+      h("div.grow", {}, h("h2", {}, title), h("p.faint", {}, prose(isBare ? missing : what))),
+      !isBare && controls,
+      starter(kind, title, begin, isOff),
+    ),
+    outcome(kind, (found, about) => [
+      isOld(about) && h("p.note.warn", {}, "This result is for another file or an earlier rewrite."),
+      done(found, about),
+    ]),
+    commands[kind] && copyable(commands[kind], kind),
+  );
 }
 
 export function act() {
   if (!state.view) return h("div.work.whole", {}, absence());
   const { program } = state.overview;
   const oninput = ({ target }) => changed(void (own.seconds = target.value));
-  const controls = h("label.field", {}, h("span", {}, "seconds"), h("input", { type: "number", min: 1, value: own.seconds, oninput }));
-  const verifies = program ? "Compares your program's results before and after." : "Calls each rewritten function and its original on generated arguments.";
-  return [keeping(state.view), h("div.work.scroll.stack", {},
-    state.view.mode.target === "cuda" && h("p.note", { key: "gpu" }, "Verify and Benchmark run the OpenMP version. Tune builds the kernels with your commands."),
-    trial("verify", "Verify", verifies, verified, { needsProgram: false }),
-    trial("benchmark", "Benchmark", "Times whole runs of your program, original and rewritten in turns.", timed),
-    trial("tune", "Tune", "Searches for schedules that beat the recipes on this machine.", tuned, { controls, given: () => ({ seconds: Number(own.seconds) }) }),
-    program && h("p.faint", {}, "In a copy of the folder, ", h("code", {}, program[0]), " builds the program and ", h("code", {}, program[1]), " runs it."))];
+  const controls = h(
+    "label.field",
+    {},
+    h("span", {}, "seconds"),
+    h("input", { type: "number", min: 1, value: own.seconds, oninput }),
+  );
+  const verifies = program
+    ? "Compares your program's results before and after."
+    : "Calls each rewritten function and its original on generated arguments.";
+  return [
+    keeping(state.view),
+    h(
+      "div.work.scroll.stack",
+      {},
+      state.view.mode.target === "cuda" &&
+        h(
+          "p.note",
+          { key: "gpu" },
+          "Verify and Benchmark run the OpenMP version. Tune builds the kernels with your commands.",
+        ),
+      trial("verify", "Verify", verifies, verified, { needsProgram: false }),
+      trial("benchmark", "Benchmark", "Times whole runs of your program, original and rewritten in turns.", timed),
+      trial("tune", "Tune", "Searches for schedules that beat the recipes on this machine.", tuned, {
+        controls,
+        given: () => ({ seconds: Number(own.seconds) }),
+      }),
+      program &&
+        h(
+          "p.faint",
+          {},
+          "In a copy of the folder, ",
+          h("code", {}, program[0]),
+          " builds the program and ",
+          h("code", {}, program[1]),
+          " runs it.",
+        ),
+    ),
+  ];
 }

@@ -79,35 +79,78 @@ function onkeydown(event) {
 
 function goTo({ line, column }) {
   const area = document.querySelector("textarea");
-  const offset = area.value.split("\n").slice(0, Math.max(line - 1, 0)).reduce((sum, each) => sum + each.length + 1, Math.max(column - 1, 0));
+  const offset = area.value
+    .split("\n")
+    .slice(0, Math.max(line - 1, 0))
+    .reduce((sum, each) => sum + each.length + 1, Math.max(column - 1, 0));
   area.setSelectionRange(offset, offset);
   area.focus();
 }
 
 function editor(faults) {
   const { text } = current();
-  const level = (line) => faults.filter((each) => each.line === line).map((each) => each.level).sort()[0];
+  const level = (line) =>
+    faults
+      .filter((each) => each.line === line)
+      .map((each) => each.level)
+      .sort()[0];
   const rows = text.split("\n");
-  return h("div.editor.code", { key: own.file }, h("div.sheet", {},
-    h("div", { "aria-hidden": true }, rows.map((row, at) => h("div.line", { "data-line": at + 1, class: level(at + 1) }, h("span.text", {}, `${row} `)))),
-    h("textarea", { "aria-label": "Annotation", value: text, spellcheck: "false", wrap: "off", oninput, onkeydown })));
+  return h(
+    "div.editor.code",
+    { key: own.file },
+    h(
+      "div.sheet",
+      {},
+      h(
+        "div",
+        { "aria-hidden": true },
+        rows.map((row, at) =>
+          h("div.line", { "data-line": at + 1, class: level(at + 1) }, h("span.text", {}, `${row} `)),
+        ),
+      ),
+      h("textarea", { "aria-label": "Annotation", value: text, spellcheck: "false", wrap: "off", oninput, onkeydown }),
+    ),
+  );
 }
 
 function lint(held, faults) {
   const isBusy = held.isPending || current().settled !== current().text;
   const errors = faults.filter((each) => each.level === "error").length;
-  const mark = errors ? tag(count(errors, "error"), "bad") : faults.length ? tag(count(faults.length, "warning"), "warn") : tag("no faults", "good");
-  const fault = (each) => h("li", {}, button([h("b", {}, each.line ? `Line ${each.line} ` : ""), prose(each.cause)], () => goTo(each), { class: `fault ${each.level}` }));
-  return h("section.part", { "aria-label": "Lint", "aria-busy": isBusy },
+  const mark = errors
+    ? tag(count(errors, "error"), "bad")
+    : faults.length
+      ? tag(count(faults.length, "warning"), "warn")
+      : tag("no faults", "good");
+  const fault = (each) =>
+    h(
+      "li",
+      {},
+      button([h("b", {}, each.line ? `Line ${each.line} ` : ""), prose(each.cause)], () => goTo(each), {
+        class: `fault ${each.level}`,
+      }),
+    );
+  return h(
+    "section.part",
+    { "aria-label": "Lint", "aria-busy": isBusy },
     h("div.row", {}, h("h2.grow", {}, "Lint"), isBusy ? tag("checking…") : held.value && mark),
-    held.error && h("p.note.bad", {}, prose(held.error)) || null,
-    h("ul.faults", {}, faults.map(fault)));
+    (held.error && h("p.note.bad", {}, prose(held.error))) || null,
+    h("ul.faults", {}, faults.map(fault)),
+  );
 }
 
 function tested({ conformance: { verdicts }, text }) {
   const passed = verdicts.filter((each) => each.status === "passed").length;
   const failed = verdicts.filter((each) => !["passed", "untested"].includes(each.status)).length;
-  return [h("p", {}, failed ? tag(`${failed} failed`, "bad") : tag(`${passed} of ${verdicts.length} passed`, passed === verdicts.length ? "good" : "warn")), h("pre.log", {}, text)];
+  return [
+    h(
+      "p",
+      {},
+      failed
+        ? tag(`${failed} failed`, "bad")
+        : tag(`${passed} of ${verdicts.length} passed`, passed === verdicts.length ? "good" : "warn"),
+    ),
+    h("pre.log", {}, text),
+  ];
 }
 
 function freed(sites) {
@@ -116,20 +159,43 @@ function freed(sites) {
       open(finding.file, finding);
       show("browse");
     }
-    const marks = { freed: [tag("freed", "good"), finding.gain && verdict(finding)], blocked: tag("still skipped", "warn"), unchanged: tag("rewritten anyway") };
-    return h("li", {},
-      h("div.row", {}, button(`${finding.function}, ${finding.file}:${lines(finding)}`, go, { class: "link grow" }), marks[kind]),
+    const marks = {
+      freed: [tag("freed", "good"), finding.gain && verdict(finding)],
+      blocked: tag("still skipped", "warn"),
+      unchanged: tag("rewritten anyway"),
+    };
+    return h(
+      "li",
+      {},
+      h(
+        "div.row",
+        {},
+        button(`${finding.function}, ${finding.file}:${lines(finding)}`, go, { class: "link grow" }),
+        marks[kind],
+      ),
       calls.length > 0 && h("pre.log", {}, calls.map(([line, text]) => `${line}  ${text}`).join("\n")),
-      kind === "blocked" ? h("p", {}, sentence(finding.reason)) : kind === "freed" && was && h("p.faint", {}, prose(`Without it: ${was}.`)) || null);
+      kind === "blocked"
+        ? h("p", {}, sentence(finding.reason))
+        : (kind === "freed" && was && h("p.faint", {}, prose(`Without it: ${was}.`))) || null,
+    );
   }
-  return sites.length ? h("ul.sites", {}, sites.map(one)) : h("p.faint", {}, "No site of the open sources calls these routines.");
+  return sites.length
+    ? h("ul.sites", {}, sites.map(one))
+    : h("p.faint", {}, "No site of the open sources calls these routines.");
 }
 
 function trial(kind, title, label, what, given, done) {
   const begin = () => start(kind, { draft: sent(), ...given }, current().text);
-  return h("section.part", { "aria-label": title },
-    h("div.row", {}, h("h2.grow", {}, title), starter(kind, label, begin)), h("p.faint", {}, what),
-    outcome(kind, (found, text) => [text !== current().text && h("p.note.warn", {}, "This result is for an earlier text."), done(found)]));
+  return h(
+    "section.part",
+    { "aria-label": title },
+    h("div.row", {}, h("h2.grow", {}, title), starter(kind, label, begin)),
+    h("p.faint", {}, what),
+    outcome(kind, (found, text) => [
+      text !== current().text && h("p.note.warn", {}, "This result is for an earlier text."),
+      done(found),
+    ]),
+  );
 }
 
 function chooser(listed) {
@@ -138,28 +204,72 @@ function chooser(listed) {
     event.preventDefault();
     attempting(load)(/\.ya?ml$/.test(own.name) ? own.name : `${own.name}.yaml`);
   }
-  return h("div.toolbar", {},
-    names.length > 0 && h("select", { key: "file", "aria-label": "Annotation file", value: own.file, onchange: ({ target }) => attempting(load)(target.value) },
-      names.map((value) => h("option", { value }, value))),
-    h("form.row.grow", { key: "new", onsubmit: create },
-      h("input", { placeholder: "mylib.yaml", "aria-label": "Name of a new file", required: true, value: own.name, oninput: ({ target }) => changed(void (own.name = target.value)) }),
-      h("button", {}, "New file")),
-    current() && [current().text !== current().onDisk && h("span.tag.warn", { key: "unsaved" }, "not saved"),
-      button("Read from disk", discard, { off: !current().stamp }), button("Save and use", save, { class: "primary" })]);
+  return h(
+    "div.toolbar",
+    {},
+    names.length > 0 &&
+      h(
+        "select",
+        {
+          key: "file",
+          "aria-label": "Annotation file",
+          value: own.file,
+          onchange: ({ target }) => attempting(load)(target.value),
+        },
+        names.map((value) => h("option", { value }, value)),
+      ),
+    h(
+      "form.row.grow",
+      { key: "new", onsubmit: create },
+      h("input", {
+        placeholder: "mylib.yaml",
+        "aria-label": "Name of a new file",
+        required: true,
+        value: own.name,
+        oninput: ({ target }) => changed(void (own.name = target.value)),
+      }),
+      h("button", {}, "New file"),
+    ),
+    current() && [
+      current().text !== current().onDisk && h("span.tag.warn", { key: "unsaved" }, "not saved"),
+      button("Read from disk", discard, { off: !current().stamp }),
+      button("Save and use", save, { class: "primary" }),
+    ],
+  );
 }
 
 export function annotations() {
   const listed = filesOf([state.overview, own.saves], {}).value;
   if (listed?.length && !own.file && own.listed !== listed) attempting(load)((own.listed = listed)[0]);
   if (!current()) {
-    const hint = "An annotation says in plain C what a library routine does, so that annopt can optimize across its calls.";
-    return h("div.work.whole.column", {}, chooser(listed ?? []), listed?.length === 0 && empty("This folder has no annotation file", hint));
+    const hint =
+      "An annotation says in plain C what a library routine does, so that annopt can optimize across its calls.";
+    return h(
+      "div.work.whole.column",
+      {},
+      chooser(listed ?? []),
+      listed?.length === 0 && empty("This folder has no annotation file", hint),
+    );
   }
   const held = lintOf([own.file, current().settled], { draft: { ...sent(), text: current().settled } });
   const faults = held.value?.faults.filter((each) => each.path === own.file) ?? [];
-  return h("div.work.whole.annotate", {},
+  return h(
+    "div.work.whole.annotate",
+    {},
     h("div.column", {}, chooser(listed ?? []), editor(faults)),
-    h("div.details.scroll", {}, lint(held, faults),
+    h(
+      "div.details.scroll",
+      {},
+      lint(held, faults),
       trial("test", "Test", "Test", "Calls each meaning and the real routine on generated arguments.", {}, tested),
-      trial("freed", "Call sites", "Find", "Optimizes the sources without this file, and with it.", { mode: state.mode }, freed)));
+      trial(
+        "freed",
+        "Call sites",
+        "Find",
+        "Optimizes the sources without this file, and with it.",
+        { mode: state.mode },
+        freed,
+      ),
+    ),
+  );
 }

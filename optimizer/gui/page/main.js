@@ -6,7 +6,22 @@ import { browse, scan } from "./browse.js";
 import { h, patch } from "./dom.js";
 import { button, lines, prose, rove, switcher, tag, verdict } from "./parts.js";
 import { see } from "./see.js";
-import { attempting, call, changed, hasUnsavedEdits, notify, onChange, open, refresh, rereadSchedules, retrace, select, show, site, state } from "./state.js";
+import {
+  attempting,
+  call,
+  changed,
+  hasUnsavedEdits,
+  notify,
+  onChange,
+  open,
+  refresh,
+  rereadSchedules,
+  retrace,
+  select,
+  show,
+  site,
+  state,
+} from "./state.js";
 import { steer } from "./steer.js";
 import { isRunning, resume } from "./tasks.js";
 
@@ -24,10 +39,11 @@ const KEYS = [
 
 const showKeys = () => document.querySelector("dialog").showModal();
 
-const setMode = (key) => attempting((value) => {
-  state.mode = { ...state.mode, [key]: value };
-  return Promise.all([refresh(), scan()]);
-});
+const setMode = (key) =>
+  attempting((value) => {
+    state.mode = { ...state.mode, [key]: value };
+    return Promise.all([refresh(), scan()]);
+  });
 
 const reload = attempting(async () => {
   await call("reload");
@@ -48,40 +64,94 @@ function header() {
     const isChosen = name === state.tab;
     const label = name[0].toUpperCase() + name.slice(1);
     const isWorking = name === "act" && TRIALS.some(isRunning);
-    return button(label, () => show(name), { role: "tab", "aria-selected": isChosen, tabindex: isChosen ? 0 : -1, class: isWorking && "working" });
+    return button(label, () => show(name), {
+      role: "tab",
+      "aria-selected": isChosen,
+      tabindex: isChosen ? 0 : -1,
+      class: isWorking && "working",
+    });
   }
-  return h("header", { key: "header" },
-    h("h1", {}, h("img", { src: new URL("icon.svg", import.meta.url).href, alt: "" }), "annopt", h("span.faint", {}, state.overview.folder)),
+  return h(
+    "header",
+    { key: "header" },
+    h(
+      "h1",
+      {},
+      h("img", { src: new URL("icon.svg", import.meta.url).href, alt: "" }),
+      "annopt",
+      h("span.faint", {}, state.overview.folder),
+    ),
     h("nav", { role: "tablist", onkeydown: rove }, Object.keys(PANELS).map(tab)),
     switcher("Target", { openmp: "OpenMP", cuda: "CUDA" }, mode("target"), setMode("target")),
     switcher("Floating point", { strict: "strict", reassociate: "reassociate" }, mode("fp"), setMode("fp")),
     button("↻", reload, { class: "icon", "aria-label": "Reload", title: "Read the project from disk again" }),
     button("◐", switchTheme, { class: "icon", "aria-label": "Light or dark", title: "Light or dark" }),
-    button("?", showKeys, { class: "icon", "aria-label": "Keys", title: "Keys" }));
+    button("?", showKeys, { class: "icon", "aria-label": "Keys", title: "Keys" }),
+  );
 }
 
 function footer() {
   const { view, notice } = state;
-  const option = ({ finding }, value) => h("option", { value }, `${finding.function}, ${lines(finding)}${finding.status === "skipped" ? " (skipped)" : ""}`);
+  const option = ({ finding }, value) =>
+    h("option", { value }, `${finding.function}, ${lines(finding)}${finding.status === "skipped" ? " (skipped)" : ""}`);
   const disk = { applied: tag("applied", "good"), other: tag("another rewrite on disk", "warn") };
-  return h("footer", { key: "footer" },
+  return h(
+    "footer",
+    { key: "footer" },
     h("b.file", {}, state.file ?? ""),
-    h("span.row", {}, site() && [
-      h("select", { "aria-label": "Site", value: state.site, onchange: ({ target }) => select(Number(target.value)) }, view.sites.map(option)),
-      verdict(site().finding)]),
-    h("span.row", {}, view && [disk[view.on_disk], view.faults.length ? tag("illegal step", "bad") : !view.is_saved && tag("schedule not saved", "warn")]),
+    h(
+      "span.row",
+      {},
+      site() && [
+        h(
+          "select",
+          { "aria-label": "Site", value: state.site, onchange: ({ target }) => select(Number(target.value)) },
+          view.sites.map(option),
+        ),
+        verdict(site().finding),
+      ],
+    ),
+    h(
+      "span.row",
+      {},
+      view && [
+        disk[view.on_disk],
+        view.faults.length ? tag("illegal step", "bad") : !view.is_saved && tag("schedule not saved", "warn"),
+      ],
+    ),
     h("span.grow.notice", { role: "status" }, notice?.tone === "good" && prose(notice.text)),
-    h("span.faint", { class: state.isBusy && "working" }, state.isBusy ? "Rewriting" : ""));
+    h("span.faint", { class: state.isBusy && "working" }, state.isBusy ? "Rewriting" : ""),
+  );
 }
 
 function draw() {
   for (const [name, panel] of Object.entries(PANELS)) if (name !== state.tab) panel.leave?.();
-  const alert = state.notice?.tone === "bad" && h("div.alert.note.bad.row", { key: "alert", role: "alert" },
-    h("span.grow", {}, prose(state.notice.text)), button("Reload", reload), button("Dismiss", () => notify(null)));
-  const keys = h("dialog", { key: "keys", "aria-label": "Keys" }, h("h2", {}, "Keys"),
-    h("dl", {}, KEYS.map(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)])),
-    h("form", { method: "dialog" }, h("button", {}, "Close")));
-  const main = () => h("main", { key: state.tab, role: "tabpanel", "aria-label": state.tab, "aria-busy": state.isBusy }, PANELS[state.tab]());
+  const alert =
+    state.notice?.tone === "bad" &&
+    h(
+      "div.alert.note.bad.row",
+      { key: "alert", role: "alert" },
+      h("span.grow", {}, prose(state.notice.text)),
+      button("Reload", reload),
+      button("Dismiss", () => notify(null)),
+    );
+  const keys = h(
+    "dialog",
+    { key: "keys", "aria-label": "Keys" },
+    h("h2", {}, "Keys"),
+    h(
+      "dl",
+      {},
+      KEYS.map(([key, effect]) => [h("dt", {}, key), h("dd", {}, effect)]),
+    ),
+    h("form", { method: "dialog" }, h("button", {}, "Close")),
+  );
+  const main = () =>
+    h(
+      "main",
+      { key: state.tab, role: "tabpanel", "aria-label": state.tab, "aria-busy": state.isBusy },
+      PANELS[state.tab](),
+    );
   patch(document.body, [state.overview && [header(), main(), footer()], keys, alert]);
 }
 
@@ -97,7 +167,9 @@ function onkeydown(event) {
   const plain = { ...Object.fromEntries(tabs), j: step(1), k: step(-1), "/": filter, "?": showKeys };
   const history = { z: () => retrace(event.shiftKey ? "redo" : "undo"), y: () => retrace("redo") };
   const isTyping = target.matches("input, textarea, select") || target.closest("dialog");
-  const action = hasControl ? state.tab === "steer" && history[key.toLowerCase()] : !isTyping && !event.altKey && plain[key];
+  const action = hasControl
+    ? state.tab === "steer" && history[key.toLowerCase()]
+    : !isTyping && !event.altKey && plain[key];
   if (action) {
     event.preventDefault();
     action();

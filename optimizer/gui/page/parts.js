@@ -6,7 +6,13 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 export const lines = ({ line, end_line }) => (line === end_line ? `${line}` : `${line}–${end_line}`);
 export const gain = (value) => `${value.toFixed(value < 10 ? 1 : 0)}×`;
 export const tag = (text, tone) => h("span.tag", { class: tone }, text);
-export const empty = (title, ...more) => h("div.empty", {}, h("strong", {}, title), more.map((x) => h("p", {}, prose(x))));
+export const empty = (title, ...more) =>
+  h(
+    "div.empty",
+    {},
+    h("strong", {}, title),
+    more.map((x) => h("p", {}, prose(x))),
+  );
 
 /** annopt's messages have names in backticks. */
 export function prose(text) {
@@ -24,7 +30,11 @@ export function verdict(finding) {
 
 /** One that is `off` keeps the focus, which a disabled button would lose. */
 export function button(label, onclick, { off, ...properties } = {}) {
-  return h("button", { type: "button", onclick: off ? null : onclick, "aria-disabled": Boolean(off), ...properties }, label);
+  return h(
+    "button",
+    { type: "button", onclick: off ? null : onclick, "aria-disabled": Boolean(off), ...properties },
+    label,
+  );
 }
 
 export function switcher(label, choices, chosen, choose) {
@@ -48,7 +58,13 @@ export function copyable(command, label) {
     pressed.classList.add("copied");
     pressed.addEventListener("blur", () => pressed.classList.remove("copied"), { once: true });
   }
-  return h("div.command", {}, h("code", {}, command), button("Copy", copy, { "aria-label": `Copy the command to ${label}` }));
+  const words = command.split(" ").map((word) => [h("span", {}, word), " "]);
+  return h(
+    "div.command",
+    {},
+    h("code", {}, words),
+    button("Copy", copy, { "aria-label": `Copy the command to ${label}` }),
+  );
 }
 
 /** For a list or a row of buttons with one tab stop: the arrow keys move within it. */

@@ -13,10 +13,15 @@ const waiting = (held) => (held.error && !held.isPending ? h("p.note.bad", {}, p
 
 function ofRegion() {
   if (!site()) return card("This file", absence());
-  const held = state.isBusy ? { isPending: true } : picturesOf([state.view, state.site], { choice: choice(), site: state.site });
+  const held = state.isBusy
+    ? { isPending: true }
+    : picturesOf([state.view, state.site], { choice: choice(), site: state.site });
   if (held.isPending || held.error) return card("This region", waiting(held));
   if (!held.value) {
-    const why = site().finding.status === "skipped" ? "It is skipped, so there is only one version." : "It is rewritten where it stands, with no schedule.";
+    const why =
+      site().finding.status === "skipped"
+        ? "It is skipped, so there is only one version."
+        : "It is rewritten where it stands, with no schedule.";
     return card("This region", empty("Nothing to draw", why));
   }
   return [
@@ -28,17 +33,33 @@ function ofRegion() {
 function ofMatrix() {
   const names = matricesOf([state.overview], {}).value;
   if (!names?.length) {
-    const hint = "A `.mtx` or `.npz` file in the folder, or one given with `--data NAME=FILE`, is drawn here by its regular pieces.";
+    const hint = "A `.mtx` or `.npz` file in the folder, or one given with `--data NAME=FILE`, is drawn here.";
     return card("Sparse matrix", names && h("p.faint", {}, prose(hint)));
   }
   const name = names.includes(own.matrix) ? own.matrix : names[0];
   const held = spyOf([state.overview, name], { name });
   const onchange = ({ target }) => changed(void (own.matrix = target.value));
-  return card("Sparse matrix",
-    h("p", {}, h("select", { "aria-label": "Matrix", value: name, onchange }, names.map((value) => h("option", { value }, value)))),
-    held.isPending || held.error ? waiting(held) : [picture(held.value.plot, `The entries of ${name}`), h("pre.log", {}, held.value.summary)]);
+  return card(
+    "Sparse matrix",
+    h(
+      "p",
+      {},
+      h(
+        "select",
+        { "aria-label": "Matrix", value: name, onchange },
+        names.map((value) => h("option", { value }, value)),
+      ),
+    ),
+    held.isPending || held.error
+      ? waiting(held)
+      : [picture(held.value.plot, `The entries of ${name}`), h("pre.log", {}, held.value.summary)],
+  );
 }
 
 export function see() {
-  return h("div.work.whole.scroll", { tabindex: 0, role: "region", "aria-label": "Pictures" }, h("div.gallery", {}, ofRegion(), ofMatrix()));
+  return h(
+    "div.work.whole.scroll",
+    { tabindex: 0, role: "region", "aria-label": "Pictures" },
+    h("div.gallery", {}, ofRegion(), ofMatrix()),
+  );
 }

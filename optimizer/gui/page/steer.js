@@ -32,21 +32,38 @@ function placeField(step, loops, set) {
     set({ loop: undefined, within: undefined, ...(kind && { [kind]: name }) });
   }
   const value = loop ? `loop ${loop}` : within ? `within ${within}` : "";
-  return h("select", { "aria-label": "Where", title: value, value, onchange },
+  return h(
+    "select",
+    { "aria-label": "Where", title: value, value, onchange },
     option("", "if it pays"),
-    h("optgroup", { label: "This loop" }, including(loops, loop).map((name) => option(`loop ${name}`, `at ${name}`))),
-    h("optgroup", { label: "Where it pays, in the nest of" }, including(loops, within).map((name) => option(`within ${name}`, `in ${name}`))));
+    h(
+      "optgroup",
+      { label: "This loop" },
+      including(loops, loop).map((name) => option(`loop ${name}`, `at ${name}`)),
+    ),
+    h(
+      "optgroup",
+      { label: "Where it pays, in the nest of" },
+      including(loops, within).map((name) => option(`within ${name}`, `in ${name}`)),
+    ),
+  );
 }
 
 function parameterField({ name, default: usual, is_loop, choices }, step, loops, set) {
   const value = valuesOf(step)[name] ?? usual;
-  const onchange = (read) => ({ target }) => set({ [name]: read(target) === usual ? undefined : read(target) });
-  if (typeof usual === "boolean") return field(name, h("input", { type: "checkbox", checked: value, onchange: onchange((x) => x.checked) }));
+  const onchange =
+    (read) =>
+    ({ target }) =>
+      set({ [name]: read(target) === usual ? undefined : read(target) });
+  if (typeof usual === "boolean")
+    return field(name, h("input", { type: "checkbox", checked: value, onchange: onchange((x) => x.checked) }));
   if (typeof usual === "number") {
     const read = (input) => (input.value === "" ? usual : input.valueAsNumber);
     return field(name, h("input", { type: "number", value, onchange: onchange(read) }));
   }
-  const options = is_loop ? [option("", "any"), including(loops, value).map((x) => option(x))] : choices.map((x) => option(x));
+  const options = is_loop
+    ? [option("", "any"), including(loops, value).map((x) => option(x))]
+    : choices.map((x) => option(x));
   return field(name, h(options.length ? "select" : "input", { value, onchange: onchange((x) => x.value) }, options));
 }
 
@@ -71,16 +88,44 @@ function stepCard(steps, at, { effects }, change) {
     if (by) move(at, at + by);
     else remove();
   }
-  const mover = (sign, word, to) => button(sign, () => move(at, to, `.${word}`), { class: `icon ${word}`, off: !(to in steps), "aria-label": `Move ${name} ${word}` });
+  const mover = (sign, word, to) =>
+    button(sign, () => move(at, to, `.${word}`), {
+      class: `icon ${word}`,
+      off: !(to in steps),
+      "aria-label": `Move ${name} ${word}`,
+    });
   const idle = "No effect: nowhere is it legal and likely to pay. Name a loop to force it, or to see why not.";
-  return h("li.step", { class: effect.status, tabindex: 0, "aria-label": `Step ${at + 1}: ${name}`, onkeydown,
-      ondragover: (event) => event.preventDefault(), ondrop: () => move(own.dragged, at) },
-    h("div.row.grip", { draggable: "true", ondragstart: () => void (own.dragged = at), ondragend: () => void (own.dragged = null) },
+  return h(
+    "li.step",
+    {
+      class: effect.status,
+      tabindex: 0,
+      "aria-label": `Step ${at + 1}: ${name}`,
+      onkeydown,
+      ondragover: (event) => event.preventDefault(),
+      ondrop: () => move(own.dragged, at),
+    },
+    h(
+      "div.row.grip",
+      { draggable: "true", ondragstart: () => void (own.dragged = at), ondragend: () => void (own.dragged = null) },
       h("b.grow", { title: summary(offerOf(name)) }, name),
       placeField(step, effect.loops, set),
-      mover("↑", "up", at - 1), mover("↓", "down", at + 1), button("×", remove, { class: "icon", "aria-label": `Remove ${name}` })),
-    h("div.row.wrap", {}, offerOf(name)?.parameters.map((each) => parameterField(each, step, effect.loops, set))),
-    h("p.effect", {}, effect.status === "illegal" && h("b", {}, "Illegal: "), { pending: "…", idle }[effect.status] ?? prose(effect.detail)));
+      mover("↑", "up", at - 1),
+      mover("↓", "down", at + 1),
+      button("×", remove, { class: "icon", "aria-label": `Remove ${name}` }),
+    ),
+    h(
+      "div.row.wrap",
+      {},
+      offerOf(name)?.parameters.map((each) => parameterField(each, step, effect.loops, set)),
+    ),
+    h(
+      "p.effect",
+      {},
+      effect.status === "illegal" && h("b", {}, "Illegal: "),
+      { pending: "…", idle }[effect.status] ?? prose(effect.detail),
+    ),
+  );
 }
 
 function adder(steps, change) {
@@ -90,18 +135,39 @@ function adder(steps, change) {
     focus(".steps > :last-child");
   }
   const onchange = ({ target }) => changed(void (own.adding = target.value));
-  return h("div.adder", { key: "adder" },
-    h("div.row", {},
-      h("select.grow", { id: "component", "aria-label": "Component", value: own.adding, onchange },
-        option("", "Choose a component…"), state.overview.components.map((x) => option(x.name))),
-      button("Add step", add, { class: "primary", off: !chosen })),
-    chosen && h("p.faint", { title: chosen.about }, prose(summary(chosen))));
+  return h(
+    "div.adder",
+    { key: "adder" },
+    h(
+      "div.row",
+      {},
+      h(
+        "select.grow",
+        { id: "component", "aria-label": "Component", value: own.adding, onchange },
+        option("", "Choose a component…"),
+        state.overview.components.map((x) => option(x.name)),
+      ),
+      button("Add step", add, { class: "primary", off: !chosen }),
+    ),
+    chosen && h("p.faint", { title: chosen.about }, prose(summary(chosen))),
+  );
 }
 
 function outline({ loops }) {
   const tones = { parallel: "accent", vector: "good" };
-  const level = ({ name, depth, marks }) => h("li", { "--depth": depth }, name, marks.map((mark) => tag(mark, tones[mark])));
-  return h("section.fact.padded", { key: "outline" }, h("h3", {}, "Loops after the last step"), h("ul.outline", {}, loops.map(level)));
+  const level = ({ name, depth, marks }) =>
+    h(
+      "li",
+      { "--depth": depth },
+      name,
+      marks.map((mark) => tag(mark, tones[mark])),
+    );
+  return h(
+    "section.fact.padded",
+    { key: "outline" },
+    h("h3", {}, "Loops after the last step"),
+    h("ul.outline", {}, loops.map(level)),
+  );
 }
 
 function editor(steering) {
@@ -113,18 +179,62 @@ function editor(steering) {
   const titles = { recipe: "The recipe", given: "A given schedule", edit: "Your schedule" };
   const history = (from, label) => button(label, () => retrace(from), { off: !draft()[from].length });
   return [
-    h("div.toolbar", {}, h("h2.grow", {}, titles[edited ? "edit" : origin]),
-      history("undo", "Undo"), history("redo", "Redo"), button("Reset", () => change(null), { off: !edited, title: "Back to the recipe" })),
-    h("div.scroll", {},
-      isSkipped && h("div.note.warn", { key: "skipped" }, h("p", {}, prose(`Skipped: ${site().finding.reason}.`)),
-        !edited && h("p", {}, button("Rewrite it anyway", () => change(steps)))),
-      state.view.mode.target === "cuda" && h("p.note", { key: "gpu" }, place.target === "cuda" && "These steps shape the kernels. ",
-        site().finding.reason.split("; ").filter((each) => /GPU|the host/.test(each)).map((each) => [sentence(each), " "])),
-      state.view.unfit.map((each, at) => h("div.note.warn", { key: `unfit ${at}` },
-        h("p", {}, prose(`A schedule for \`${each.function}\`${each.line ? `, lines ${lines(each)},` : ""} fits no region.`)),
-        h("p", {}, button("Drop it", () => edit({ ...each, steps: null }))))),
-      h("ol.steps", { key: "steps", "aria-label": "Steps" }, steps.map((_, at) => stepCard(steps, at, steering, change))),
-      outline(steering)),
+    h(
+      "div.toolbar",
+      {},
+      h("h2.grow", {}, titles[edited ? "edit" : origin]),
+      history("undo", "Undo"),
+      history("redo", "Redo"),
+      button("Reset", () => change(null), { off: !edited, title: "Back to the recipe" }),
+    ),
+    h(
+      "div.scroll",
+      {},
+      isSkipped &&
+        h(
+          "div.note.warn",
+          { key: "skipped" },
+          h("p", {}, prose(`Skipped: ${site().finding.reason}.`)),
+          !edited &&
+            h(
+              "p",
+              {},
+              button("Rewrite it anyway", () => change(steps)),
+            ),
+        ),
+      state.view.mode.target === "cuda" &&
+        h(
+          "p.note",
+          { key: "gpu" },
+          place.target === "cuda" && "These steps shape the kernels. ",
+          site()
+            .finding.reason.split("; ")
+            .filter((each) => /GPU|the host/.test(each))
+            .map((each) => [sentence(each), " "]),
+        ),
+      state.view.unfit.map((each, at) =>
+        h(
+          "div.note.warn",
+          { key: `unfit ${at}` },
+          h(
+            "p",
+            {},
+            prose(`A schedule for \`${each.function}\`${each.line ? `, lines ${lines(each)},` : ""} fits no region.`),
+          ),
+          h(
+            "p",
+            {},
+            button("Drop it", () => edit({ ...each, steps: null })),
+          ),
+        ),
+      ),
+      h(
+        "ol.steps",
+        { key: "steps", "aria-label": "Steps" },
+        steps.map((_, at) => stepCard(steps, at, steering, change)),
+      ),
+      outline(steering),
+    ),
     adder(steps, change),
   ];
 }
@@ -137,7 +247,10 @@ function panel() {
       : empty("This region takes no schedule", reason);
   }
   // While the view lags behind the edits, its sites may not be those that the server would count.
-  const held = state.isBusy && own.shown ? own.shown : steeringOf([state.view, state.site], { choice: choice(), site: state.site });
+  const held =
+    state.isBusy && own.shown
+      ? own.shown
+      : steeringOf([state.view, state.site], { choice: choice(), site: state.site });
   own.shown = held;
   if (held.error && !held.isPending) return h("p.note.bad", {}, prose(held.error));
   const isOfSite = held.value && held.value.place.function === site().finding.function;
@@ -147,7 +260,10 @@ function panel() {
 export function steer() {
   if (!site()) return h("div.work.whole", {}, absence());
   const steps = panel();
-  return [h("aside", { "aria-label": "Schedule", "aria-busy": state.isBusy || Boolean(own.shown?.isPending) }, steps), diff()];
+  return [
+    h("aside", { "aria-label": "Schedule", "aria-busy": state.isBusy || Boolean(own.shown?.isPending) }, steps),
+    diff(),
+  ];
 }
 
 steer.leave = diff.leave;

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { button, prose, tag } from "./parts.js";
 import { attempting, call, changed } from "./state.js";
 
-const PAUSE = 120;
+const PAUSE = 200;
 
 /** By kind: the latest status, and what the action was started on. */
 export const tasks = {};
@@ -37,7 +37,11 @@ async function follow(kind, status, about) {
 /** One button starts and cancels, so the focus stays on it. */
 export function starter(kind, label, begin, off = false) {
   if (!isRunning(kind)) return button(label, attempting(begin), { class: "primary", off });
-  return button("Cancel", attempting(() => call("cancel", { kind })), { "aria-label": `Cancel ${kind}` });
+  return button(
+    "Cancel",
+    attempting(() => call("cancel", { kind })),
+    { "aria-label": `Cancel ${kind}` },
+  );
 }
 
 /** `done` describes the result. */
@@ -45,7 +49,12 @@ export function outcome(kind, done) {
   const task = tasks[kind];
   const parts = {
     running: () => [
-      h("div.row", {}, h("progress.grow", { value: task.share || null }), h("span.faint", {}, `${task.seconds.toFixed(0)} s`)),
+      h(
+        "div.row",
+        {},
+        h("progress.grow", { value: task.share || null }),
+        h("span.faint", {}, `${task.seconds.toFixed(0)} s`),
+      ),
       h("pre.log", {}, task.lines.slice(-6).join("\n")),
     ],
     cancelled: () => h("p", {}, tag("cancelled")),

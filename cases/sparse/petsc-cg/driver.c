@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "../../sparsity.h"
 #include "kernel.h"
 
 static PetscErrorCode run(pattern p, PetscInt iterations)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import gc
 import re
 import sys
@@ -12,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from optimizer.backend import markers
-from optimizer.errors import InputError
+from optimizer.errors import InputError, suggestion
 from optimizer.frontend.commands import CompileCommand
 from optimizer.frontend.guests import Locate
 from optimizer.frontend.unit import Unit
@@ -163,6 +162,4 @@ def check_functions_found(options: Options, rewrites: Sequence[Rewrite]) -> None
     defined = {function for each in rewrites for function in each.functions}
     for name in options.functions:
         if not any(map(replace(options, functions=[name]).names, defined)):
-            close = difflib.get_close_matches(name, sorted(defined), 1)
-            hint = "".join(f"; did you mean `{each}`?" for each in close)
-            raise InputError(f"--function {name}", 0, f"none of the files defines it{hint}")
+            raise InputError(f"--function {name}", 0, f"none of the files defines it{suggestion(name, defined)}")

@@ -14,8 +14,6 @@ from optimizer.ir.region import Refusal
 from optimizer.ir.stmt import Origin
 from optimizer.ir.types import Span
 
-_TYPES = ("TYPEDEF_DECL", "STRUCT_DECL", "UNION_DECL", "ENUM_DECL")
-
 
 @dataclass(frozen=True)
 class _Part:
@@ -54,8 +52,12 @@ def declarations_for(unit: Unit, function: Cursor, words: Set[str], variables: M
     A constant is copied, and any other variable is declared `extern`. Raises a `Refusal` if it is `static`.
     """
     holders = (function, *(each for each, _ in unit.definitions() if variables and not clang.same(each, function)))
-    local = [each for own in holders for each in clang.descendants(own) if clang.kind_of(each) in ("VAR_DECL", *_TYPES)]
-    local = [each for each in local if clang.kind_of(each) in _TYPES or each.storage_class.name in ("STATIC", "EXTERN")]
+    local = [
+        each for own in holders for each in clang.descendants(own) if clang.kind_of(each) in ("VAR_DECL", *clang.TYPES)
+    ]
+    local = [
+        each for each in local if clang.kind_of(each) in clang.TYPES or each.storage_class.name in ("STATIC", "EXTERN")
+    ]
     cursors = [*unit.declarations(), *local]
     named: dict[str, list[int]] = {}
     for at, cursor in enumerate(cursors):
@@ -93,9 +95,9 @@ def _is_meant(variable: Cursor, declared: Span | None) -> bool:
 def _names(cursor: Cursor) -> Iterator[str]:
     """With those of the tags and enumerators that are declared within it."""
     kind = clang.kind_of(cursor)
-    inner = clang.descendants(cursor) if kind in _TYPES[1:] else ()
-    own = (cursor, *(each for each in inner if clang.kind_of(each) in ("ENUM_CONSTANT_DECL", *_TYPES)))
-    return (each.spelling for each in own if kind in ("VAR_DECL", "FUNCTION_DECL", *_TYPES))
+    inner = clang.descendants(cursor) if kind in clang.TYPES[1:] else ()
+    own = (cursor, *(each for each in inner if clang.kind_of(each) in ("ENUM_CONSTANT_DECL", *clang.TYPES)))
+    return (each.spelling for each in own if kind in ("VAR_DECL", "FUNCTION_DECL", *clang.TYPES))
 
 
 def _text(unit: Unit, span: Span) -> str:
@@ -106,14 +108,14 @@ def _text(unit: Unit, span: Span) -> str:
 def _part(unit: Unit, cursor: Cursor) -> _Part:
     span, name, kind = clang.span_of(cursor), cursor.spelling, clang.kind_of(cursor)
     origin = Origin(*clang.position(cursor.location)[:2])
-    if kind in _TYPES:
+    if kind in clang.TYPES:
         end = unit.text_of(span.file).find(b";", span.end) or span.end
         tail = _text(unit, Span(span.file, span.end, end))
         text = f"{_text(unit, span)}{tail if re.fullmatch(r'(?s) *__attribute__.*[)] *', tail) else ''};"
         spelt, size = cursor.type.spelling, cursor.type.get_size()
         # A pragma or a flag may have packed it.
         if (
-            clang.kind_of(clang.canonical(cursor.type).get_declaration()) in _TYPES[1:3]
+            clang.kind_of(clang.canonical(cursor.type).get_declaration()) in clang.TYPES[1:3]
             and size > 0
             and "(" not in spelt
         ):
@@ -143,5 +145,5 @@ def _is_inside(inner: Span, outer: Span) -> bool:
 def _system_includes(unit: Unit) -> Iterator[str]:
     project = unit.preprocessor.files
     for cursor in (each for each in unit.top_level if clang.kind_of(each) == "INCLUSION_DIRECTIVE"):
-        if clang.position(cursor.location)[0] in project and cursor.get_included_file().name not in project:
+        if clang.file_of(cursor) in project and cursor.get_included_file().name not in project:
             yield f"#include <{cursor.spelling}>"

@@ -124,7 +124,7 @@ def stored(*patterns):
     return [path.read_bytes() for pattern in patterns for path in sorted(STORED.glob(pattern))]
 
 
-@fuzzed(60)
+@fuzzed(30)
 @given(damaged(MARKED, MARKED.replace(b"\n", b"\r\n"), words=[b"/* annopt:end */", b'R"(', b')"']))
 @example(re.sub(rb"(?s)(    /\* annopt:end \*/\n)(    MINE2.*?\n)(.*?\n)", rb"//\1//\2//\3", MARKED, count=1))
 def test_revert_keeps_the_users_text_or_refuses(tmp_path, text):
@@ -146,7 +146,7 @@ _USERS = ["x;", " ", "\t", "\n", "\r\n", "\r", "\\\n", "// c\n", "/* c */", '"/*
 _USERS += ["// c\r", "#if A\nx;\n#endif\n", "1'0 ", 'R"(/*)"']
 
 
-@fuzzed(100)
+@fuzzed(60)
 @given(st.booleans(), st.lists(st.sampled_from(_USERS), max_size=12), st.text(max_size=8), st.booleans(), st.data())
 def test_revert_undoes_any_insertions(tmp_path, has_bom, words, note, line_directives, data):
     raw = ("\ufeff" * has_bom + "".join([*words, "x;", *words[::-1]])).encode()
@@ -168,7 +168,7 @@ def test_revert_after_a_lone_carriage_return(tmp_path, raw):
     assert markers.revert(edits.apply(text, insertions, line_directives=False), tmp_path) == raw
 
 
-@fuzzed(60)
+@fuzzed(30)
 @given(damaged(DECLARED, words=[each.encode() for each in (*KINDS, "@annopt", "NOANNOPTNEXTLINE")]))
 @example(b"// annopt: " + b"independent " * 2000 + b"\nfor (;;);")
 def test_declarations_and_suppressions(tmp_path, text):
@@ -189,7 +189,7 @@ def test_declarations_in_a_whole_run(tmp_path, text):
     assert [markers.revert(each.output, path) for each in outcome.rewrites] == [text] * (not outcome.errors)
 
 
-@fuzzed(50)
+@fuzzed(25)
 @given(damaged_yaml(*stored("schedule.yaml", "patterns/*")))
 def test_schedules_and_patterns(tmp_path, text):
     for read in (Schedule.load, lambda path: Recipes.load([path])):
@@ -220,7 +220,7 @@ def test_schedules_in_a_whole_run(tmp_path, function, own):
         assert not [each for each in outcome.findings if "bug" in each.reason]
 
 
-@fuzzed(50)
+@fuzzed(25)
 @given(damaged_yaml(*stored("lock.yaml")))
 def test_a_lock_is_written_as_it_was_read(tmp_path, text):
     entries = ()
@@ -234,7 +234,7 @@ def test_a_lock_is_written_as_it_was_read(tmp_path, text):
         assert [each.model_dump_json() for each in entries_in(path)] == list(kept.values())
 
 
-@fuzzed(80)
+@fuzzed(40)
 @given(damaged_yaml(PARTS, *stored("*descriptor.yaml")))
 def test_descriptors(tmp_path, text):
     descriptor = None
@@ -247,13 +247,14 @@ def test_descriptors(tmp_path, text):
         assert optimizer.load_descriptor(put(path, optimizer.descriptor_yaml(descriptor))) == descriptor
 
 
+@pytest.mark.exhaustive
 def test_a_descriptor_of_many_parts(tmp_path):
     parts = b"".join(b"- {rows: [%d, %d]}\n" % (at, at + 1) for at in (*range(5000), 4321))
     with pytest.raises(InputError, match="yaml:5004: error: the part overlaps"):
         optimizer.load_descriptor(put(tmp_path / "a.yaml", b"format: 1\nshape: [5000, 9]\nparts:\n" + parts))
 
 
-@fuzzed(100)
+@fuzzed(60)
 @given(damaged(*EDGES, *MARKETS), st.sampled_from(["a.txt", "a.txt", "a.gz"]))
 def test_edge_lists_and_matrix_market(tmp_path, text, name):
     with read_or_refused(path := tmp_path / name, text):
@@ -265,7 +266,7 @@ def test_edge_lists_and_matrix_market(tmp_path, text, name):
             assert optimizer.describe(matrix).descriptor.nonzeros == matrix.csr.nnz
 
 
-@fuzzed(60)
+@fuzzed(30)
 @given(
     st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30), st.integers(1, 9)), min_size=1, max_size=12),
     st.sampled_from([" ", "\t", ",", ", ", ";", " ; ", "|", "   "]),

@@ -86,6 +86,18 @@ def test_a_winner_that_was_only_lucky_is_dropped(tmp_path):
     assert entry(tmp_path).steps is None
 
 
+@pytest.mark.exhaustive
+def test_a_lucky_winner_does_not_cost_the_one_of_an_earlier_search(tmp_path):
+    count, steady = f"{tmp_path}.count", f"{tmp_path}.steady"
+    lucky = f"echo >> {count}; test $(wc -l < {count}) -le 4 && time=100 || time=1100"
+    rules = f"test -e {steady} || cp a.c {steady}; if cmp -s a.c {steady}; then time=500; else {lucky}; fi"
+    project(tmp_path, unless_recipe(tmp_path, rules))
+    succeed(tmp_path, "tune", "a.c", *COMMANDS, "--trials", "1")
+    first = entry(tmp_path)
+    assert b"best 10.00x" in succeed(tmp_path, "tune", "a.c", *COMMANDS, "--trials", "1").stderr
+    assert (entry(tmp_path).speedup, entry(tmp_path).steps) == (2, first.steps)
+
+
 def test_the_bad_luck_of_the_best_so_far_crowns_nobody(tmp_path):
     """All versions are equally fast, but the recipe is slowed in its later runs."""
     unlucky = f"echo >> {tmp_path}.count; test $(wc -l < {tmp_path}.count) -gt 1 && time=1500; "

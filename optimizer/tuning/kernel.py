@@ -15,9 +15,9 @@ from optimizer.errors import InputError
 from optimizer.files import check_writable
 from optimizer.ir.expr import Const, Symbol, symbols
 from optimizer.ir.printing import show
-from optimizer.ir.stmt import Block, Clause, While
+from optimizer.ir.stmt import Clause, While
 from optimizer.ir.types import Int, Pointer, Real
-from optimizer.ir.walk import statements
+from optimizer.ir.walk import depth_of_whiles, statements
 from optimizer.kernels.generate import Kernel, KernelOptions, Outline, find_routine, generate_kernel
 from optimizer.planning.lock import Lock
 from optimizer.tuning.results import Progress, Tuning
@@ -73,7 +73,7 @@ def _own_program(outline: Outline, options: KernelOptions, folder: Path) -> Prog
     sizes = {symbol for stmt in every if isinstance(stmt, While) for symbol in symbols(stmt.condition)} & numbers
     rules = (symbols(stmt.operands[0]) for stmt in every if isinstance(stmt, Clause) and stmt.kind == "requires")
     pitches = set[Symbol]().union(*(rule for rule in rules if rule & sizes))
-    depth = min(_depth(expansion.body), len(_SIZES) - 1)
+    depth = min(depth_of_whiles(expansion.body), len(_SIZES) - 1)
     size = max(
         (int(value.value) for own, value in outline.fixed.items() if own in sizes | pitches), default=_SIZES[depth]
     )
@@ -113,7 +113,3 @@ def _own_program(outline: Outline, options: KernelOptions, folder: Path) -> Prog
     here = (f"-I{Path(flag[2:]).resolve()}" if flag.startswith("-I") and flag[2:] else flag for flag in options.flags)
     flags = shlex.join(["-O3", "-march=native", "-fopenmp", *here])
     return Program(f"{os.environ.get('CC', 'cc')} {flags} main.c -o main -lm", "./main")
-
-
-def _depth(block: Block) -> int:
-    return max((isinstance(stmt, While) + _depth(inner) for stmt in block for inner in stmt.blocks), default=0)

@@ -89,7 +89,8 @@ class _Regression:
         self._noise = noise
         self._known: list[Seen] = []
         self._errors: list[float] = []
-        self._matrix = self._inverse = np.zeros((0, 0))
+        self._matrix: Array = np.zeros((0, 0))
+        self._inverse: Array = np.zeros((0, 0))
         self._weights = np.zeros(0)
 
     def learn(self, seen: Seen, time: float) -> None:

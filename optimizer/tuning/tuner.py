@@ -65,6 +65,8 @@ class Effort:
     steps: tuple[Step, ...] | None = None
     """The best so far, unless that is the recipe."""
     time: float = 1
+    earlier: tuple[tuple[Step, ...], Candidate] | None = None
+    """The winner of the search that this one resumes."""
     trials: list[Trial] = field(default_factory=list)
     spent: float = 0
     is_exhausted: bool = False
@@ -131,6 +133,7 @@ class Tuner:
             if entry.steps is not None and not isinstance(self._subject.texts({effort.region.key: steps}), str):
                 effort.steps, effort.time = steps, 1 / entry.speedup
                 effort.search.best = effort.search.candidates.get(entry.variant, effort.search.recipe)
+                effort.earlier = steps, effort.search.best
 
     def _next(self) -> Effort | None:
         """The region that has had least for its share of the run, while there is time."""
@@ -173,14 +176,18 @@ class Tuner:
             )
 
     def _confirm(self, effort: Effort) -> None:
-        """A schedule that does not beat the recipe in turns with it is dropped."""
-        if (steps := effort.steps) is not None:
-            effort.steps = None
-            (result,) = self._bench.contest(
-                effort.region.key, self._texts(), [self._holder], _LAST_ROUNDS, is_last=True
-            )
-            effort.steps, effort.time = (steps, result.ratio) if result.wins else (None, 1)
-            self._holder = self._holder if result.wins else self._texts()
+        """A schedule that does not beat the recipe in turns with it is dropped. An earlier winner then has its turn."""
+        finalists = [] if effort.steps is None else [(effort.steps, effort.search.best)]
+        finalists += [effort.earlier] if effort.earlier and effort.earlier[0] != effort.steps else []
+        for steps, candidate in finalists:
+            effort.steps = steps
+            texts = self._texts()
+            effort.steps, effort.time = None, 1
+            (result,) = self._bench.contest(effort.region.key, self._texts(), [texts], _LAST_ROUNDS, is_last=True)
+            if result.wins:
+                effort.steps, effort.time, effort.search.best = steps, result.ratio, candidate
+                break
+        self._holder = self._texts()
         self._save(effort)
 
     def _schedules(self) -> dict[str, tuple[Step, ...]]:

@@ -73,6 +73,16 @@ TWO_SWEEPS = f"{GRID} y[r * n + c] += x[r * n + c]; %s {GRID} x[r * n + c] -= y[
 
 # The code, and the steps that its one last region must have.
 REWRITTEN = {
+    "all_pairs": (
+        f"""{EACH} {{ double own = x[i], pull = 0;
+            for (int j = 0; j < n; j++) {{ double d = x[j] - own; pull += d / (d * d + 1); }}
+            y[i] = pull; }}""",
+        "vectorize parallelize",
+    ),
+    "polynomial": (
+        f"{EACH} {{ double t = y[i], v = 0; for (int c = 0; c < n / 4; c++) v = x[c] + v * t / 64; y[i] = v; }}",
+        "vectorize parallelize",
+    ),
     "switched": (f"{EACH} y[i] = shaped(x[i] - 2, (enum shape)k);", "unswitch vectorize"),
     "cases_by_element": (
         f"""{EACH} y[i] += 1;

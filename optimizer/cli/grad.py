@@ -70,6 +70,7 @@ def grad(
             context.fail("-o would overwrite the source or an annotation file.")
         check_writable(output)
 
+    options = shared.options_of(context)
     made = optimizer.generate_gradient(
         file,
         function,
@@ -77,9 +78,9 @@ def grad(
         of=results,
         lengths=lengths,
         memory=int(size[1]) if size[1] else int(size[2]) << 10 * " KMGT".index(size[3].upper()),
-        build=build,
+        build=shared.build_of(context, options, [file]),
         flags=context.obj,
-        options=shared.options_of(context),
+        options=options,
     )
     text = made.text.encode(errors="surrogateescape")
     if output:

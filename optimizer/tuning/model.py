@@ -100,7 +100,7 @@ class _Regression:
         self._matrix[-1] = self._matrix[:, -1] = self._likeness(seen)
         # A slow schedule's time is the less sure, so that it does not tell against the edits that it shares.
         self._matrix[-1, -1] += self._noise**2 + (_NOISE_OF_SLOW * max(time, 0)) ** 2
-        self._inverse = np.linalg.inv(self._matrix)
+        self._inverse = np.linalg.inv(self._matrix).astype(np.float64)
         self._weights = self._inverse @ np.array(self._errors)
 
     def predict(self, seen: Seen) -> tuple[float, float]:

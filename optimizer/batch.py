@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Thread
 
 from optimizer import pipeline
+from optimizer.backend.rendering import load_templates
 from optimizer.errors import InputError
 from optimizer.frontend.commands import CompileCommand, find_commands, find_database, is_header, project_of
 from optimizer.frontend.toolchain import predefined
@@ -94,6 +95,7 @@ def _prepare(options: Options, commands: Sequence[CompileCommand]) -> Setup:
     prober = Thread(target=_probe, args=(commands,), daemon=True)
     prober.start()
     setup = prepare(options)
+    load_templates()
     prober.join()
     return setup
 

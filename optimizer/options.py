@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from optimizer.backend.rendering import load_templates
 from optimizer.errors import InputError
 from optimizer.files import read_source
 from optimizer.frontend.preprocessor import Premises
@@ -210,7 +209,6 @@ def prepare(options: Options) -> Setup:
         if isinstance(getattr(options, name), str):
             raise ValueError(f"{name} must be a list of strings")
     shipped()
-    load_templates()
     schedule = Schedule.load(Path(options.schedule)) if options.schedule else None
     recipes = Recipes.load(map(Path, options.patterns))
     setup = Setup(options, _catalog(options), schedule, profile=_profile(options), hints=_hints(options))

@@ -69,6 +69,13 @@ def test_regions_are_ranked_and_only_files_of_the_folder_are_listed(tmp_path, op
     assert (last.function, last.status) == ("scan", "skipped")
 
 
+def test_the_last_ranking_is_kept_for_the_next_start(desk, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("ANNOPT_CACHE", str(tmp_path / "cache"))
+    found = listing(desk, Mode())
+    with Workbench(folder) as bench:
+        assert (bench.last_listing(), bench.last_listing(Mode(fp="reassociate"))) == (found, None)
+
+
 def test_each_step_tells_what_it_did_or_why_it_is_illegal(desk):
     steps = ({"vectorize": {"loop": "k"}}, "skew", {"split": {"size": 0}}, "tile", {"split": {"loop": "k", "size": 8}})
     choice = Choice(FILE, edits=(Edit("scan", steps=steps),))

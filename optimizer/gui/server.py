@@ -20,7 +20,7 @@ from optimizer.gui.guard import Guard
 
 _PAGE = Path(__file__).with_name("page")
 _METHODS = (
-    *("overview", "reload", "scan", "view", "steering", "pictures", "matrices", "spy"),
+    *("overview", "reload", "scan", "last_listing", "view", "steering", "pictures", "matrices", "spy"),
     *("save_schedules", "apply", "revert", "verify", "benchmark", "tune"),
     *("annotation_files", "annotation", "lint", "test", "freed", "save_annotation"),
 )

@@ -82,6 +82,7 @@ class Finder:
         """What the searches have looked at, and how they found it."""
         self.text = cache(text_of)
         self._listing = cache(_listing)
+        self._state = cache(self._state_of)
 
     def is_current(self, seen: Mapping[tuple[str, Path], object]) -> bool:
         """Whether the searches of an earlier run would find the same now."""
@@ -167,7 +168,7 @@ class Finder:
         self.seen[what, path] = state = self._state(what, path)
         return state
 
-    def _state(self, what: str, path: Path) -> tuple[str, ...]:
+    def _state_of(self, what: str, path: Path) -> tuple[str, ...]:
         """A file's digest, all names in a folder of annopt's, or annopt's own names in another folder."""
         if what == "text":
             return (hashlib.sha256(self.text(path).encode()).hexdigest(),)

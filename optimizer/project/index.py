@@ -57,8 +57,8 @@ class Index:
         real = os.path.realpath(path)
         if repeats := [c for c in self.includers(path) if self._surveys[c].headers.get(real, 0) > 1]:
             return f"{repeats[0].file.name} includes it more than once"
-        pattern = re.compile(rb"include[^\n]*[\"</]" + re.escape(os.fsencode(path.name)) + rb"[\">]")
-        unread = [file for file, text in self._unread.items() if pattern.search(text)]
+        pattern = rb"include[^\n]*[\"</]" + re.escape(os.fsencode(path.name)) + rb"[\">]"
+        unread = [file for file, text in self._unread.items() if re.search(pattern, text)]
         return f"{unread[0].name} includes it, and does not parse" if unread else ""
 
     def views(self, path: Path, command: CompileCommand | None) -> list[CompileCommand]:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, replace
 
 from optimizer import batch
 from optimizer.backend import markers
+from optimizer.project.cache import Cache
 from optimizer.workbench.choices import Mode
 from optimizer.workbench.desk import Desk
+from optimizer.workbench.project import Project
 
 
 @dataclass(frozen=True)
@@ -55,4 +58,17 @@ def listing(desk: Desk, mode: Mode) -> Listing:
                 Ranked(name, x.function, x.line, x.end_line, x.status, x.reason, x.gain) for x in rewrite.findings
             ]
     regions.sort(key=lambda each: (each.status != "optimized", -(each.gain or 0), each.file, each.line))
-    return Listing(mode, tuple(sorted(files, key=lambda each: each.file)), tuple(regions))
+    found = Listing(mode, tuple(sorted(files, key=lambda each: each.file)), tuple(regions))
+    Cache().put(_key(project, mode), found, (), ())
+    return found
+
+
+def last_listing(project: Project, mode: Mode) -> Listing | None:
+    found = Cache().get(_key(project, mode))
+    return found if isinstance(found, Listing) else None
+
+
+def _key(project: Project, mode: Mode) -> str:
+    return (
+        f"listing-{hashlib.sha256(ascii((replace(project, program=None, jobs=None), mode)).encode()).hexdigest()[:32]}"
+    )

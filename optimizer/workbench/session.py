@@ -21,7 +21,7 @@ from optimizer.workbench.child import Child
 from optimizer.workbench.choices import Choice, Mode
 from optimizer.workbench.desk import Desk
 from optimizer.workbench.freeing import Freed, freed
-from optimizer.workbench.listing import Listing, listing
+from optimizer.workbench.listing import Listing, last_listing, listing
 from optimizer.workbench.project import Project, open_project
 from optimizer.workbench.steering import Steering, steering
 from optimizer.workbench.steps import Offer, offers
@@ -123,6 +123,10 @@ class Workbench:
 
     def scan(self, mode: Mode | None = None) -> Task[Listing]:
         return self._start("scan", partial(listing, mode=mode or Mode()))
+
+    def last_listing(self, mode: Mode | None = None) -> Listing | None:
+        """What the latest scan found, also in an earlier run. The sources may have changed since."""
+        return last_listing(self._project, mode or Mode())
 
     def view(self, choice: Choice) -> View:
         return self._steering.ask(self._project, view, choice)

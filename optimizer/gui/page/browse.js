@@ -17,21 +17,27 @@ import {
   tag,
   verdict,
 } from "./parts.js";
-import { changed, open, same, select, show, site, state } from "./state.js";
+import { call, changed, open, same, select, show, site, state } from "./state.js";
 import { isRunning, resume, start, tasks } from "./tasks.js";
 
 const MOST_REGIONS = 400;
 const own = { list: null, filter: "", listing: null, revealed: null };
 
-/** With `again` false, a scan that the server has begun is taken if it is for this mode. */
+/** With `again` false, the last ranking is shown meanwhile, and a scan that the server has begun is taken. */
 export async function scan(again = true) {
+  if (!again) take(await call("last_listing", { mode: state.mode }));
   let task = again ? null : await resume("scan");
   if (task === undefined) return;
   if (!same(task?.result?.mode, state.mode)) task = await start("scan", { mode: state.mode });
   if (!task?.result) return;
   if (!same(task.result.mode, state.mode)) return scan();
-  own.listing = task.result;
-  const first = own.listing.regions[0];
+  take(task.result);
+}
+
+function take(listing) {
+  if (!listing) return;
+  own.listing = listing;
+  const first = listing.regions[0];
   if (!state.file) open(first?.file ?? state.overview.files[0], first);
   changed();
 }
@@ -123,7 +129,7 @@ function lists() {
       h(
         "div.row.padded",
         { key: "scan" },
-        h("span.faint", {}, "Ranking"),
+        h("span.faint", {}, own.listing ? "Updating the ranking" : "Ranking"),
         h("progress.grow", { value: tasks.scan.share || null }),
       ),
     (tasks.scan?.error && h("p.note.bad", { key: "error" }, prose(tasks.scan.error))) || null,

@@ -183,5 +183,6 @@ attempting(async () => {
   state.overview = await call("overview");
   document.title = `${state.overview.folder} – annopt`;
   if (state.overview.files.length === 1) open(state.overview.files[0]);
+  changed();
   await Promise.all([scan(false), ...TRIALS.map(resume)]);
 })();

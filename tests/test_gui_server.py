@@ -106,9 +106,9 @@ def no_command_comes_from_a_request(client, folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["gone.c"], "gone.c: error: cannot read"),
+        pytest.param(["gone.c"], "gone.c: error: cannot read", marks=pytest.mark.exhaustive),
         (["."], "there is no compile_commands.json here"),
-        (["a.c", "--port", "TAKEN"], "cannot listen there"),
+        pytest.param(["a.c", "--port", "TAKEN"], "cannot listen there", marks=pytest.mark.exhaustive),
         pytest.param(["a.c", "--annotations", "a.c"], "a.c:1", marks=pytest.mark.exhaustive),
     ],
 )

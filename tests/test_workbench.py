@@ -334,6 +334,7 @@ def test_what_tuning_finds_becomes_an_edit(folder, opened, monkeypatch):
     assert trials.tune(opened(folder, program=Program(BUILD, RUN)), Choice(FILE), 1, None).edits == SPLIT.edits
 
 
+@pytest.mark.exhaustive
 def test_tuning_tells_its_progress_and_closing_ends_the_program(folder):
     put(folder / ".annopt.yaml", f"program:\n  build: {BUILD}\n  run: |\n    {RUN}\n")
     put(folder / "yaml.py", "raise SystemExit('a module of the project was imported')")
@@ -358,6 +359,7 @@ def test_the_commands_of_a_folder_above_are_not_taken(folder, opened):
     assert opened(folder / FILE).project.program is None
 
 
+@pytest.mark.exhaustive
 def test_a_worker_that_has_died_is_replaced(folder):
     with Workbench(folder / FILE) as bench:
         with pytest.raises(InputError, match="--build and --run"):

@@ -103,7 +103,8 @@ def served(folder, *arguments, **environment):
     with subprocess.Popen(
         [*ANNOPT, "gui", *arguments],
         cwd=folder,
-        env=os.environ | environment,
+        # Each action starts a process, and without bytecode that costs more than the action.
+        env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -117,4 +118,4 @@ def served(folder, *arguments, **environment):
         finally:
             server.send_signal(signal.SIGINT)
             errors = server.communicate(timeout=PATIENCE)[1]
-        assert (server.returncode, errors) == (0, "Press Ctrl-C to stop.\n")
+        assert (server.returncode, errors) == (0, "Press Ctrl-C to stop.\n"), errors

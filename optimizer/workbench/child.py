@@ -69,10 +69,21 @@ class Child:
                 self._process.wait(_GRACE)
 
 
+def unwinding(desk: Desk, work: Callable[[Desk], T]) -> T:
+    """For work with something to clear up. A request to end becomes an exception, which ends the user's commands."""
+
+    def unwind(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A second must not cut that short.
+        sys.exit(1)
+
+    # Within a callback from libclang the exception would only be printed.
+    sys.unraisablehook = lambda lost: os._exit(1) if lost.exc_type is SystemExit else sys.__unraisablehook__(lost)
+    signal.signal(signal.SIGTERM, unwind)
+    return work(desk)
+
+
 def serve(descriptor: int) -> None:
     """Until the owner has gone."""
-    # As an exception, the request unwinds the work, which ends the user's commands.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     desk = None
     with Connection(descriptor) as line, suppress(EOFError, ConnectionError):
         while True:

@@ -51,18 +51,24 @@ class _Worker:
     def __init__(self) -> None:
         self._child: Child | None = None
         self._lock = Lock()
+        self._is_closed = False
 
     def ask(self, project: Project, work: Callable[Concatenate[Desk, P], T], *given: P.args, **named: P.kwargs) -> T:
         with self._lock:
+            if self._is_closed:
+                raise InputError(project.root.name, 0, "the workbench is closed")
             if not (self._child and self._child.is_alive):
                 self._child = Child(project, seconds=TIME_LIMIT * (1 + len(project.names) / 100))
             return self._child.call(work, *given, **named)
 
     def renew(self) -> None:
         with self._lock:
-            self.stop()
+            if self._child:
+                self._child.stop()
 
-    def stop(self) -> None:
+    def close(self) -> None:
+        """Also in the middle of a call."""
+        self._is_closed = True
         if self._child:
             self._child.stop()
 
@@ -104,8 +110,8 @@ class Workbench:
     def close(self) -> None:
         for task in list(self.tasks.values()):
             task.cancel()
-        self._steering.stop()
-        self._aside.stop()
+        self._steering.close()
+        self._aside.close()
 
     def overview(self) -> Overview:
         project, program = self._project, self._project.program

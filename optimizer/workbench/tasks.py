@@ -9,7 +9,7 @@ from threading import Thread
 from typing import Generic, Literal, TypeVar
 
 from optimizer.errors import InputError
-from optimizer.workbench.child import Child
+from optimizer.workbench.child import Child, unwinding
 from optimizer.workbench.desk import Desk, News
 from optimizer.workbench.project import Project
 
@@ -62,7 +62,7 @@ class Task(Generic[T]):
 
     def _run(self, work: Callable[[Desk], T]) -> None:
         try:
-            result = self._child.call(work)
+            result = self._child.call(unwinding, work)
             self._status = replace(self.status, state="done", share=1, result=result)
         except InputError as error:
             failed = replace(self.status, state="failed", error=str(error))

@@ -121,6 +121,7 @@ def test_a_bad_start_exits_with_2(tmp_path, arguments, message):
     assert message in done.stderr.decode()
 
 
+@pytest.mark.exhaustive
 def test_without_the_extra_the_message_names_it(tmp_path):
     put(tmp_path / "hidden/uvicorn.py", "raise ModuleNotFoundError('uvicorn')")
     done = annopt(tmp_path, "gui", put(tmp_path / "a.c", STEP), PYTHONPATH=str(tmp_path / "hidden"))

@@ -97,7 +97,7 @@ def test_each_step_tells_what_it_did_or_why_it_is_illegal(desk):
     ("case", "mode"),
     [
         ("dense/bicg", Mode()),
-        ("dense/bicg", Mode(target="cuda")),
+        pytest.param("dense/bicg", Mode(target="cuda"), marks=pytest.mark.exhaustive),
         *(
             pytest.param(case, Mode(fp="reassociate"), marks=pytest.mark.exhaustive)
             for case in ("sparse/gsl-jacobi", "sparse/cg-csr", "dense/gsl-steps", "stencil/heat2d", "ml/kmeans")
@@ -159,6 +159,7 @@ def test_the_command_line_does_what_apply_does(tmp_path, opened):
     assert path.read_bytes() == applied
 
 
+@pytest.mark.exhaustive
 def test_a_header_is_rewritten_for_all_who_include_it(tmp_path, opened):
     users = {f"{name}.c": '#include "own.h"\n' for name in "ab"}
     put(tmp_path / "own.h", STEP.replace("void s", "static inline void s"))
@@ -308,12 +309,14 @@ def test_the_sites_that_an_annotation_in_use_frees(tmp_path, opened, name):
     assert site.calls == ((6, "ripple_scale(n, 0.8, x);"),)
 
 
+@pytest.mark.exhaustive
 def test_an_annotation_is_tested_against_the_projects_own_sources(tmp_path, opened):
     desk = opened(project(tmp_path, "lib/ripple.c"))
     wrong = Annotation("own.yaml", ANNOTATION.replace("*= gain", "+= gain"))
     assert [each.status for each in annotating.try_out(desk, wrong).conformance.verdicts] == ["mismatch"]
 
 
+@pytest.mark.exhaustive
 def test_verify_takes_what_is_shown_and_not_what_is_on_disk(folder, opened):
     desk = opened(folder, program=Program(BUILD, RUN))
     apply(desk, SPLIT)
@@ -322,6 +325,7 @@ def test_verify_takes_what_is_shown_and_not_what_is_on_disk(folder, opened):
     assert [each.status for each in trials.verify(desk, SPLIT).verification.regions] == ["passed"]
 
 
+@pytest.mark.exhaustive
 def test_programs_that_differ_are_not_timed(folder, opened):
     desk = opened(folder, program=Program("true", f"wc -l < {FILE}; grep -c annopt {FILE}; true"))
     with pytest.raises(InputError, match="the two programs differ"):

@@ -169,8 +169,12 @@ OTHERS = {
         double *own = x + 9;
         if (n > 1 && k == 2) pairs[2 * n - 1] = n + 7;
         __asm__ volatile("");
-        for (int step = 0; step < 2; step++)
-            {EACH} own[i] = sqrt(x[pairs[2 * i]] + 1) / sqrt(x[pairs[2 * i + 1]] + 2) + sqrt(y[i] + 9);
+        for (int step = 0; step < 2; step++) {{
+            {EACH} own[i] = x[pairs[2 * i]] - x[pairs[2 * i + 1]] / 2 + y[i];
+            {EACH} y[i] += own[i] / 8;
+            {EACH} own[i] -= y[i] * s / 4;
+            s += y[0];
+        }}
         free(pairs);""",
     "wrong_formula": DIFFUSION % ("{ int *other = right; other[n / 2] = 0; }", ""),
     "lent_indices": DIFFUSION % ("shuffle(n, right);", ""),

@@ -13,6 +13,9 @@ TEST_PACKAGES += libopenmpi-dev libsundials-dev libfftw3-dev liblapacke-dev chro
 # With MPI and the solvers that it links, it is too large for every run of the tests.
 PETSC_PACKAGES := libpetsc-real-dev pkg-config
 
+# Each of the tests' many processes would compile annopt anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo bench bench-gradients bench-kernels bench-sparse bench-tuning model test test-all fuzz lint
 
 demo: $(INSTALLED)

@@ -193,7 +193,9 @@ def test_every_component_is_tried_both_ways():
 
 
 @pytest.mark.parametrize("build", ["sanitized", pytest.param("native", marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("component", LEGAL)
+@pytest.mark.parametrize(
+    "component", [pytest.param(name, marks=[pytest.mark.exhaustive] * (at % 3 > 0)) for at, name in enumerate(LEGAL)]
+)
 def test_a_legal_step_keeps_the_results(comparer, component, build):
     code, steps = LEGAL[component]
     counts = comparer.compare([kernel(code)], schedule=schedule(steps), builds=[build])

@@ -110,6 +110,7 @@ def test_forcing_a_gpu_that_cannot_serve_fails(builds, environment, cause):
         ({"ANNOPT_GPU": "off"}, "is off"),
     ],
 )
+@pytest.mark.exhaustive
 def test_without_a_gpu_the_cpu_does_the_work(builds, environment, cause):
     said = builds(EMULATED).same("long_relax", ANNOPT_GPU_TRACE="1", **environment)
     assert "on the CPU" in said

@@ -110,6 +110,7 @@ def test_results_stay_the_same(tmp_path, source, fp, scheduled):
     ],
     ids=["loops-strict", "loops-reassociate", "nests-strict", "nests-reassociate"],
 )
+@pytest.mark.exhaustive
 def test_results_stay_the_same_on_a_gpu(tmp_path, source, fp, device):
     random, comparer, counts = Random(None if EXAMPLES else fp), Comparer(tmp_path), Counter()
     for _ in range(max(EXAMPLES // PER_FILE // 4, 1)):

@@ -141,6 +141,7 @@ def test_a_large_graph_takes_large_pages_and_is_not_packed_as_a_matrix(tmp_path)
 @pytest.mark.parametrize(
     "rest", ["", "for (int v = 0; v < n; v++) x[v] = y[v] / 99 + z[v], z[v] = z[n + v] + x[n + v];"]
 )
+@pytest.mark.exhaustive
 def test_a_sum_is_deferred_only_if_the_rows_repay_it(tmp_path, rest):
     """With no more than the rows in a region, a guard decides."""
     row = "for (int e = g->first[v]; e < g->first[v + 1]; e++) a += x[g->to[e]];"

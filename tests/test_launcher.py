@@ -165,6 +165,7 @@ def test_odd_names_and_bytes(project):
 @pytest.mark.parametrize(
     "compiler", [pytest.param("annopt cc gcc", marks=exhaustive), "annopt cc ccache gcc", "ccache annopt cc gcc"]
 )
+@pytest.mark.exhaustive
 def test_make_builds_again_when_an_inlined_helper_changes(project, compiler):
     put(project / "Makefile", MAKEFILE)
     database(project)

@@ -38,6 +38,7 @@ def called(folder, source, library, *options):
 @pytest.mark.parametrize(
     ("library", "spelling"), [("cblas", "cblas_{}"), pytest.param("fortran-blas", "{}_", marks=pytest.mark.exhaustive)]
 )
+@pytest.mark.exhaustive
 def test_equal_loops_call_the_library_and_keep_their_results(tmp_path, library, spelling):
     routines = {name: [] if name.startswith("none") else [spelling.format(name.split("_")[0])] for name in NAMES}
     assert called(tmp_path, HERE / "kernels.c", library) == routines

@@ -189,6 +189,7 @@ DIALECTS = {"c89": ("-xc", "-std=c89"), "c11": ("-xc", "-std=c11"), "c++": ("-xc
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.exhaustive
 def test_the_output_adds_no_warning(tmp_path, dialect):
     path = put(tmp_path / ("a.cpp" if dialect == "c++" else "a.c"), PORTABLE)
     rewrite = rewritten(path, DIALECTS[dialect][1], fp="reassociate")

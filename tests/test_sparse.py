@@ -130,6 +130,7 @@ def spellings(tmp_path_factory):
     return run(tmp_path_factory.mktemp("sparse") / "kernels.c", program(kernels), "-DEXACT")
 
 
+@pytest.mark.exhaustive
 def test_every_spelling_keeps_its_bits(spellings):
     assert len(spellings.before) == len(PACKED | OTHERS | HAZARDS)
     assert [name for name, numbers in spellings.before.items() if spellings.after[name] != numbers] == []
@@ -157,6 +158,7 @@ def test_the_formats_in_other_builds(tmp_path, real, build):
     assert pair.marks["rows"] == EVERY_FORMAT
 
 
+@pytest.mark.exhaustive
 def test_open_sums_and_a_very_large_matrix(tmp_path):
     total = f"real all = 0; {GATHER} {ROWS} all += y[i] * y[i]; z[0] = 1 / (1 + all);"
     kernels = {"rows": repeated(total), "scale": HAZARDS["rounded_scale"], "not_finite": PACKED["not_finite"]}

@@ -53,6 +53,7 @@ def test_cxsparse(tmp_path, cs, wide):
 
 
 @pytest.mark.parametrize("layout", ["COO", "CSC", "CSR"])
+@pytest.mark.exhaustive
 def test_gsl(tmp_path, layout):
     views = f"""gsl_spmatrix M = {{.size1 = n, .size2 = n, .i = a->col, .p = a->{"row" if layout == "COO" else "ptr"},
         .data = a->val, .nz = a->nnz, .sptype = GSL_SPMATRIX_{layout}}}, *A = &M;

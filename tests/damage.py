@@ -92,7 +92,8 @@ def _places(value):
 
 def check_error(error, path, data):
     assert error.path == path
-    assert 1 <= error.line <= len(re.findall(rb"\r\n|[\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9]", data)) + 2, error
+    lines = len(re.findall(rb"\r\n|[\r\n]|\xc2\x85|\xe2\x80[\xa8\xa9]", data)) + 2
+    assert error.line == 0 if path.suffix == ".npz" else 1 <= error.line <= lines, error
     assert error.cause.strip()
     assert "a bug in annopt" not in error.cause, error
 

@@ -98,6 +98,15 @@ def test_flags_follow_two_dashes_and_the_report_names_the_region(tmp_path):
     assert b"#line" in (tmp_path / "b.c").read_bytes()
 
 
+@pytest.mark.parametrize("name", ["./-a.c", "./@a.c"])
+def test_a_source_whose_name_looks_like_a_flag(tmp_path, name):
+    source = put(tmp_path / name, FUSIBLE)
+    succeed(tmp_path, "optimize", name, "--in-place")
+    assert b"annopt:begin" in source.read_bytes()
+    succeed(tmp_path, "revert", name)
+    assert source.read_bytes() == FUSIBLE
+
+
 def test_a_database_gives_the_same_diff_in_its_own_order_for_any_number_of_jobs(tmp_path):
     names = ["c.c", "a.c", "b.c"]
     for size, name in enumerate(names):

@@ -4,16 +4,19 @@
 """
 
 import gzip
+import io
 import json
 import re
 from contextlib import suppress
 
+import numpy as np
 import pytest
 import yaml
 from commandline import put
 from damage import check_error, damaged, damaged_yaml, fuzzed, read_or_refused
 from hypothesis import example, given
 from hypothesis import strategies as st
+from scipy import sparse
 from test_stored import STORED
 
 import optimizer
@@ -34,6 +37,7 @@ from optimizer.scope.config import load_config
 from optimizer.scope.profile import load_profile
 from optimizer.scope.suppressions import suppressions
 from optimizer.structure.choice import hint
+from optimizer.tuning.model import Network
 from optimizer.tuning.records import entries_in, record
 
 MARKED = b"""\
@@ -170,6 +174,7 @@ def test_revert_after_a_lone_carriage_return(tmp_path, raw):
 
 @fuzzed(30)
 @given(damaged(DECLARED, words=[each.encode() for each in (*KINDS, "@annopt", "NOANNOPTNEXTLINE")]))
+@example(b"// annopt: pure\nint f();" + b"/* " * 100_000)
 @example(b"// annopt: " + b"independent " * 2000 + b"\nfor (;;);")
 def test_declarations_and_suppressions(tmp_path, text):
     path = tmp_path / "a.c"
@@ -278,6 +283,59 @@ def test_an_edge_list_means_the_same_however_it_is_saved(tmp_path, edges, separa
     text = head.format(separator) + end.join(separator.join(map(number.format, edge)) for edge in edges)
     found = optimizer.read_matrix(put(tmp_path / "a.csv", text)).csr.todok()
     assert dict(found.items()) == {edge[:2]: sum(w for *own, w in edges if tuple(own) == edge[:2]) for edge in edges}
+
+
+def arrays_of(layout):
+    sparse.save_npz(stream := io.BytesIO(), sparse.csr_array(np.tri(4, 6)).asformat(layout))
+    return dict(np.load(io.BytesIO(stream.getvalue())))
+
+
+def archive_of(arrays):
+    np.savez_compressed(stream := io.BytesIO(), **arrays)
+    return stream.getvalue()
+
+
+@st.composite
+def damaged_archives(draw, *sound):
+    """Its bytes are damaged, or one array is lost, cut, reshaped, converted or given another element."""
+    arrays = dict(draw(st.sampled_from(sound)))
+    own = arrays.pop(name := draw(st.sampled_from(sorted(arrays)))).copy()
+    match draw(st.sampled_from(["element", "element", "bytes", "cut", "reshape", "convert", "lose"])):
+        case "bytes":
+            data = bytearray(archive_of(arrays | {name: own}))
+            data[draw(st.sampled_from(range(len(data))))] ^= draw(st.sampled_from([1, 6, 128, 255]))
+            return bytes(data)
+        case "element" if own.size:
+            own.flat[draw(st.sampled_from(range(own.size)))] = draw(st.sampled_from([0, 1, -1, 7, 2**31 - 1]))
+            arrays[name] = own
+        case "cut":
+            arrays[name] = own.ravel()[: own.size // 2]
+        case "reshape":
+            arrays[name] = own[None]
+        case "convert":
+            kind = draw(st.sampled_from([str, object, *["f2", "u1", ">i8", complex, bool] * (own.dtype.kind in "if")]))
+            arrays[name] = np.abs(own).clip(0, 99).astype(kind) if own.dtype.kind in "if" else own.astype(kind)
+    return archive_of(arrays)
+
+
+@fuzzed(60)
+@given(damaged_archives(*map(arrays_of, ["csr", "csc", "coo", "bsr", "dia"])))
+@example(archive_of(arrays_of("csc") | {"indptr": np.array([0, 10**8, 0, 0, 0, 0, 0])}))
+def test_matrix_archives(tmp_path, data):
+    with read_or_refused(path := tmp_path / "a.npz", data):
+        matrix = optimizer.read_matrix(path)
+        matrix.csr.check_format(full_check=True)
+        if max(matrix.shape) < 10_000:
+            assert optimizer.describe(matrix).descriptor.nonzeros == matrix.csr.nnz
+
+
+@fuzzed(30)
+@given(damaged_archives(dict(np.load(STORED / "model.npz"))))
+def test_cost_models(tmp_path, data):
+    with read_or_refused(path := tmp_path / "a.npz", data):
+        network = Network.load(path)
+        assert np.isfinite(network.guess(dict.fromkeys(network.names, 1.0), {})[0])
+        assert np.isfinite(sum(network.moves.values()) + 0.5)
 
 
 @pytest.mark.exhaustive

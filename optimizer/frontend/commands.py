@@ -157,7 +157,8 @@ def command_of(file: Path, directory: Path, words: list[str]) -> CompileCommand:
             after_source |= Path(flag.name).name == file.name
         elif flag.name not in ("-c", "-o", "--") and not (flag.name == "-x" and after_source):
             kept += flag.words
-    return CompileCommand(file, directory, compiler, tuple(kept))
+    is_like_a_flag = str(file).startswith(("-", "@"))
+    return CompileCommand(file.absolute() if is_like_a_flag else file, directory, compiler, tuple(kept))
 
 
 def _language(command: CompileCommand) -> Language | None:

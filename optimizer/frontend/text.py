@@ -11,7 +11,7 @@ from functools import cached_property
 _SPLICE = rb"\\[ \t]*\r?\n"
 # Each alternative starts with a plain character, which lets the search skip over the rest quickly.
 LEXEME = re.compile(
-    rb"//(?:[^\n\\]+|%b|\\)*|/\*.*?\*/|%b|\xef(?<=\A.)\xbb\xbf" % (_SPLICE, _SPLICE)
+    rb"//(?:[^\n\\]+|%b|\\)*|/\*.*?(?:\*/|\Z)|%b|\xef(?<=\A.)\xbb\xbf" % (_SPLICE, _SPLICE)
     + rb"""|"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?\)(?P=fence)"|"(?:\\\r?.|[^"\\\n])*"|"""
     + rb"""'(?:(?<![0-9a-fA-F]')|(?<=u8'))(?:\\\r?.|[^'\\\n])*'""",
     re.DOTALL,

@@ -30,8 +30,12 @@ class Matrix:
             raise ValueError(f"a matrix has 2 dimensions, not {len(shape)}")
         if cause := too_large(shape[0], shape[1], getattr(given, "nnz", 0)):
             raise ValueError(cause)
+        if hasattr(given, "indptr"):
+            # Converting trusts the indices, and SciPy's check passes over those of a matrix without entries.
+            if (np.diff(given.indptr) < 0).any():
+                raise ValueError("indptr must not decrease")
+            given.copy().check_format(full_check=True)
         csr = sparse.csr_array(given, copy=True)
-        csr.check_format(full_check=True)
         csr.sum_duplicates()
         return Matrix(csr, _FIELDS[csr.dtype.kind])
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import gzip
 import io
-import zipfile
-import zlib
 from pathlib import Path
 
 from scipy import sparse
 from scipy.io import mmwrite
 
-from optimizer.errors import InputError
+from optimizer.archives import reading_archive
 from optimizer.files import write
 from optimizer.structure.descriptor import MAX_ENTRIES
 from optimizer.structure.edges import read_edges
@@ -34,18 +32,8 @@ def read_matrix(path: Path | str) -> Matrix:
 
 
 def _read_npz(path: Path) -> Matrix:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if (size := sum(member.file_size for member in archive.infolist())) > _MOST_BYTES:
-                raise InputError(path, 0, f"its {size:,} bytes are more than {MAX_ENTRIES:,} entries take, the limit")
-        loaded = sparse.load_npz(path)
-        if hasattr(loaded, "check_format"):
-            loaded.check_format(full_check=True)
-        return Matrix.of(loaded)
-    except OSError as error:
-        raise InputError(path, 0, f"cannot read: {error.strerror or error}") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, NotImplementedError) as error:
-        raise InputError(path, 0, f"not a matrix as `scipy.sparse.save_npz` writes one: {error}") from None
+    with reading_archive(path, "a matrix of `scipy.sparse.save_npz`", _MOST_BYTES):
+        return Matrix.of(sparse.load_npz(path))
 
 
 def write_matrix(matrix: Matrix, path: Path) -> None:

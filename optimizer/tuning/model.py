@@ -45,9 +45,9 @@ class Network:
         path = path or Path(str(files("optimizer.patterns"))) / "tuning" / "model.npz"
         with read_arrays(path, FORMAT, "a cost model") as arrays:
             layers = tuple((arrays[f"weights{at}"], arrays[f"biases{at}"]) for at in range(int(arrays["layers"])))
-            moves = dict(zip(arrays["words"].tolist(), arrays["moves"].tolist(), strict=True))
+            moves = dict(zip(arrays["words"].tolist(), map(float, arrays["moves"].tolist()), strict=True))
             network = Network(tuple(arrays["names"].tolist()), layers, moves)
-            if not np.isfinite(network.guess({}, {})[0]):
+            if not np.isfinite([network.guess({}, {})[0], *moves.values()]).all():
                 raise ValueError("it has weights that are no numbers")
         return network
 

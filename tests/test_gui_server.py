@@ -90,6 +90,9 @@ def bad_requests_get_a_cause(client):
     assert client.call("view", choice={"file": "src/step.c", "mode": {"fp": "fast"}})[0] == 422
     assert client.call("view", choice={"file": "src/step.c", "edits": [{"function": ""}]})[0] == 422
     assert client.call("steering", choice={"file": "src/step.c"}, site=-1)[0] == 400
+    assert {client.send(f"/{client.token}/api/view", body)[0] for body in (float("nan"), ["\ud800"])} == {422}
+    deep = {"function": "step", "steps": json.loads("[" * 600 + "]" * 600)}
+    assert client.call("view", choice={"file": "src/step.c", "edits": [deep]})[0] in (200, 422)
     assert {client.call(name)[0] for name in ("close", "_start", "__init__")} == {404}
     assert client.send(f"/{client.token}/api/overview", **{"Content-Length": str(LARGEST + 1)})[0] == 413
 

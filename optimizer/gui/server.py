@@ -11,11 +11,13 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError, validate_call
 
 import optimizer
+from optimizer.frontend.isolation import Bug
 from optimizer.gui.guard import Guard
 
 _PAGE = Path(__file__).with_name("page")
@@ -76,6 +78,17 @@ def _application(bench: optimizer.Workbench, token: str) -> FastAPI:
         except ValidationError as error:
             first = error.errors()[0]
             return _json({"error": f"`{'.'.join(map(str, first['loc']))}`: {first['msg']}"}, 422)
+        except RecursionError:
+            return _json({"error": "the arguments are nested too deeply"}, 422)
+
+    @app.exception_handler(RequestValidationError)
+    def unreadable(*_: object) -> Response:
+        """The usual answer quotes the body, which may not be text."""
+        return _json({"error": "the body must be a JSON object"}, 422)
+
+    @app.exception_handler(Exception)
+    def bug(_: object, error: Exception) -> Response:
+        return _json({"error": str(Bug.of(error))}, 500)
 
     app.mount(f"/{token}", StaticFiles(directory=_PAGE))
     return app

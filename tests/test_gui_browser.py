@@ -216,11 +216,47 @@ def test_act(tmp_path, visit):
 
         # No real search is sure to beat the recipe.
         edit = {"function": "step", "line": 0, "end_line": 0, "target": "openmp", "steps": [{"split": {"loop": "j"}}]}
-        found = {"text": "", "chart": '<svg xmlns="http://www.w3.org/2000/svg"/>', "edits": [edit]}
-        page.route("**/api/tune", lambda route: route.fulfill(json={"state": "done", "result": found}))
-        press(page, "Tune")
+        found = {
+            "file": "src/step.c",
+            "text": "",
+            "chart": '<svg xmlns="http://www.w3.org/2000/svg"/>',
+            "edits": [edit],
+        }
+        page.route(
+            "**/api/status",
+            lambda route: (
+                route.fulfill(json={"state": "done", "result": found})
+                if route.request.post_data_json["kind"] == "tune"
+                else route.fallback()
+            ),
+        )
+        page.reload()
+        go(page, "Act")
         press(page, "Use 1 tuned schedule")
         expect(part(page, "Rewritten")).to_contain_text("split j by 1024")
+
+
+@pytest.mark.exhaustive
+def test_a_late_answer_changes_no_other_steps(tmp_path, visit):
+    with visit(project(tmp_path, "src/step.c", **{"twin.c": STEP}), ".") as page:
+        names, late = page.locator(".step .grip b"), []
+        go(page, "Steer")
+        press(page, "Remove parallelize")
+        settle(page)
+        page.route("**/api/steering", lambda route: late.append(route))
+        with page.expect_request("**/api/steering"):
+            press(page, "Reset")
+        press(page, "Remove vectorize")
+        expect(page.get_by_role("button", name="Reset")).to_be_disabled()
+
+        go(page, "Browse")
+        page.get_by_role("button", name="twin.c").first.click()
+        expect(part(page, "Details")).to_be_visible()
+        page.get_by_role("tab", name="Steer").click()
+        expect(page.get_by_text("Finding the steps")).to_be_visible()
+        late.pop().continue_()
+        page.unroute("**/api/steering")
+        expect(names).to_have_text(["fuse", "parallelize", "vectorize"])
 
 
 def test_annotate(tmp_path, visit):
@@ -250,5 +286,15 @@ def test_annotate(tmp_path, visit):
         editor.press("Control+s")
         expect(page.get_by_role("status")).to_contain_text("is saved")
         assert (folder / "ripple_scale.annopt.yaml").read_text() == ANNOTATION
+
+        put(folder / "ripple_scale.annopt.yaml", theirs := f"{ANNOTATION}# theirs\n")
+        editor.fill(mine := f"{ANNOTATION}# mine\n")
+        press(page, "Save and use")
+        expect(page.get_by_role("alert")).to_contain_text("changed on disk")
+        press(page, "Read from disk")
+        expect(editor).to_have_value(theirs)
+        page.keyboard.press("Control+z")
+        expect(editor).to_have_value(mine)
+
         press(page, "rows, rows.c:4")
         expect(part(page, "Details")).to_contain_text("estimated gain")

@@ -208,6 +208,55 @@ def test_a_schedule_is_saved_and_removed_unless_it_has_changed(desk, folder):
     assert not (folder / SCHEDULE).exists()
 
 
+def test_a_second_schedule_for_a_region_is_not_removed(desk, folder):
+    writing.save_schedules(desk, SPLIT, "")
+    copy = put(folder / "src/step.c.old.schedule.yaml", (folder / SCHEDULE).read_text().replace("64", "32"))
+    with pytest.raises(InputError, match=r"old\.schedule\.yaml is for the same region"):
+        writing.save_schedules(desk, SPLIT, desk.project.stamp([SCHEDULE, "src/" + copy.name]))
+    assert copy.exists()
+
+
+@pytest.mark.parametrize("action", [trials.verify, trials.benchmark])
+def test_what_was_not_shown_is_not_tried(folder, opened, action):
+    desk = opened(folder, program=Program("true", "echo 1"))
+    shown = view(desk, SPLIT)
+    put(folder / FILE, STEP.replace("a * x", "a + x"))
+    with pytest.raises(InputError, match="no longer the one that was shown"):
+        action(desk, SPLIT, shown.result)
+
+
+@pytest.mark.exhaustive
+def test_the_matrix_of_one_source_does_not_stop_another(tmp_path, opened):
+    folder = project(tmp_path, FILE, "src/total.c")
+    desk = opened(folder, data={"sum": put(folder / "a.mtx", MATRIX)})
+    apply(desk, SPLIT)
+    assert ["--data" in view(desk, Choice(name)).commands["apply"] for name in desk.project.names] == [False, True]
+    with pytest.raises(InputError, match="none of the files names `gone`"):
+        listing(opened(folder, data={"gone": folder / "a.mtx"}), Mode())
+
+
+def test_a_whole_number_from_the_page_serves_for_a_real(desk, monkeypatch):
+    monkeypatch.setattr("optimizer.components.registry.parameters", lambda _: {"share": 0.5, "size": 1})
+    (edit,) = Choice(FILE, edits=(Edit("step", steps=({"split": {"share": 2, "size": 2}},)),)).edits_in(desk.project)
+    assert "{share: 2.0, size: 2}" in edit.text
+
+
+def test_a_given_annotation_that_is_broken_can_be_mended(folder, opened):
+    path = put(folder / "own.yaml", ANNOTATION.replace("means", "maens"))
+    desk = opened(folder, annotations=[path])
+    annotating.save(desk, replace(annotating.read(desk, "own.yaml"), text=ANNOTATION))
+    assert path.read_text() == ANNOTATION
+
+
+@pytest.mark.exhaustive
+def test_a_saved_annotation_may_be_removed_again(folder):
+    with Workbench(folder) as bench:
+        bench.save_annotation(Annotation("own.yaml", ANNOTATION))
+        (folder / "own.yaml").unlink()
+        bench.reload()
+        assert "own.yaml" not in bench.view(SPLIT).commands["apply"]
+
+
 def test_no_name_leads_out_of_the_folder(desk, folder, tmp_path):
     for name, text in (("a.h", STEP), ("a.yaml", ANNOTATION), ("a.mtx", MATRIX)):
         (folder / f"link-{name}").symlink_to(put(tmp_path / "outside" / name, text))
@@ -222,7 +271,7 @@ def test_no_name_leads_out_of_the_folder(desk, folder, tmp_path):
         "a.mtx": [lambda name: spy(desk, name)],
     }
     for file, own in actions.items():
-        for start in ("../outside/", f"{tmp_path}/outside/", "door/", "src/../../outside/", "link-", "\0"):
+        for start in ("../outside/", f"{tmp_path}/outside/", "door/", "src/../../outside/", "link-", "\0", "n" * 256):
             for action in own:
                 with pytest.raises(InputError, match=r"outside the folder|none of the matrices|no file can"):
                     action(start + file)
@@ -354,7 +403,9 @@ def test_tuning_tells_its_progress_and_closing_ends_the_program(folder):
         with pytest.raises(InputError, match="wait until benchmark has ended"):
             bench.verify(SPLIT)
         copy = Path(os.readlink(f"/proc/{process}/cwd"))  # noqa: PTH115
-    assert (task.status.state, is_running(process), copy.exists()) == ("cancelled", False, False)
+        scratch = Path(re.search("(?:^|\0)TMPDIR=([^\0]*)", Path(f"/proc/{process}/environ").read_text())[1])
+    assert (task.status.state, is_running(process)) == ("cancelled", False)
+    assert (copy.exists(), scratch.exists()) == (False, False)
 
 
 def test_the_commands_of_a_folder_above_are_not_taken(folder, opened):

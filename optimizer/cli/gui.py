@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import gc
-from contextlib import suppress
+import os
+from contextlib import chdir, suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Thread
 from typing import Annotated
@@ -49,10 +51,14 @@ def gui(
     import webbrowser
 
     options, program = shared.options_of(context), shared.program_of(context)
-    build = build if path.is_dir() else shared.build_of(context, options, [path])
+    if not build and os.path.isfile(source := Path(os.path.realpath(path))):  # noqa: PTH113
+        given = options.config if isinstance(options.config, bool) else options.config.absolute()
+        with chdir(source.parent):  # The command lines on the page are run there.
+            build = shared.build_of(context, replace(options, config=given), [source])
     bench = optimizer.Workbench(path, build=build, flags=context.obj, options=options, program=program, jobs=jobs)
     with bench:
-        bench.scan()  # While the server loads.
+        if not bench.last_listing():  # Else the page comes first, and then starts the scan.
+            bench.scan()
         try:
             from optimizer.gui.server import Server
         except ModuleNotFoundError:

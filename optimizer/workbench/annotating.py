@@ -23,7 +23,7 @@ from optimizer.library.applicable import search_path
 from optimizer.library.catalog import load_catalog, yaml_files
 from optimizer.library.discovery import SUFFIXES, kind_of, text_of
 from optimizer.library.schema import AnnotationFile
-from optimizer.options import prepare
+from optimizer.scope.config import load_config
 from optimizer.workbench.desk import Desk, News
 from optimizer.workbench.project import Project, changed
 from optimizer.workbench.vetting import vet
@@ -115,8 +115,10 @@ def names_in(path: Path) -> list[str]:
 
 
 def others_than(desk: Desk, name: str) -> list[Path]:
-    """The annotation files that the options and the configuration give."""
-    given = prepare(desk.project.options).for_file(Path(name)).options.annotations
+    """The annotation files that the options and the configuration give. None is read, as `name` may be broken."""
+    options = desk.project.options
+    config = load_config(options.config_file(Path(name).parent))
+    given = (*filter(None, map(config.path, config.settings.annotations)), *options.annotations)
     return [file for path in given for file in yaml_files(Path(path)) if file.resolve() != Path(name).resolve()]
 
 

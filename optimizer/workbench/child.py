@@ -20,22 +20,32 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _GRACE = 10.0
-"""Seconds in which it may end what it has started, and remove its scratch files."""
+"""Seconds in which it may end what it has started."""
 
 
 class Child:
     """It answers one call at a time. It is started afresh, as a process with threads cannot safely be forked."""
 
-    def __init__(self, project: Project, told: Callable[[News], None] = lambda _: None, seconds: float = 0) -> None:
-        """It is stopped if it says nothing for `seconds`."""
+    def __init__(
+        self, project: Project, told: Callable[[News], None] = lambda _: None, seconds: float = 0, scratch: str = ""
+    ) -> None:
+        """It is stopped if it says nothing for `seconds`. `scratch` is its temporary folder, if not the usual."""
         self._project, self._told, self._seconds = project, told, seconds
         self._line, theirs = Pipe()
         with theirs:
             # With -P, no module is imported from the user's folder.
             command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve({theirs.fileno()})"]
-            self._process = subprocess.Popen(
-                command, cwd=project.root, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], start_new_session=True
-            )
+            try:
+                self._process = subprocess.Popen(
+                    command,
+                    cwd=project.root,
+                    env=os.environ | ({"TMPDIR": scratch} if scratch else {}),
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise InputError(project.root, 0, f"cannot start a process there: {error.strerror}") from None
 
     @property
     def is_alive(self) -> bool:

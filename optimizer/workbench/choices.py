@@ -8,18 +8,20 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Literal
 
 import yaml
 
 from optimizer.errors import InputError
-from optimizer.files import remove, write
+from optimizer.files import read_source, remove, write
 from optimizer.options import Options
 from optimizer.planning.lock import Target
 from optimizer.planning.schedule import RawStep, Schedule
 from optimizer.tuning.records import in_one_line
 from optimizer.workbench.project import Project, changed
+from optimizer.workbench.steps import with_reals
 
 _ENDING = ".schedule.yaml"
 
@@ -32,7 +34,8 @@ class Mode:
     target: Target | None = None
 
     def on(self, options: Options) -> Options:
-        return replace(options, fp=self.fp or options.fp, target=self.target or options.target)
+        fp, library = self.fp or options.fp, None if self.fp == "strict" else options.prefer_library
+        return replace(options, fp=fp, target=self.target or options.target, prefer_library=library)
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,26 @@ class Choice:
     """None for those that are saved. Other regions follow their recipes."""
 
     def edits_in(self, project: Project) -> tuple[Edit, ...]:
-        return tuple(saved(project, self.file).values()) if self.edits is None else self.edits
+        if self.edits is None:
+            return tuple(saved(project, self.file).values())
+        return tuple(replace(edit, steps=tuple(map(with_reals, edit.steps))) for edit in self.edits)
+
+    def options_in(self, project: Project) -> Options:
+        """Without the matrices of other sources, which a run on this one alone would refuse."""
+        options = self.mode.on(project.options)
+        words = set(re.findall(rb"\w+", read_source(project.source(self.file)))) if options.data else set()
+        own = (name for name in options.data if words.issuperset(re.findall(rb"\w+", name.encode())))
+        return replace(options, data={name: options.data[name] for name in own})
 
 
 def saved(project: Project, source: str) -> dict[str, Edit]:
     """By the names of their files."""
     paths = sorted(project.source(source).parent.glob(f"{glob.escape(Path(source).name)}.*{_ENDING}"))
-    return {name: Edit.of(Schedule.load(project.path(name))) for name in map(project.name, paths)}
+    found = {name: Edit.of(Schedule.load(project.path(name))) for name in map(project.name, paths)}
+    for (first, one), (second, other) in combinations(found.items(), 2):
+        if one.place == other.place:
+            raise InputError(second, 1, f"{first} is for the same region; move one of the two elsewhere")
+    return found
 
 
 def files_for(project: Project, source: str, edits: Sequence[Edit]) -> dict[str, Edit]:
@@ -112,7 +128,7 @@ def save_edits(project: Project, source: str, edits: Sequence[Edit], stamp: str)
 @contextmanager
 def options_for(project: Project, choice: Choice) -> Iterator[Options]:
     """With the edits in scratch files."""
-    options = choice.mode.on(project.options)
+    options = choice.options_in(project)
     with tempfile.TemporaryDirectory(prefix="annopt-") as scratch:
         files = {Path(scratch, f"{at}{_ENDING}"): edit for at, edit in enumerate(choice.edits_in(project))}
         for path, edit in files.items():

@@ -7,16 +7,16 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from optimizer.options import Options
-from optimizer.workbench.choices import Edit, Mode
+from optimizer.workbench.choices import Choice, Edit
 from optimizer.workbench.project import Project
 
 LOCK = "annopt.lock.yaml"
 
 
-def command_lines(project: Project, name: str, mode: Mode, schedules: Mapping[str, Edit]) -> dict[str, str]:
+def command_lines(project: Project, choice: Choice, schedules: Mapping[str, Edit]) -> dict[str, str]:
     """By action, for the folder that is open. They read the schedules from their files."""
-    options, program = mode.on(project.options), project.program
-    file = _word(project, name)
+    options, program = choice.options_in(project), project.program
+    file = _word(project, choice.file)
     build = ["-p", _word(project, project.build)] if project.build else []
     common = [file, *build, *_options(project, options)]
     target = [*_valued("--target", options.target), *_switch("cublas", options.cublas)]

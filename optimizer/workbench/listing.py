@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from optimizer import batch
 from optimizer.backend import markers
+from optimizer.frontend.commands import is_header
+from optimizer.options import prepare
 from optimizer.project.cache import Cache
 from optimizer.workbench.choices import Mode
 from optimizer.workbench.desk import Desk
@@ -40,23 +43,32 @@ class Listing:
 
 
 def listing(desk: Desk, mode: Mode) -> Listing:
-    project = desk.project
+    project, options = desk.project, mode.on(desk.project.options)
     outcome = batch.optimize(
         () if project.is_whole else project.names_inside(project.names),
         build=project.build,
         flags=project.flags,
-        options=mode.on(project.options),
+        options=options,
         jobs=project.jobs,
         progress=desk.progress,
     )
-    files = [Listed(name, error=str(each)) for each in outcome.errors for name in project.names_inside([each.path])]
-    regions = []
+    files, regions = [], []
     for rewrite in outcome.rewrites:
         for name in project.names_inside([rewrite.path]):
             files.append(Listed(name, bool(markers.spans(rewrite.original, rewrite.path))))
             regions += [
                 Ranked(name, x.function, x.line, x.end_line, x.status, x.reason, x.gain) for x in rewrite.findings
             ]
+    errors = {project.name(each.path): each for each in outcome.errors}
+    if errors:
+        # The fault may lie in another file, such as an annotation, or in an option.
+        setup, sources = prepare(options), set(project.names)
+        other = [each for name, each in errors.items() if name not in sources]
+        if other and not outcome.rewrites:
+            raise other[-1]
+        failed = {*sources, *project.names_inside(filter(is_header, map(Path, errors)))} - {x.file for x in files}
+        failed = {name for name in failed if setup.selects(Path(name))}
+        files += [Listed(name, error=str(errors.get(name) or (other or outcome.errors)[0])) for name in failed]
     regions.sort(key=lambda each: (each.status != "optimized", -(each.gain or 0), each.file, each.line))
     found = Listing(mode, tuple(sorted(files, key=lambda each: each.file)), tuple(regions))
     Cache().put(_key(project, mode), found, (), ())

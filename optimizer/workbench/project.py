@@ -17,6 +17,7 @@ from optimizer.scope.config import load_config
 from optimizer.verification.program import Program
 
 DATABASE = "compile_commands.json"
+_LONGEST_NAME = 255
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Project:
         """A link is followed anew each time, as it may have changed."""
         try:
             is_inside = not Path(name).is_absolute() and ".." not in Path(name).parts and self.holds(name)
+            if any(len(os.fsencode(part)) > _LONGEST_NAME for part in Path(name).parts):
+                raise ValueError
         except ValueError:
             raise InputError(ascii(name), 0, "no file can have this name") from None
         if not is_inside:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -94,6 +95,7 @@ class Workbench:
         if options.schedule or options.shadow or options.line_directives:
             raise ValueError("a workbench takes no schedule, shadow or line_directives; give schedules as patterns")
         self._project = open_project(Path(path), None if build is None else Path(build), flags, options, program, jobs)
+        self._given = self._project.options.annotations
         self._steering, self._aside = _Worker(), _Worker()
         self._lock = Lock()
         self.tasks: dict[str, Task[Any]] = {}
@@ -119,8 +121,12 @@ class Workbench:
         return Overview(project.root.name, project.names, self._mode, commands, tuple(offers()))
 
     def reload(self) -> None:
-        """Reads the database again, and forgets the index. The commands stay those of the start."""
+        """Reads the database again, and forgets the index. The commands stay those of the start.
+
+        An annotation file that was saved here, and has been removed since, no longer counts."""
         old = self._project
+        kept = tuple(each for each in old.options.annotations if each in self._given or os.path.lexists(each))
+        old = replace(old, options=replace(old.options, annotations=kept))
         path = old.root if old.is_folder else old.path(old.names[0])
         self._project = replace(
             open_project(path, old.build, old.flags, old.options, None, old.jobs), program=old.program
@@ -161,12 +167,13 @@ class Workbench:
     def revert(self, file: str, stamp: str) -> None:
         self._steering.ask(self._project, writing.revert, file, stamp)
 
-    def verify(self, choice: Choice) -> Task[trials.Verified]:
-        return self._start("verify", partial(trials.verify, choice=choice))
+    def verify(self, choice: Choice, result: str = "") -> Task[trials.Verified]:
+        """Given the `result` of a view, this and `benchmark` fail if the rewrite has become another."""
+        return self._start("verify", partial(trials.verify, choice=choice, result=result))
 
-    def benchmark(self, choice: Choice) -> Task[trials.Timed]:
+    def benchmark(self, choice: Choice, result: str = "") -> Task[trials.Timed]:
         trials.program_of(self._project)
-        return self._start("benchmark", partial(trials.benchmark, choice=choice))
+        return self._start("benchmark", partial(trials.benchmark, choice=choice, result=result))
 
     def tune(self, choice: Choice, seconds: float = 60, most_trials: int | None = None) -> Task[trials.Found]:
         trials.program_of(self._project)

@@ -78,7 +78,7 @@ _latest: WeakKeyDictionary[Opened, Steered] = WeakKeyDictionary()
 
 
 def steered(desk: Desk, choice: Choice) -> tuple[Opened, Steered]:
-    opened, edits = desk.opened(choice.file, choice.mode.on(desk.project.options)), choice.edits_in(desk.project)
+    opened, edits = desk.opened(choice.file, choice.options_in(desk.project)), choice.edits_in(desk.project)
     if not opened.parsed.setup.selects(Path(choice.file)):
         raise passed_over(choice.file)
     if opened in _latest and repr(_latest[opened].edits) == repr(edits):

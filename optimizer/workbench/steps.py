@@ -73,6 +73,16 @@ def offers() -> Iterator[Offer]:
                 yield Offer(name, inspect.getdoc(inspect.getmodule(component.apply)) or "", parameters)
 
 
+def with_reals(step: RawStep) -> RawStep:
+    """A page cannot tell 2.0 from 2."""
+    for name, given in step.items() if isinstance(step, dict) and len(step) == 1 else ():
+        with suppress(PluginError):
+            if isinstance(given, dict) and (component := registry.component_named(name)):
+                reals = {key for key, usual in registry.parameters(component).items() if isinstance(usual, float)}
+                return {name: given | {key: float(x) for key, x in given.items() if key in reals and type(x) is int}}
+    return step
+
+
 class Trace:
     """`effects` is filled as `steps` are run. Of a region's several versions, the first counts, and any fault."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -37,7 +38,9 @@ class Task(Generic[T]):
         self._status: Status[T] = Status()
         self._start = time.monotonic()
         self._is_cancelled = False
-        self._child = Child(project, self._hear)
+        # A compiler that is killed leaves its files behind.
+        self._scratch = tempfile.TemporaryDirectory(prefix="annopt-", ignore_cleanup_errors=True)
+        self._child = Child(project, self._hear, scratch=self._scratch.name)
         self._thread = Thread(target=self._run, args=(work,), daemon=True)
         self._thread.start()
 
@@ -51,7 +54,7 @@ class Task(Generic[T]):
         return self.status
 
     def cancel(self) -> Status[T]:
-        """Returns once its processes have ended."""
+        """Returns once its processes have ended, and its scratch files are gone."""
         self._is_cancelled = True
         self._child.stop()
         return self.wait()
@@ -69,3 +72,4 @@ class Task(Generic[T]):
             self._status = replace(self.status, state="cancelled") if self._is_cancelled else failed
         finally:
             self._child.stop()
+            self._scratch.cleanup()

@@ -18,6 +18,7 @@ from optimizer.workbench.commands import LOCK
 from optimizer.workbench.desk import Desk, News
 from optimizer.workbench.project import Project
 from optimizer.workbench.steering import place_of, sound, steered
+from optimizer.workbench.view import check_shown
 
 ROUNDS = 5
 
@@ -42,16 +43,17 @@ class Timed:
 class Found:
     """What tuning has found."""
 
+    file: str
     text: str
     chart: str
     edits: tuple[Edit, ...]
     """For the regions where a schedule has beaten the recipe."""
 
 
-def verify(desk: Desk, choice: Choice) -> Verified:
+def verify(desk: Desk, choice: Choice, result: str = "") -> Verified:
     from optimizer.verification import run
 
-    project, choice = desk.project, _on_processor(desk, choice)
+    project, choice = desk.project, _on_processor(desk, choice, result)
     how = "building and running the program, before and after" if project.program else "calling each function"
     desk.tell(News(how))
     with options_for(project, choice) as options:
@@ -69,8 +71,8 @@ def verify(desk: Desk, choice: Choice) -> Verified:
     return Verified(found, verification_text(found))
 
 
-def benchmark(desk: Desk, choice: Choice) -> Timed:
-    project, program, choice = desk.project, program_of(desk.project), _on_processor(desk, choice)
+def benchmark(desk: Desk, choice: Choice, result: str = "") -> Timed:
+    project, program, choice = desk.project, program_of(desk.project), _on_processor(desk, choice, result)
     with options_for(project, choice) as options:
         rewrite = desk.optimized(choice.file, replace(options, line_directives=True))
     subjects = subjects_of([replace(rewrite, original=markers.revert(rewrite.original, rewrite.path))])
@@ -124,7 +126,7 @@ def tune(desk: Desk, choice: Choice, seconds: float, trials: int | None) -> Foun
             budget=Budget(seconds, trials),
             build=project.build,
             flags=project.flags,
-            options=choice.mode.on(project.options),
+            options=choice.options_in(project),
             jobs=project.jobs,
             progress=told,
         )
@@ -136,7 +138,7 @@ def tune(desk: Desk, choice: Choice, seconds: float, trials: int | None) -> Foun
         if region.steps is not None and attempt.planned and attempt.function == region.function
         if attempt.line <= region.line <= attempt.end_line
     )
-    return Found(tuning_text(tuning), tuning_chart(tuning), tuple(edits))
+    return Found(choice.file, tuning_text(tuning), tuning_chart(tuning), tuple(edits))
 
 
 def program_of(project: Project) -> Program:
@@ -145,7 +147,8 @@ def program_of(project: Project) -> Program:
     return project.program
 
 
-def _on_processor(desk: Desk, choice: Choice) -> Choice:
-    own = replace(choice, mode=Mode(choice.mode.fp, "openmp"))
-    sound(desk, own)
-    return own
+def _on_processor(desk: Desk, choice: Choice, result: str) -> Choice:
+    shown = sound(desk, choice)
+    if result:
+        check_shown(shown.rewrite, result)
+    return replace(choice, mode=Mode(choice.mode.fp, "openmp"))

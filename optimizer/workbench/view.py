@@ -10,6 +10,7 @@ from typing import Literal
 from optimizer.backend.markers import revert
 from optimizer.checking.comparison import Comparison
 from optimizer.checking.remedies import remedy
+from optimizer.errors import InputError
 from optimizer.files import read_source
 from optimizer.pictures.highlight import language_of
 from optimizer.report.findings import Finding, Rewrite
@@ -99,7 +100,7 @@ def view(desk: Desk, choice: Choice) -> View:
         schedules={own: edit.text for own, edit in files.items()},
         is_saved=stored == files,
         schedules_stamp=project.stamp(stored),
-        commands=command_lines(project, name, choice.mode, files),
+        commands=command_lines(project, choice, files),
         notes=(*rewrite.notes, *(each.message for each in rewrite.misuses)),
     )
 
@@ -116,6 +117,12 @@ def on_disk(project: Project, name: str) -> dict[str, bytes]:
 
 def result_of(rewrite: Rewrite) -> str:
     return stamp_of({"source": rewrite.output, "kernels": rewrite.kernels})
+
+
+def check_shown(rewrite: Rewrite, result: str) -> None:
+    if result_of(rewrite) != result:
+        cause = "its rewrite is no longer the one that was shown, as files have changed; reload and look again"
+        raise InputError(rewrite.path, 0, cause)
 
 
 def _blame(project: Project, finding: Finding, name: str, clean: bytes) -> Blame | None:

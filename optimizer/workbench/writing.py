@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from optimizer import inplace
-from optimizer.errors import InputError
 from optimizer.report.outcome import Outcome
 from optimizer.workbench.choices import Choice, options_for, save_edits
 from optimizer.workbench.desk import Desk
 from optimizer.workbench.project import changed, stamp_of
 from optimizer.workbench.steering import sound
-from optimizer.workbench.view import on_disk, result_of
+from optimizer.workbench.view import check_shown, on_disk
 
 
 def save_schedules(desk: Desk, choice: Choice, stamp: str) -> str:
@@ -23,9 +22,7 @@ def apply(desk: Desk, choice: Choice, stamp: str, result: str) -> None:
     with options_for(desk.project, choice) as options:
         rewrite = desk.optimized(choice.file, options)
     _check(desk, choice.file, stamp)
-    if result_of(rewrite) != result:
-        cause = "its rewrite is no longer the one that was shown, as other files have changed; reload and look again"
-        raise InputError(choice.file, 0, cause)
+    check_shown(rewrite, result)
     _raise(inplace.save(Outcome((rewrite,))))
 
 

@@ -117,7 +117,7 @@ function timed({ original, rewritten, speedup }) {
   return [chart, isNoisy && h("p.note.warn", {}, "The times of the two overlap, so the difference may be noise.")];
 }
 
-function tuned({ text, chart, edits }, about) {
+function tuned({ file, text, chart, edits }) {
   function use() {
     edit(...edits);
     show("steer");
@@ -130,19 +130,30 @@ function tuned({ text, chart, edits }, about) {
         {},
         button(`Use ${count(edits.length, "tuned schedule")}`, use, {
           class: "primary",
-          off: about?.file !== state.file,
+          off: file !== state.file,
         }),
       ),
     picture(chart, "The best time against the trials"),
   ];
 }
 
-function trial(kind, title, what, done, { controls, given, needsProgram = true } = {}) {
-  const { file, result, faults, commands } = state.view;
+function trial(kind, title, what, done, { controls, seconds, needsProgram = true } = {}) {
+  const { file, result, faults, commands, on_disk, is_saved } = state.view;
+  const isTune = kind === "tune";
   const isBare = needsProgram && !state.overview.program;
-  const isOff = isBare || state.isBusy || TRIALS.some(isRunning) || (kind !== "tune" && faults.length > 0);
-  const begin = () => start(kind, { choice: choice(), ...given?.() }, { file, result });
-  const isOld = (about) => about?.file !== file || (kind !== "tune" && about.result !== result);
+  const isOff = isBare || state.isBusy || TRIALS.some(isRunning) || (!isTune && faults.length > 0);
+  const begin = () => start(kind, { choice: choice(), ...(isTune ? { seconds } : { result }) }, { file, result });
+  const doubt = (found, about) =>
+    isTune
+      ? found.file !== file && `This result is for ${found.file}.`
+      : !about
+        ? "This result is from before the page was loaded."
+        : (about.file !== file || about.result !== result) && "This result is for another file or an earlier rewrite.";
+  const command = isTune ? commands.tune?.replace("tune", `tune --seconds ${seconds}`) : commands[kind];
+  const caveat =
+    on_disk === "other"
+      ? "This command takes the rewrite on disk. Apply or revert first."
+      : on_disk === "original" && !is_saved && "Save the schedule before you run this command.";
   const missing =
     "It needs your program: start `annopt gui` with `--build CMD --run CMD`, or put `program` in `.annopt.yaml`.";
   return h(
@@ -156,10 +167,11 @@ function trial(kind, title, what, done, { controls, given, needsProgram = true }
       starter(kind, title, begin, isOff),
     ),
     outcome(kind, (found, about) => [
-      isOld(about) && h("p.note.warn", {}, "This result is for another file or an earlier rewrite."),
-      done(found, about),
+      doubt(found, about) && h("p.note.warn", {}, doubt(found, about)),
+      done(found),
     ]),
-    commands[kind] && copyable(commands[kind], kind),
+    command && copyable(command, kind),
+    kind === "verify" && caveat && h("p.faint", {}, caveat),
   );
 }
 
@@ -191,7 +203,7 @@ export function act() {
       trial("benchmark", "Benchmark", "Times whole runs of your program, original and rewritten in turns.", timed),
       trial("tune", "Tune", "Searches for schedules that beat the recipes on this machine.", tuned, {
         controls,
-        given: () => ({ seconds: Number(own.seconds) }),
+        seconds: Number(own.seconds),
       }),
       program &&
         h(

@@ -9,7 +9,7 @@ import { outcome, start, starter } from "./tasks.js";
 const PAUSE = 300;
 const [filesOf, lintOf] = ["annotation_files", "lint"].map(asked);
 /** `drafts` has, by file, the text, that on disk, its stamp, and the text as of the last pause in typing. */
-const own = { drafts: new Map(), file: null, name: "", saves: 0, timer: 0, listed: null };
+const own = { drafts: new Map(), file: null, name: "", saves: 0, isSaving: false, timer: 0, listed: null };
 
 const current = () => own.drafts.get(own.file);
 const sent = ({ text, stamp } = current()) => ({ file: own.file, text, stamp });
@@ -45,18 +45,41 @@ export const annotate = attempting(async (routine) => {
   show("annotate");
 });
 
-const save = attempting(async () => {
+export const saveAnnotation = attempting(async () => {
+  if (!current() || own.isSaving) return;
   const [draft, given] = [current(), sent()];
-  Object.assign(draft, { stamp: await call("save_annotation", { draft: given }), onDisk: given.text });
+  own.isSaving = true;
+  const stamp = await call("save_annotation", { draft: given }).finally(() => (own.isSaving = false));
+  Object.assign(draft, { stamp, onDisk: given.text });
   own.saves++;
   notify(`\`${given.file}\` is saved, and now in use.`);
   await Promise.all([refresh(), scan()]);
 });
 
-const discard = attempting(() => {
-  own.drafts.delete(own.file);
-  return load(own.file);
+/** The text goes in as if typed, so that Ctrl+Z brings the draft back. If the file is gone, the draft stays. */
+const reread = attempting(async () => {
+  const [draft, file] = [current(), own.file];
+  const { text, stamp } = await call("annotation", { file });
+  const area = document.querySelector("textarea");
+  if (draft !== current() || !area) return;
+  Object.assign(draft, { onDisk: text, stamp });
+  if (!stamp) return notify(`There is no \`${file}\` on disk.`);
+  if (text === draft.text) return;
+  area.focus();
+  area.select();
+  document.execCommand("insertText", false, text);
+  area.setSelectionRange(0, 0);
+  notify(`\`${file}\` is shown as it is on disk. Ctrl+Z brings your text back.`);
 });
+
+/** Those with unsaved changes stay as they are. */
+export async function rereadAnnotations() {
+  for (const [file, draft] of own.drafts) {
+    const { text, stamp } = await call("annotation", { file }).catch(() => draft);
+    if (draft.text !== draft.onDisk) continue;
+    Object.assign(draft, { onDisk: text, stamp }, stamp && { text, settled: text });
+  }
+}
 
 function oninput({ target }) {
   const draft = current();
@@ -69,11 +92,9 @@ function oninput({ target }) {
 /** Enter keeps the indentation. Tab is left to move the focus. */
 function onkeydown(event) {
   const { target, key } = event;
-  if (key === "s" && (event.ctrlKey || event.metaKey)) save();
-  else if (key === "Enter" && !event.isComposing) {
-    const indent = target.value.slice(0, target.selectionStart).split("\n").at(-1).match(/^ */)[0];
-    document.execCommand("insertText", false, `\n${indent}`); // Unlike `setRangeText`, it can be undone.
-  } else return;
+  if (key !== "Enter" || event.isComposing) return;
+  const indent = target.value.slice(0, target.selectionStart).split("\n").at(-1).match(/^ */)[0];
+  document.execCommand("insertText", false, `\n${indent}`); // Unlike `setRangeText`, it can be undone.
   event.preventDefault();
 }
 
@@ -232,8 +253,8 @@ function chooser(listed) {
     ),
     current() && [
       current().text !== current().onDisk && h("span.tag.warn", { key: "unsaved" }, "not saved"),
-      button("Read from disk", discard, { off: !current().stamp }),
-      button("Save and use", save, { class: "primary" }),
+      button("Read from disk", reread),
+      button("Save and use", saveAnnotation, { class: "primary" }),
     ],
   );
 }
@@ -251,7 +272,7 @@ export function annotations() {
       listed?.length === 0 && empty("This folder has no annotation file", hint),
     );
   }
-  const held = lintOf([own.file, current().settled], { draft: { ...sent(), text: current().settled } });
+  const held = lintOf([own.file, current().settled, state.overview], { draft: { ...sent(), text: current().settled } });
   const faults = held.value?.faults.filter((each) => each.path === own.file) ?? [];
   return h(
     "div.work.whole.annotate",

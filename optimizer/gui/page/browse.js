@@ -17,7 +17,7 @@ import {
   tag,
   verdict,
 } from "./parts.js";
-import { call, changed, open, same, select, show, site, state } from "./state.js";
+import { call, changed, draft, open, refresh, retrace, same, select, show, site, state } from "./state.js";
 import { isRunning, resume, start, tasks } from "./tasks.js";
 
 const MOST_REGIONS = 400;
@@ -263,8 +263,21 @@ function details() {
 
 /** What stands for a panel that has no site to show. */
 export function absence() {
-  if (state.failure)
-    return h("div.empty", {}, h("strong", {}, "This file cannot be opened"), h("pre.note.bad", {}, state.failure));
+  if (state.failure) {
+    return h(
+      "div.empty",
+      {},
+      h("strong", {}, "This file cannot be opened"),
+      h("pre.note.bad", {}, state.failure),
+      h(
+        "p",
+        {},
+        button("Try again", refresh),
+        " ",
+        draft()?.undo.length > 0 && button("Undo the last change", () => retrace("undo")),
+      ),
+    );
+  }
   if (!state.file) return empty("Choose a file", "The regions appear as soon as all files have been read.");
   return state.view
     ? empty("Nothing to optimize here", "This file has no loop and no call of an annotated routine.")

@@ -1,7 +1,7 @@
 // The frame around the panels: tabs, modes, the chosen region, notices and keys.
 
 import { act, TRIALS } from "./act.js";
-import { annotations, hasUnsavedAnnotations } from "./annotate.js";
+import { annotations, hasUnsavedAnnotations, rereadAnnotations, saveAnnotation } from "./annotate.js";
 import { browse, scan } from "./browse.js";
 import { h, patch } from "./dom.js";
 import { button, lines, prose, rove, switcher, tag, verdict } from "./parts.js";
@@ -49,7 +49,7 @@ const reload = attempting(async () => {
   await call("reload");
   state.overview = await call("overview");
   await rereadSchedules();
-  await Promise.all([refresh(), scan()]);
+  await Promise.all([refresh(), scan(), rereadAnnotations()]);
 });
 
 function switchTheme() {
@@ -167,9 +167,8 @@ function onkeydown(event) {
   const plain = { ...Object.fromEntries(tabs), j: step(1), k: step(-1), "/": filter, "?": showKeys };
   const history = { z: () => retrace(event.shiftKey ? "redo" : "undo"), y: () => retrace("redo") };
   const isTyping = target.matches("input, textarea, select") || target.closest("dialog");
-  const action = hasControl
-    ? state.tab === "steer" && history[key.toLowerCase()]
-    : !isTyping && !event.altKey && plain[key];
+  const withControl = { steer: history, annotate: { s: saveAnnotation } };
+  const action = hasControl ? withControl[state.tab]?.[key.toLowerCase()] : !isTyping && !event.altKey && plain[key];
   if (action) {
     event.preventDefault();
     action();

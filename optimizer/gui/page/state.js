@@ -70,14 +70,15 @@ export function attempting(action) {
   };
 }
 
-/** What the server says of something, asked once for each key. Until the answer comes, the last one stays. */
+/** What the server says of something, asked once for each key. Until the answer comes, the last one stays,
+ * and `answered` is the key that it is for. */
 export function asked(name) {
-  const held = { key: null, value: undefined, error: "", isPending: false };
+  const held = { key: null, answered: null, value: undefined, error: "", isPending: false };
   return (key, given) => {
     if (!held.isPending && !(held.key && key.every((part, at) => part === held.key[at]))) {
       Object.assign(held, { key, isPending: true });
       call(name, given)
-        .then((value) => Object.assign(held, { value, error: "" }))
+        .then((value) => Object.assign(held, { value, answered: key, error: "" }))
         .catch((error) => Object.assign(held, { value: undefined, error: error.message }))
         .finally(() => changed(void (held.isPending = false)));
     }

@@ -174,7 +174,9 @@ function editor(steering) {
   const { place, origin, effects } = steering;
   const edited = editAt(place);
   const steps = edited?.steps ?? effects.map((each) => each.step);
-  const change = (next) => edit({ ...place, steps: next });
+  // After Reset or Undo, the steps that were dropped stay in sight until those of the recipe have come.
+  const isDropped = origin === "edit" && !edited;
+  const change = (next) => isDropped || edit({ ...place, steps: next });
   const isSkipped = site().finding.status === "skipped";
   const titles = { recipe: "The recipe", given: "A given schedule", edit: "Your schedule" };
   const history = (from, label) => button(label, () => retrace(from), { off: !draft()[from].length });
@@ -230,13 +232,21 @@ function editor(steering) {
       ),
       h(
         "ol.steps",
-        { key: "steps", "aria-label": "Steps" },
+        { key: "steps", "aria-label": "Steps", class: isDropped && "dropped" },
         steps.map((_, at) => stepCard(steps, at, steering, change)),
       ),
       outline(steering),
     ),
     adder(steps, change),
   ];
+}
+
+/** Whether a site of some view is the one that is chosen now. A change to its steps may move its ends. */
+function isChosen(view, at) {
+  const [old, now] = [view.sites[at].finding, site().finding];
+  if (view.file !== state.file || !same(view.mode, state.view.mode)) return false;
+  if (view.sites.length === state.view.sites.length) return at === state.site;
+  return old.line <= now.end_line && now.line <= old.end_line;
 }
 
 function panel() {
@@ -253,8 +263,7 @@ function panel() {
       : steeringOf([state.view, state.site], { choice: choice(), site: state.site });
   own.shown = held;
   if (held.error && !held.isPending) return h("p.note.bad", {}, prose(held.error));
-  const isOfSite = held.value && held.value.place.function === site().finding.function;
-  return isOfSite ? editor(held.value) : empty("Finding the steps…");
+  return held.value && isChosen(...held.answered) ? editor(held.value) : empty("Finding the steps…");
 }
 
 export function steer() {

@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import PurePath
 from typing import Literal, NamedTuple
 
 from optimizer.ir.expr import Element, Symbol, loads
 from optimizer.ir.region import Allocate, Region
-from optimizer.ir.stmt import Loop
+from optimizer.ir.stmt import Loop, Origin
 from optimizer.ir.walk import loops, statements, stores
 from optimizer.pictures.markup import markup, shortened
 from optimizer.pictures.passes import Pass, Use, passes
@@ -64,8 +65,10 @@ class Panel:
     brackets: list[Bracket]
 
 
-def flow_picture(before: Region, after: Region) -> str:
-    """`before` is a region in the normal form, and `after` the same region once scheduled."""
+def flow_picture(before: Region, after: Region, source: str = "") -> str:
+    """`before` is a region in the normal form, and `after` the same region once scheduled.
+
+    Given the `source` that holds it, the lines of other files are labelled with their names."""
     old, new = list(passes(before.body)), list(passes(after.body))
     theirs, kept = _arrays(old), _buffers(after)
     added = [array for array in _arrays(new) if array not in theirs]
@@ -83,7 +86,7 @@ def flow_picture(before: Region, after: Region) -> str:
     is_slanted = sum(widths) > _WIDEST
     return markup(
         "flow.svg",
-        panels=[_panel("Before", old, first), _panel("After", new, second)],
+        panels=[_panel("Before", old, first, source), _panel("After", new, second, source)],
         widths=[_NARROW] * len(widths) if is_slanted else widths,
         slant=max(widths) * 0.7 if is_slanted else 0,
         hidden=count(len(arrays) - len(shown), "more array") if len(arrays) > len(shown) else "",
@@ -126,17 +129,24 @@ def _column(array: Symbol, name: str, found: Sequence[Pass], region: Region, sta
     return Column(name, state, marks, tuple(links))
 
 
-def _panel(title: str, found: Sequence[Pass], columns: list[Column]) -> Panel:
+def _panel(title: str, found: Sequence[Pass], columns: list[Column], source: str) -> Panel:
     shown = found[:_MOST_ROWS]
     parts = [count(len(found), "loop nest") + f" (the first {len(shown)} are drawn)" * (len(found) > len(shown))]
     if gone := [column.name for column in columns if column.state == "gone"]:
         parts.append(f"no longer stored: {shortened(', '.join(gone), _LONGEST_LABEL)}")
-    return Panel(title, "; ".join(parts), list(map(_row, shown)), columns, list(_brackets(shown)))
+    return Panel(title, "; ".join(parts), [_row(each, source) for each in shown], columns, list(_brackets(shown)))
 
 
-def _row(each: Pass) -> Row:
-    first, *_, last = [origin.line for origin in each.origins] * 2
-    lines = f"line {first}" if first == last else f"lines {first}\N{EN DASH}{last}"
+def _lines(origins: Sequence[Origin], source: str) -> Iterator[str]:
+    files = [PurePath(origin.file if source else "").name for origin in origins]
+    for file in dict.fromkeys(files):
+        first, *_, last = [origin.line for origin, own in zip(origins, files, strict=True) if own == file] * 2
+        word = f"{file}:" if file != PurePath(source).name else "line " if first == last else "lines "
+        yield f"{word}{first}" if first == last else f"{word}{first}\N{EN DASH}{last}"
+
+
+def _row(each: Pass, source: str) -> Row:
+    lines = ", ".join(_lines(each.origins, source))
     routines = ", ".join(dict.fromkeys(origin.routine for origin in each.origins if origin.routine))
     label = f"{lines}: {routines}" if routines else lines
     inner = loops((each.nest,))

@@ -34,7 +34,7 @@ def pictures(desk: Desk, choice: Choice, site: int) -> Pictures | None:
     for attempt in found.attempts_for(finding := found.finding(site))[:1]:
         if attempt.planned and finding.status == "optimized":
             versions = attempt.region, attempt.planned
-            return Pictures(flow_picture(*versions), roofline_picture(*versions))
+            return Pictures(flow_picture(*versions, choice.file), roofline_picture(*versions))
     return None
 
 

@@ -20,7 +20,7 @@ from optimizer.workbench.desk import Desk
 from optimizer.workbench.freeing import freed
 from optimizer.workbench.listing import listing
 from optimizer.workbench.project import open_project
-from optimizer.workbench.seeing import matrices, spy
+from optimizer.workbench.seeing import matrices, pictures, spy
 from optimizer.workbench.sides import runs
 from optimizer.workbench.steering import steering
 from optimizer.workbench.view import result_of, view
@@ -67,6 +67,12 @@ def test_regions_are_ranked_and_only_files_of_the_folder_are_listed(tmp_path, op
     first, second, last = found.regions
     assert first.gain > second.gain > 1
     assert (last.function, last.status) == ("scan", "skipped")
+
+
+def test_a_source_is_listed_though_its_fault_lies_in_a_header(tmp_path, opened):
+    put(tmp_path / "bad.h", "int x = ;\n")
+    found = listing(opened(project(tmp_path, **{"a.c": '#include "bad.h"\n'})), Mode())
+    assert "bad.h:1" in {each.file: each.error for each in found.files}["a.c"]
 
 
 def test_the_last_ranking_is_kept_for_the_next_start(desk, folder, tmp_path, monkeypatch):
@@ -167,6 +173,20 @@ def test_a_header_is_rewritten_for_all_who_include_it(tmp_path, opened):
     assert "own.h" in [each.file for each in listing(desk, Mode()).files]
     apply(desk, replace(SPLIT, file="own.h"))
     assert b"split i by 64" in (tmp_path / "own.h").read_bytes()
+
+
+def test_the_flow_names_the_file_of_a_helper(tmp_path, opened):
+    put(tmp_path / "own.h", "static void twice(int n, double *x)\n{\nfor (int k = 0; k < n; k++) x[k] *= 2;\n}\n")
+    desk = opened(put(tmp_path / "a.c", '#include "own.h"\n' + STEP.replace("y[j];", "y[j];\ntwice(n, z);")))
+    labels = re.findall(r"(?:own\.h:|lines? )\d", pictures(desk, Choice("a.c"), 0).flow)
+    assert set(labels) == {"line 4", "line 5", "lines 4", "own.h:3"}
+
+
+def test_a_source_may_start_with_a_dash(tmp_path, opened):
+    desk = opened(path := put(tmp_path / "-a.c", STEP))
+    apply(desk, replace(SPLIT, file="-a.c"))
+    assert "split i by 64" in path.read_text()
+    assert view(desk, Choice("-a.c")).commands["revert"] == "annopt revert ./-a.c"
 
 
 def test_a_changed_header_is_seen_and_what_was_not_shown_is_not_applied(tmp_path, opened):

@@ -64,6 +64,7 @@ def gui(
         except ModuleNotFoundError:
             raise InputError("annopt gui", 0, "it needs FastAPI and uvicorn: pip install 'annopt[gui]'") from None
         server = Server(bench, port)
+        gc.freeze()
         gc.enable()
         with suppress(KeyboardInterrupt):
             typer.echo(server.url)

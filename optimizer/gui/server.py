@@ -65,7 +65,8 @@ def _application(bench: optimizer.Workbench, token: str) -> FastAPI:
 
     @app.get("/")
     def page() -> Response:
-        return HTMLResponse((_PAGE / "index.html").read_text(encoding="utf-8").replace("{token}", token))
+        modules = "".join(f'<link rel="modulepreload" href="/{token}/{each.name}">' for each in _PAGE.glob("*.js"))
+        return HTMLResponse((_PAGE / "index.html").read_text(encoding="utf-8").format(token=token, modules=modules))
 
     @app.post(f"/{token}/api/{{name}}")
     def call(name: str, arguments: dict[str, Any]) -> Response:

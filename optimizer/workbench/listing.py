@@ -64,9 +64,11 @@ def listing(desk: Desk, mode: Mode) -> Listing:
         # The fault may lie in another file, such as an annotation, or in an option.
         setup, sources = prepare(options), set(project.names)
         other = [each for name, each in errors.items() if name not in sources]
-        if other and not outcome.rewrites:
+        if other and not outcome.rewrites and not other[-1].path.exists():
             raise other[-1]
-        failed = {*sources, *project.names_inside(filter(is_header, map(Path, errors)))} - {x.file for x in files}
+        failed = {*sources, *project.names_inside(name for name in errors if is_header(Path(name)))} - {
+            x.file for x in files
+        }
         failed = {name for name in failed if setup.selects(Path(name))}
         files += [Listed(name, error=str(errors.get(name) or (other or outcome.errors)[0])) for name in failed]
     regions.sort(key=lambda each: (each.status != "optimized", -(each.gain or 0), each.file, each.line))

@@ -37,8 +37,13 @@ class Project:
     program: Program | None
     jobs: int | None
 
+    @property
+    def _prefix(self) -> str:
+        """Paths are compared as text, which for a thousand sources is much quicker."""
+        return f"{str(self.root).rstrip('/')}/"
+
     def holds(self, path: Path | str) -> bool:
-        return Path(os.path.realpath(self.root / path)).is_relative_to(self.root)
+        return f"{os.path.realpath(self.root / path)}/".startswith(self._prefix)
 
     def path(self, name: str) -> Path:
         """A link is followed anew each time, as it may have changed."""
@@ -60,12 +65,11 @@ class Project:
 
     def name(self, path: Path | str) -> str:
         """One outside the folder stays absolute."""
-        path = self.root / path
-        path = Path(os.path.realpath(path.parent), path.name)
-        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+        folder, name = os.path.split(self.root / path)
+        return f"{os.path.realpath(folder).rstrip('/')}/{name}/".removeprefix(self._prefix)[:-1] or "."
 
     def names_inside(self, paths: Iterable[Path | str]) -> list[str]:
-        return [name for name in map(self.name, paths) if not Path(name).is_absolute() and self.holds(name)]
+        return [name for name in map(self.name, paths) if name[0] != "/" and self.holds(name)]
 
     def others(self, *suffixes: str) -> Iterator[str]:
         """The files with these endings. For one source, those beside it and in the folder `annopt` there."""

@@ -98,7 +98,7 @@ function timed({ original, rewritten, speedup }) {
   const longest = Math.max(median(original), median(rewritten));
   const bar = (label, times) => [
     h("span", {}, label),
-    h("span.bar", { class: label, "--share": median(times) / longest }),
+    h("span.bar", { class: label === "rewritten" && (speedup > 1 ? "good" : "bad"), "--share": median(times) / longest }),
     h(
       "span",
       {},
@@ -158,7 +158,7 @@ function trial(kind, title, what, done, { controls, seconds, needsProgram = true
     "It needs your program: start `annopt gui` with `--build CMD --run CMD`, or put `program` in `.annopt.yaml`.";
   return h(
     "section.card",
-    { "aria-label": title },
+    { key: kind, "aria-label": title },
     h(
       "div.row",
       {},
@@ -199,6 +199,9 @@ export function act() {
           { key: "gpu" },
           "Verify and Benchmark run the OpenMP version. Tune builds the kernels with your commands.",
         ),
+      program &&
+        isRunning("scan") &&
+        h("p.note.warn", { key: "scan" }, "The ranking is being updated, which disturbs any timing until it is done."),
       trial("verify", "Verify", verifies, verified, { needsProgram: false }),
       trial("benchmark", "Benchmark", "Times whole runs of your program, original and rewritten in turns.", timed),
       trial("tune", "Tune", "Searches for schedules that beat the recipes on this machine.", tuned, {

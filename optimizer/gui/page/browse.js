@@ -23,9 +23,8 @@ import { isRunning, resume, start, tasks } from "./tasks.js";
 const MOST_REGIONS = 400;
 const own = { list: null, filter: "", listing: null, revealed: null };
 
-/** With `again` false, the last ranking is shown meanwhile, and a scan that the server has begun is taken. */
+/** With `again` false, a scan that the server has begun is taken. */
 export async function scan(again = true) {
-  if (!again) take(await call("last_listing", { mode: state.mode }));
   let task = again ? null : await resume("scan");
   if (task === undefined) return;
   if (!same(task?.result?.mode, state.mode)) task = await start("scan", { mode: state.mode });
@@ -34,12 +33,13 @@ export async function scan(again = true) {
   take(task.result);
 }
 
-function take(listing) {
+/** Resolves once a source is shown. */
+export async function take(listing) {
   if (!listing) return;
   own.listing = listing;
   const first = listing.regions[0];
-  if (!state.file) open(first?.file ?? state.overview.files[0], first);
   changed();
+  if (!state.file) await open(first?.file ?? state.overview.files[0], first);
 }
 
 /** Those of the open file follow its edits. */
@@ -191,7 +191,7 @@ function rewritten({ patterns, reason, steps, guards, traffic, missing_flags, ga
           "div",
           { title: `If each unknown size is ${traffic.length}` },
           h("b", {}, bytes(traffic.after)),
-          `moved, from ${bytes(traffic.before)}`,
+          traffic.before === traffic.after ? "moved, as before" : `moved, from ${bytes(traffic.before)}`,
         ),
     ),
     missing_flags.length > 0 && h("p.note.warn", {}, prose(`Its threads need \`${missing_flags.join(" ")}\`.`)),

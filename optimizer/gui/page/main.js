@@ -2,7 +2,7 @@
 
 import { act, TRIALS } from "./act.js";
 import { annotations, hasUnsavedAnnotations, rereadAnnotations, saveAnnotation } from "./annotate.js";
-import { browse, scan } from "./browse.js";
+import { browse, scan, take } from "./browse.js";
 import { h, patch } from "./dom.js";
 import { button, lines, prose, rove, switcher, tag, verdict } from "./parts.js";
 import { see } from "./see.js";
@@ -179,9 +179,11 @@ onChange(draw);
 addEventListener("keydown", onkeydown);
 addEventListener("beforeunload", (event) => (hasUnsavedEdits() || hasUnsavedAnnotations()) && event.preventDefault());
 attempting(async () => {
-  state.overview = await call("overview");
+  const [overview, last] = await Promise.all([call("overview"), call("last_listing")]);
+  state.overview = overview;
   document.title = `${state.overview.folder} – annopt`;
   if (state.overview.files.length === 1) open(state.overview.files[0]);
   changed();
-  await Promise.all([scan(false), ...TRIALS.map(resume)]);
+  // The first source comes before the new ranking, which would keep it waiting.
+  await Promise.all([take(last).then(() => scan(false)), ...TRIALS.map(resume)]);
 })();

@@ -34,7 +34,7 @@ function ofMatrix() {
   const names = matricesOf([state.overview], {}).value;
   if (!names?.length) {
     const hint = "A `.mtx` or `.npz` file in the folder, or one given with `--data NAME=FILE`, is drawn here.";
-    return card("Sparse matrix", names && h("p.faint", {}, prose(hint)));
+    return card("Sparse matrix", h("p.faint", {}, names ? prose(hint) : "Looking for matrices…"));
   }
   const name = names.includes(own.matrix) ? own.matrix : names[0];
   const held = spyOf([state.overview, name], { name });

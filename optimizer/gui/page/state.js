@@ -102,7 +102,7 @@ export function open(file, place = null) {
   wanted = place;
   if (file === state.file && state.view) return select(nearest(state.view));
   Object.assign(state, { file, view: null, site: -1, failure: "" });
-  refresh();
+  return refresh();
 }
 
 function nearest({ sites }) {

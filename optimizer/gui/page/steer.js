@@ -230,6 +230,7 @@ function editor(steering) {
           ),
         ),
       ),
+      !steps.length && !isSkipped && h("p.faint.padded", { key: "none" }, "No step changes its loops."),
       h(
         "ol.steps",
         { key: "steps", "aria-label": "Steps", class: isDropped && "dropped" },

@@ -125,6 +125,16 @@ def test_a_bad_start_exits_with_2(tmp_path, arguments, message):
 
 
 @pytest.mark.exhaustive
+def test_a_source_takes_the_build_that_its_command_line_would(tmp_path):
+    folder = project(tmp_path / "project", "src/step.c")
+    put(folder / "out/compile_commands.json", (folder / "compile_commands.json").read_text())
+    put(folder / ".annopt.yaml", "build: out\n")
+    with served(tmp_path, "project/src/step.c", "--no-browser") as url:
+        _, view = Client(url).call("view", choice={"file": "step.c"})
+    assert f" -p {folder}/out " in view["commands"]["apply"]
+
+
+@pytest.mark.exhaustive
 def test_without_the_extra_the_message_names_it(tmp_path):
     put(tmp_path / "hidden/uvicorn.py", "raise ModuleNotFoundError('uvicorn')")
     done = annopt(tmp_path, "gui", put(tmp_path / "a.c", STEP), PYTHONPATH=str(tmp_path / "hidden"))

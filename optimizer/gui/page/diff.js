@@ -4,6 +4,7 @@ import { h, remembered } from "./dom.js";
 import { button, codeLine, count, reveal, switcher } from "./parts.js";
 import { changed, site, state } from "./state.js";
 
+const BLOCK = 50;
 const own = { showsKernels: true, last: null, fresh: new Set(), revealed: null };
 const plain = (tokens) =>
   tokens
@@ -62,13 +63,19 @@ const before = remembered((view, chosen) => {
   return [view.source.map(line), gap(view.source.length + 1)];
 });
 
+/** The browser lays out only those blocks that are in sight. */
+function inBlocks(lines) {
+  const blocks = Map.groupBy(lines, (_, at) => Math.floor(at / BLOCK));
+  return [...blocks.values()].map((each) => h("div.block", { "--lines": each.length }, each));
+}
+
 const after = remembered((view, showsKernels) => {
-  if (showsKernels) return view.kernels.map((tokens, at) => added(at + 1, tokens, "added"));
+  if (showsKernels) return inBlocks(view.kernels.map((tokens, at) => added(at + 1, tokens, "added")));
   return numbered(view.output).map(({ kind, line, count: length, lines, first }) => {
-    if (kind === "same")
-      return view.source.slice(line - 1, line - 1 + length).map((tokens, at) => codeLine(first + at, tokens));
+    const kept = (tokens, at) => codeLine(first + at, tokens);
+    if (kind === "same") return inBlocks(view.source.slice(line - 1, line - 1 + length).map(kept));
     const made = lines.map((tokens, at) => added(first + at, tokens, kind === "changed" ? kind : "added"));
-    if (kind !== "support") return made;
+    if (kind !== "support") return inBlocks(made);
     return h("details", {}, h("summary.gap", {}, `${count(length, "line")} of support for all fast paths`), made);
   });
 });
@@ -80,7 +87,7 @@ function revealChange(showsKernels, always) {
   const name = finding.function.split("::").at(-1);
   const isFirst = ({ textContent: text }) =>
     showsKernels ? text.includes("__global__") && text.includes(name) : /^\s*(for|while) \(/.test(text);
-  const lines = [...pane("after").querySelectorAll(":scope > .line")].filter((each) => each.dataset.line >= start);
+  const lines = [...pane("after").querySelectorAll(".block > .line")].filter((each) => each.dataset.line >= start);
   const loop = () => lines.find(isFirst) ?? lines[0];
   const line = always ? loop() : lines.find((each) => each.matches(".fresh:not(:has(.comment))"));
   reveal(pane("after"), line, { always });

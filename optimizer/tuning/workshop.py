@@ -5,7 +5,7 @@ from __future__ import annotations
 import statistics
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -23,6 +23,7 @@ _BUILD_SLOWDOWN, _BUILD_GRACE = 10, 120.0
 LEAST_GAIN = 0.985
 """The share of the holder's time below which a challenger counts as faster."""
 _RECENT = 5
+_STOP_AGAIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,14 @@ class Workshop:
         free = [slot for slot in self._slots if slot.texts not in versions]
         slots = [next((s for s in self._slots if s.texts == texts), None) or free.pop(0) for texts in versions]
         pool = ThreadPoolExecutor(len(slots))
+        builds = [pool.submit(self._build, *each) for each in zip(slots, versions, strict=True)]
         try:
-            return list(pool.map(self._build, slots, versions))
+            return [build.result() for build in builds]
         finally:
-            for slot in slots:  # On an interrupt, the other threads are still waiting for theirs.
-                slot.copy.stop()
+            # On an interrupt, other threads are waiting for their builds, or have yet to start them.
+            while wait(builds, _STOP_AGAIN).not_done:
+                for slot in slots:
+                    slot.copy.stop()
             pool.shutdown()
 
     def _build(self, slot: _Slot, texts: Texts) -> _Slot | Result:

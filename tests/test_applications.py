@@ -155,6 +155,7 @@ REFUSED = {
         "a number that changes",
     ),
     "two_names": (f"{EACH} {{ y[i] = sqrt(x[i]); s += (k > 2 ? x : y)[i]; }}", "under two names"),
+    "two_names_one_read": (f"{EACH} y[i] += sqrt(x[i]) * (k > 2 ? x : y)[k];", "under two names"),
     "pragma_of_one_branch": (
         f"\n#pragma omp simd\n#ifdef ONCE\n#else\n{EACH} y[i] += 1;\n#endif\n",
         "in some build",

@@ -176,7 +176,9 @@ class _Extents:
             if isinstance(guard, Let) and isinstance(guard.value, Select) and (guard.symbol, ()) in self._types:
                 for other, _ in self._rivals((guard.symbol, ())):
                     if other in guard.value.operands:
-                        access = next(each for each in self._found if each.storage[0] is guard.symbol)
+                        # One of the two is written, but a guard may be all that reads the other.
+                        names = (guard.symbol, other)
+                        access = next(each for name in names for each in self._found if each.storage[0] is name)
                         cause = f"it uses `{other.name}` under two names, of which a condition chooses one"
                         raise Refusal("varying-pointer", access.stmt.origin, cause)
 

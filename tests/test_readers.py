@@ -378,6 +378,8 @@ def test_compile_databases(tmp_path, text):
 @pytest.mark.exhaustive
 @fuzzed(30)
 @given(damaged(*PROFILES))
+@example(PROFILES[0].replace(b"2000000", b"9" * 5000))
+@example(PROFILES[1].replace(b"0.06", b"9" * 400 + b".0"))
 def test_profiles(tmp_path, text):
     with read_or_refused(path := tmp_path / "a.txt", text):
         assert sum(load_profile(path).shares.values()) == pytest.approx(1)

@@ -5,6 +5,8 @@ import signal
 import subprocess
 import time
 from pathlib import Path
+from threading import Event
+from unittest.mock import patch
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +20,8 @@ from optimizer.tuning.model import Model, Network
 from optimizer.tuning.records import entries_in
 from optimizer.tuning.search import Search
 from optimizer.tuning.subject import source_file
+from optimizer.tuning.workshop import Job, Workshop
+from optimizer.verification.copies import Copy
 
 MAIN = """\
 #include <stdio.h>
@@ -144,6 +148,28 @@ def test_a_kill_leaves_the_sources_and_a_lock_that_opens(tmp_path):
     assert entry(folder).trials
     assert {path: snapshot(folder)[path] for path in before} == before
     assert not list(scratch.iterdir())
+
+
+def test_an_interrupt_ends_a_build_that_starts_after_it(tmp_path):
+    put(tmp_path / "project/a.c", "")
+    job = Job(optimizer.Program(f"test ! -s a.c || {{ sleep 20; touch {tmp_path}/late; }}", "echo 1"), {}, None, ())
+    workshop = Workshop(tmp_path / "project", tmp_path, job, 1)
+    stopped, stop, update = Event(), Copy.stop, Copy.update
+
+    def updating(copy, texts):
+        if b"1" in texts.values():
+            raise KeyboardInterrupt
+        stopped.wait()
+        update(copy, texts)
+
+    with (
+        patch.object(Copy, "update", updating),
+        patch.object(Copy, "stop", lambda copy: (stop(copy), stopped.set())),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        workshop.contest("key", {Path("a.c"): b"1"}, [{Path("a.c"): b"2"}], 1)
+    assert (tmp_path / "copy1/a.c").read_bytes() == b"2"
+    assert not (tmp_path / "late").exists()
 
 
 @pytest.mark.parametrize(

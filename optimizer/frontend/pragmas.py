@@ -82,7 +82,7 @@ def _read(pragma: str, clauses: Clauses, macros: Mapping[str, Sequence[Macro]]) 
             lists[name] += words_of(argument)
         elif name == "reduction" and operator.strip() in ("+", "-") and _NAMES.fullmatch(summed):
             clauses.sums += words_of(summed)
-        elif name == "collapse" and argument.isdecimal():
+        elif name == "collapse" and re.fullmatch(r"\d{1,9}", argument):
             clauses.collapse = int(argument)
         elif argument not in ("shared", "none") if name == "default" else not _only_tunes(name, argument):
             spelt = f"{name}({argument})" if argument else name

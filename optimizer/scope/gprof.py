@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from optimizer.scope.perf import Stack
 
-_REAL = r"\d+[.,]\d+"
+_REAL = r"\d{1,20}[.,]\d+"
 HEADING = re.compile(r"\s*(Flat profile|Call graph|granularity:|%\s+cumulative\s+self|index\s+% time\s+self)")
 _FLAT = re.compile(rf"\s*{_REAL}\s+{_REAL}\s+({_REAL})\s+(?:\d+\s+{_REAL}\s+{_REAL}\s+)?(\S.*)")
 _PRIMARY = re.compile(rf"\s*\[\d+]\s+{_REAL}\s+({_REAL})\s+{_REAL}\s+(?:\d+(?:\+\d+)?\s+)?(\S.*) \[\d+]")

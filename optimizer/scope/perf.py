@@ -11,7 +11,7 @@ Stack = tuple[tuple[str, str], ...]
 """Symbols with their files, from the innermost call outwards."""
 
 _TIME = re.compile(r"(?:^|\s)\d+[.,]\d+:(?=\s|$)")
-_EVENT = re.compile(r"(?:^|\s)(?:(\d+)\s+)?([A-Za-z][\w/=,.:-]*(?<!:)):(?=\s|$)")
+_EVENT = re.compile(r"(?:^|\s)(?:(\d{1,20})\s+)?([A-Za-z][\w/=,.:-]*(?<!:)):(?=\s|$)")
 _FRAME = re.compile(r"(?:^|\s)[0-9a-f]+ +(?![0-9a-f]+ +[^(])(\S.*)")
 _OFFSET = re.compile(r"\+0x[0-9a-f]+$")
 

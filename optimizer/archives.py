@@ -18,7 +18,8 @@ def reading_archive(path: Path, kind: str, most_bytes: int) -> Iterator[None]:
         with zipfile.ZipFile(path) as archive:
             if (size := sum(member.file_size for member in archive.infolist())) > most_bytes:
                 raise InputError(path, 0, f"it unpacks to {size:,} bytes, over the limit of {most_bytes:,}")
-        with warnings.catch_warnings(action="error"):
+        # A lossy conversion is damage too, but a library's deprecation is not.
+        with warnings.catch_warnings(action="error", category=RuntimeWarning):
             yield
     except InputError:
         raise

@@ -10,7 +10,7 @@ from optimizer.harness.case import find_cases
 from optimizer.harness.programs import execute
 
 
-@pytest.mark.parametrize("case", parameters(find_cases(ROOT / "cases"), {"bicg", "adam-blas1", "fem-blocks"}))
+@pytest.mark.parametrize("case", parameters(find_cases(ROOT / "cases"), {"bicg", "adam-blas1"}))
 def test_case(case, tmp_path):
     check_round_trip(case, tmp_path, must_change=True)
 

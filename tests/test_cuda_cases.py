@@ -34,7 +34,7 @@ def check(trial, kernel, libraries, environments):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("case", parameters(CASES, {"adam-blas1", "power-steps"}))
+@pytest.mark.parametrize("case", parameters(CASES, {"adam-blas1"}))
 def test_a_case_keeps_its_results(case, device, tmp_path):
     trial, kernel, has_kernels = rewritten(case, tmp_path)
     assert has_kernels

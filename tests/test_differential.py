@@ -71,8 +71,15 @@ def _random_steps(region, seed):
     return region
 
 
-@pytest.mark.parametrize("scheduled", [False, True], ids=["recipes", "scheduled"])
-@pytest.mark.parametrize("fp", ["strict", "reassociate"])
+@pytest.mark.parametrize(
+    ("fp", "scheduled"),
+    [
+        pytest.param("strict", False, id="strict-recipes"),
+        pytest.param("strict", True, id="strict-scheduled", marks=pytest.mark.exhaustive),
+        pytest.param("reassociate", False, id="reassociate-recipes", marks=pytest.mark.exhaustive),
+        pytest.param("reassociate", True, id="reassociate-scheduled"),
+    ],
+)
 @pytest.mark.parametrize("source", _WRITTEN_FOR, ids=["loops", "nests"])
 def test_results_stay_the_same(tmp_path, source, fp, scheduled):
     comparer, counts = Comparer(tmp_path), Counter()

@@ -41,7 +41,9 @@ def compiler(file, build):
     }[build]
 
 
-@pytest.mark.parametrize("file", ["timers.c", "tables.c", "classes.cpp", "sundials.c"])
+@pytest.mark.parametrize(
+    "file", ["timers.c", "tables.c", pytest.param("classes.cpp", marks=pytest.mark.exhaustive), "sundials.c"]
+)
 @pytest.mark.parametrize(
     "build", ["modelled", *(pytest.param(each, marks=pytest.mark.exhaustive) for each in ("planned", "clang"))]
 )

@@ -176,6 +176,7 @@ def test_sweeps_run_by_levels_where_those_are_wide(tmp_path):
     assert pair.marks == {name: {"@levels"} for name in SWEEPS}
 
 
+@pytest.mark.exhaustive
 def test_too_few_products_are_not_packed(tmp_path):
     kernels = {
         "few": f"steps = 5; fflush(0); {PACKED['rows']}",

@@ -6,7 +6,7 @@ from roundtrip import check_round_trip, parameters
 
 from optimizer.harness.case import find_cases
 
-SAMPLE = {"alias-calls", "early-exits", "preprocessor", "sizes-increments", "source-bytes", "strict-c89"}
+SAMPLE = {"alias-calls", "early-exits", "preprocessor", "source-bytes", "strict-c89"}
 
 
 @pytest.mark.parametrize("trap", parameters(find_cases(ROOT / "tests/traps"), SAMPLE))

@@ -292,6 +292,7 @@ def test_tuning_for_an_emulated_gpu(tmp_path):
     assert not (tmp_path / "a.cu").exists()
 
 
+@pytest.mark.exhaustive
 def test_an_edit_that_breaks_a_later_step_of_the_recipe_is_given_up(tmp_path):
     loops = "for (int i = 0; i < n; i++) x[i] += 2;\nfor (int j = 0; j < n; j++) y[j] = x[j];"
     path = put(tmp_path / "a.c", f"void f(int n, double *x, double *y)\n{{\n{loops}\n}}\n")
